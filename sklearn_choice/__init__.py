@@ -1,10 +1,10 @@
 """Discrete-choice models for scikit-learn."""
 
-from sklearn_choice._estimators.conditional_logit import ConditionalLogitClassifier
-from sklearn_choice._estimators.fixed_effects_logit import FixedEffectsLogit
-from sklearn_choice._estimators.logit import LogitClassifier
-from sklearn_choice._estimators.mixed_logit import MixedLogitClassifier
-from sklearn_choice._estimators.nested_logit import NestedLogitClassifier
+from sklearn_choice._models.fixed_effects.estimator import FixedEffectsLogit
+from sklearn_choice._models.logit.conditional import ConditionalLogitClassifier
+from sklearn_choice._models.logit.multinomial import LogitClassifier
+from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
+from sklearn_choice._models.nested.estimator import NestedLogitClassifier
 from sklearn_choice._tools import add_outside_option, describe_choices, wide_to_long
 from sklearn_choice.exceptions import OmittedTermWarning, ScaledAttributeWarning, SeparationWarning
 

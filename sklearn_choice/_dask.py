@@ -17,16 +17,16 @@ import numpy as np
 import pandas as pd
 from dask.sizeof import sizeof
 
-from sklearn_choice._engine.batches import Batches
-from sklearn_choice._engine.block import Block
-from sklearn_choice._input.encode import Encoder
-from sklearn_choice._input.labels import in_order
-from sklearn_choice._input.observations import Observations, no_cases_error, read_weight
-from sklearn_choice._input.schema import Reader, Schema
-from sklearn_choice._input.spec import Metadata, Spec, as_list
-from sklearn_choice._input.table import Table
-from sklearn_choice._input.terms import MAX_TERMS
-from sklearn_choice._input.training import Survey, Training, choose_reader
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.labels import in_order
+from sklearn_choice._data.observations import Observations, no_cases_error, read_weight
+from sklearn_choice._data.spec import Metadata, Spec, as_list
+from sklearn_choice._data.table import Table
+from sklearn_choice._design.design import Design, Reader
+from sklearn_choice._design.encode import Encoder
+from sklearn_choice._design.terms import MAX_TERMS
+from sklearn_choice._design.training import Survey, Training, choose_reader
 from sklearn_choice._typing import Data
 
 Item = TypeVar("Item")
@@ -137,37 +137,37 @@ def read_training(
     survey, n_clusters = dask.compute(joined[0], dask.delayed(len)(joined[1]))
     if not survey.census.n_cases:
         raise no_cases_error(spec, survey.census.dropped)
-    schema = survey.schema(reader)
+    design = survey.design(reader)
 
     say(f"Building the blocks of {survey.census.n_cases:,} cases")
-    shares = [dask.delayed(partial(_blocks, schema, None))(frame, joined[1]) for frame in frames]
+    shares = [dask.delayed(partial(_blocks, design, None))(frame, joined[1]) for frame in frames]
     blocks: Batches[Block] = DistributedBatches(dask.persist(*shares))
     sets = blocks.map(lambda block: block.sets)
-    return Training(schema, blocks, sets, survey.census, n_clusters, survey.warnings(reader, table))
+    return Training(design, blocks, sets, survey.census, n_clusters, survey.warnings(reader, table))
 
 
-def read_scored(schema: Schema, X: Data, y: Data, metadata: Metadata) -> DistributedData:
+def read_scored(design: Design, X: Data, y: Data, metadata: Metadata) -> DistributedData:
     """Read data to score; each use builds the blocks anew, and keeps none."""
-    frames = dask.persist(*_whole_cases(schema.spec, X, y, metadata))
-    found = _compute(lambda part: _labels_if_any_case(part.observe(schema.reader)), frames)
+    frames = dask.persist(*_whole_cases(design.spec, X, y, metadata))
+    found = _compute(lambda part: _labels_if_any_case(part.observe(design.reader)), frames)
     if not found:
-        raise no_cases_error(schema.spec, {})
+        raise no_cases_error(design.spec, {})
     alternatives = None
     if found[0][0] is not None:
-        known = schema.terms.alternatives or []
+        known = design.terms.alternatives or []
         alternatives = [
             *known,
             *in_order({label for (labels,) in found for label in labels} - set(known)),
         ]
-    shares = _each(partial(_blocks, schema, alternatives), frames)
+    shares = _each(partial(_blocks, design, alternatives), frames)
     return DistributedData(DistributedBatches(shares), alternatives)
 
 
 def predict_by_case(
-    method: Callable[[Data, Metadata], Any], schema: Schema, X: Data, metadata: Metadata
+    method: Callable[[Data, Metadata], Any], design: Design, X: Data, metadata: Metadata
 ) -> Any:
     """Apply a method with a column per class to whole cases; return a Dask array in X's order."""
-    spec, width = schema.spec, len(schema.classes)
+    spec, width = design.spec, len(design.classes)
     meta = (
         pd.DataFrame(np.empty((0, width))).add_prefix("p").assign(**{_PARTITION: 0, _POSITION: 0})
     )
@@ -290,7 +290,7 @@ def _labels_if_any_case(observations: Observations) -> tuple[Any] | None:
 
 
 def _blocks(
-    schema: Schema,
+    design: Design,
     alternatives: list[Any] | None,
     frame: pd.DataFrame,
     clusters: pd.Index | None = None,
@@ -298,14 +298,14 @@ def _blocks(
     """Build the blocks, with alternatives and clusters numbered as in all partitions."""
     if frame.empty:
         return _Share()
-    observations = _Partition(frame).observe(schema.reader)
-    schema.require_constant(observations)
+    observations = _Partition(frame).observe(design.reader)
+    design.require_constant(observations)
     if clusters is not None and len(clusters):
         codes = clusters.get_indexer(observations.keys["cluster"].ids)
         observations.sets = [
             replace(sets, cluster=codes[sets.cluster]) for sets in observations.sets
         ]
-    return _Share(Encoder(observations, schema.terms, alternatives=alternatives).blocks(keep=True))
+    return _Share(Encoder(observations, design.terms, alternatives=alternatives).blocks(keep=True))
 
 
 def _each(function: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:

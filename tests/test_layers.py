@@ -9,11 +9,14 @@ import sklearn_choice
 
 PACKAGE = Path(sklearn_choice.__file__).parent
 LAYERS = [
-    {"_typing", "_words", "_report", "exceptions"},
-    {"_engine"},
-    {"_input"},
+    {"_typing", "_words", "_docstrings", "_state", "exceptions"},
+    {"_core"},
+    {"_data"},
+    {"_design"},
     {"_dask"},
-    {"_estimators"},
+    {"_results"},
+    {"_models"},
+    {"_evaluate"},
     {"metrics", "datasets", "_tools"},
     {"inference", "inspection", "model_selection"},
     {"display"},
@@ -43,7 +46,7 @@ def test_libraries_stay_in_their_layers():
 
     assert users("matplotlib") == {"display"}
     assert users("dask") == {"_dask"}
-    assert "_engine" not in users("pandas")
+    assert "_core" not in users("pandas")
     assert not [
         module for _, module in imports() if module[0] == "sklearn" and module[-1][0] == "_"
     ]

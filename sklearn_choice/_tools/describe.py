@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sklearn_choice._input.problems import NO_CHOSEN_ADVICE, Problem
-from sklearn_choice._input.spec import Metadata, Spec
-from sklearn_choice._input.table import Table
-from sklearn_choice._report import Report, Section, number
+from sklearn_choice._data.problems import NO_CHOSEN_ADVICE, Problem
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import Table
+from sklearn_choice._results.report import Report, Section, number
 from sklearn_choice._tools.survey import Survey, survey
 from sklearn_choice._typing import Data, IntArray, Name
 from sklearn_choice._words import first_few

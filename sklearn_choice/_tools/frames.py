@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.labels import Labels, in_order
-from sklearn_choice._input.spec import Spec, as_list
-from sklearn_choice._input.table import Table
-from sklearn_choice._input.wide import WideReader
-from sklearn_choice._input.wide_columns import find_attributes
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import Labels, in_order
+from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.table import Table
+from sklearn_choice._data.wide import WideReader
+from sklearn_choice._data.wide_columns import find_attributes
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 
 

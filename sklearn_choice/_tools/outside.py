@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.labels import NO_LEVEL, Labels, refuse_lookalikes
-from sklearn_choice._input.problems import CONSTANT_ADVICE, Problem
-from sklearn_choice._input.spec import Spec, as_list
-from sklearn_choice._input.table import Table
-from sklearn_choice._input.values import read_flags
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import NO_LEVEL, Labels, refuse_lookalikes
+from sklearn_choice._data.problems import CONSTANT_ADVICE, Problem
+from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.table import Table
+from sklearn_choice._data.values import read_flags
 from sklearn_choice._tools.frames import appended, frame_of, index_levels, one_row_per_case
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted

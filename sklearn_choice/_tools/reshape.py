@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.labels import NO_LEVEL, Labels, positions_in, present_in_order
-from sklearn_choice._input.problems import Problem
-from sklearn_choice._input.spec import Spec, as_list
-from sklearn_choice._input.table import Table
-from sklearn_choice._input.values import read_feature, read_flags
-from sklearn_choice._input.wide_columns import role_stem
-from sklearn_choice._input.wide_outcome import read_chosen_labels
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, present_in_order
+from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.table import Table
+from sklearn_choice._data.values import read_feature, read_flags
+from sklearn_choice._data.wide_columns import role_stem
+from sklearn_choice._data.wide_outcome import read_chosen_labels
 from sklearn_choice._tools.frames import appended, frame_of, index_levels, wide_reader
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few

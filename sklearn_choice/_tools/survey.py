@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._input.columns import Columns
-from sklearn_choice._input.facts import Levels
-from sklearn_choice._input.labels import Labels, refuse_lookalikes
-from sklearn_choice._input.long import LongReader
-from sklearn_choice._input.observations import read_weight
-from sklearn_choice._input.problems import CONSTANT_ADVICE, Problem
-from sklearn_choice._input.schema import Reader
-from sklearn_choice._input.spec import Metadata, Spec
-from sklearn_choice._input.table import Table
-from sklearn_choice._input.wide_outcome import read_chosen_labels
+from sklearn_choice._data.columns import Columns
+from sklearn_choice._data.labels import Labels, refuse_lookalikes
+from sklearn_choice._data.long import LongReader
+from sklearn_choice._data.observations import read_weight
+from sklearn_choice._data.problems import CONSTANT_ADVICE, Problem
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import Table
+from sklearn_choice._data.wide_outcome import read_chosen_labels
+from sklearn_choice._design.design import Reader
+from sklearn_choice._design.facts import Levels
 from sklearn_choice._tools.frames import one_row_per_case, wide_reader
 from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray
 

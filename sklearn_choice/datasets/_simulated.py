@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
-from sklearn_choice._estimators.results import term_index
+from sklearn_choice._results.results import term_index
 from sklearn_choice._typing import Term
 
 

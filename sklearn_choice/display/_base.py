@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_choice._estimators.composite import unwrap
-from sklearn_choice._input.probabilities import read_probabilities
-from sklearn_choice._input.roles import ROLES
+from sklearn_choice._data.probabilities import read_probabilities
+from sklearn_choice._data.roles import ROLES
+from sklearn_choice._evaluate.composite import unwrap
 from sklearn_choice._typing import Data
 from sklearn_choice.display._folds import Folds, Source, cv_parts
 

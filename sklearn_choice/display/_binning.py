@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_choice._engine.predictions import TIE
-from sklearn_choice._input.spec import check_option
+from sklearn_choice._core.predictions import TIE
+from sklearn_choice._data.spec import check_option
 from sklearn_choice._typing import FloatArray
 from sklearn_choice.display._rows import Rows
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._estimators.composite import results_of, unwrap
-from sklearn_choice._estimators.results import Results, term_index
+from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._results.results import Results, term_index
 from sklearn_choice._words import term_name
 from sklearn_choice.display._base import model_name
 from sklearn_choice.display._dots import draw_dots, row_names
@@ -180,7 +180,7 @@ def _table(
     for note, marked in (("omitted", results.omitted), ("no finite estimate", results.separated)):
         table.loc[marked, ["coef", "note"]] = np.nan, note
     # Scales, spreads and the like are no log-odds.
-    drawable = np.arange(len(table)) < (len(results.schema.terms) if odds_ratios else len(table))
+    drawable = np.arange(len(table)) < (len(results.design.terms) if odds_ratios else len(table))
     drawable[results.log_terms] = not odds_ratios
     if terms is None:
         slopes = drawable & results.is_slope
@@ -193,7 +193,7 @@ def _table(
 
 
 def _places(results: Results, terms: Any) -> list[int]:
-    features = results.schema.terms.features
+    features = results.design.terms.features
     places = []
     for term in [terms] if isinstance(terms, str | tuple) else terms:
         own = [

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state
 
-from sklearn_choice._engine.block import Block
-from sklearn_choice._engine.predictions import Predicted, Predictions
-from sklearn_choice._estimators.composite import results_of, unwrap
-from sklearn_choice._estimators.diagnosis import listed_terms
-from sklearn_choice._estimators.evaluation import predictions_of
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.spec import Metadata
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.predictions import Predicted, Predictions
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._evaluate.evaluation import predictions_of
+from sklearn_choice._results.diagnosis import listed_terms
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._rows import Rows, all_labels, choose
@@ -43,13 +43,13 @@ class Source:
         """Predict, without end, at coefficients drawn from their sampling distribution."""
         results = results_of(self.model, "n_simulations")
         root = covariance_root(_covariance_to_draw_from(results))
-        spec, known = results.schema.spec, results.schema.terms.alternatives
+        spec, known = results.design.spec, results.design.terms.alternatives
         if other := [role for role, name in self.roles.items() if name != getattr(spec, role)]:
             raise ValueError(f"With n_simulations, set {other[0]}= on the model, not on the plot.")
         if spec.layout == "wide" and fitted.alternatives != known:
             raise ValueError("n_simulations cannot be used: y holds a label unseen at fit.")
         X = unwrap(self.model).transform(self.X)
-        blocks = results.schema.read(X, self.y, Metadata(**self.metadata), keep=True).blocks
+        blocks = results.design.read(X, self.y, Metadata(**self.metadata), keep=True).blocks
 
         def predict(block: Block, params: FloatArray) -> Predicted:
             return Predicted(block.sets, results.family.log_proba(block, params))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from sklearn_choice._engine.predictions import TIE
+from sklearn_choice._core.predictions import TIE
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate

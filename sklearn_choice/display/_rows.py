@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from sklearn_choice._engine.predictions import TIE, Predictions
-from sklearn_choice._engine.softmax import log_complement
-from sklearn_choice._input.labels import positions_in
+from sklearn_choice._core.predictions import TIE, Predictions
+from sklearn_choice._core.softmax import log_complement
+from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 from sklearn_choice._words import first_few
 

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_choice._input.labels import positions_in
-from sklearn_choice._input.spec import check_option
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.spec import check_option
 from sklearn_choice._typing import FloatArray
 from sklearn_choice.display._base import ProbabilityDisplay
 from sklearn_choice.display._folds import Folds

@@ -1,6 +1,6 @@
 """Tests of hypotheses, and models side by side."""
 
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest
+from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice.inference._compare import ModelComparison, compare_models
 from sklearn_choice.inference._hausman import hausman_mcfadden_test
 from sklearn_choice.inference._likelihood_ratio import likelihood_ratio_test

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._estimators.summary import null_name_of
+from sklearn_choice._results.results import Results
+from sklearn_choice._results.summary import null_name_of
 from sklearn_choice._words import counted
 from sklearn_choice.inference._fit import Fit
 
@@ -62,21 +62,21 @@ def _ids_compare(first: Results, second: Results) -> bool:
     """Tell whether both know ids of one kind; a wide frame's index may just count its rows."""
     if first.census.fingerprint is None or second.census.fingerprint is None:
         return False
-    specs = first.schema.spec, second.schema.spec
+    specs = first.design.spec, second.design.spec
     return len({spec.layout == "long" or spec.case is not None for spec in specs}) == 1
 
 
 def _labels_compare(first: Results, second: Results) -> bool:
     """Tell whether both label the same thing; long data may have several label columns."""
     one, other = first.census.chosen, second.census.chosen
-    both_long = first.schema.spec.layout == second.schema.spec.layout == "long"
+    both_long = first.design.spec.layout == second.design.spec.layout == "long"
     return one.keys() == other.keys() or (bool(one and other) and not both_long)
 
 
 def _pairings_compare(first: Results, second: Results) -> bool:
     """Tell whether both hashed their choices alike: long data by its labels' spelling, if any."""
     one, other = first.census, second.census
-    layouts = {first.schema.spec.layout, second.schema.spec.layout}
+    layouts = {first.design.spec.layout, second.design.spec.layout}
     if not (one.pairings and other.pairings) or len(layouts) > 1:
         return False
     return layouts == {"wide"} or set(map(str, one.chosen)) == set(map(str, other.chosen))
@@ -92,6 +92,6 @@ def _same_choices(first: Results, second: Results) -> bool:
     shares = np.divide(counts[0], one.total_weight), np.divide(counts[1], other.total_weight)
     if len(shares[0]) != len(shares[1]) or not np.allclose(*shares, rtol=1e-9, atol=0):
         return False
-    if first.schema.spec.offset is not None or null_name_of(first) != null_name_of(second):
+    if first.design.spec.offset is not None or null_name_of(first) != null_name_of(second):
         return True
     return bool(np.isclose(first.log_likelihood_null, second.log_likelihood_null, rtol=1e-8))

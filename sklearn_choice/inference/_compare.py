@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.indices import (
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._results.hypotheses import ChiSquaredTest
+from sklearn_choice._results.indices import (
     INDICES,
     MCFADDEN_READING,
     fit_index,
     information_criteria,
 )
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest
-from sklearn_choice._estimators.results import Results, term_index
-from sklearn_choice._estimators.summary import null_name_of, tests_section
-from sklearn_choice._input.spec import as_list
-from sklearn_choice._report import Report
+from sklearn_choice._results.report import Report
+from sklearn_choice._results.results import Results, term_index
+from sklearn_choice._results.summary import null_name_of, tests_section
 from sklearn_choice._typing import Term
 from sklearn_choice.inference._comparable import require_comparable
 from sklearn_choice.inference._compare_tables import (
@@ -145,8 +145,8 @@ def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
 
 def _shared_null(fits: list[Fit]) -> tuple[float, str]:
     """Choose among the models' nulls: with constants and without an offset, if one is."""
-    schemas = [fit.results.schema for fit in fits]
-    ranks = [(s.terms.alternatives is None, s.spec.offset is not None) for s in schemas]
+    designs = [fit.results.design for fit in fits]
+    ranks = [(s.terms.alternatives is None, s.spec.offset is not None) for s in designs]
     source = fits[ranks.index(min(ranks))]
     null, name = source.results.log_likelihood_null, null_name_of(source.results)
     alike = np.allclose([fit.results.log_likelihood_null for fit in fits], null, rtol=1e-8)
@@ -157,7 +157,7 @@ def _all_terms(fits: list[Fit]) -> list[Term]:
     """List constants, slopes and then each family's own terms, keeping features together."""
     stage: dict[Term, int] = {}
     for fit in fits:
-        terms = fit.results.schema.terms
+        terms = fit.results.design.terms
         for place, name in enumerate(fit.term_names):
             stage.setdefault(name, (place >= terms.n_constants) + (place >= len(terms)))
     features = {feature: place for place, feature in enumerate(dict.fromkeys(f for f, _ in stage))}
@@ -255,7 +255,7 @@ def _term_notes(fits: list[Fit]) -> list[str]:
     ]
     if not all(has_stars(fit, place) for fit in fits for place in range(len(fit.term_names))):
         notes.append("A nest's lambda and a logarithm get no stars: for them 0 is not 'no effect'.")
-    bases = {fit.name: fit.results.schema.terms.base for fit in fits}
+    bases = {fit.name: fit.results.design.terms.base for fit in fits}
     bases = {name: base for name, base in bases.items() if base is not None}
     if len(set(bases.values())) > 1:
         listed = ", ".join(f"{base} in {name}" for name, base in bases.items())

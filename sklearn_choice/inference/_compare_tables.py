@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.indices import TITLES
-from sklearn_choice._report import Section, number, significant
+from sklearn_choice._results.indices import TITLES
+from sklearn_choice._results.report import Section, number, significant
 from sklearn_choice._typing import Term
 from sklearn_choice._words import term_name
 from sklearn_choice.inference._fit import Fit
@@ -87,7 +87,7 @@ def for_a_paper(latex: str, *, n_coefficient_rows: int, longtable: bool) -> str:
 
 def has_stars(fit: Fit, place: int) -> bool:
     """Zero is no hypothesis of interest for a nest's scale or the log of a coefficient."""
-    is_scale = place >= len(fit.results.schema.terms) and fit.term_names[place][0] == "lambda"
+    is_scale = place >= len(fit.results.design.terms) and fit.term_names[place][0] == "lambda"
     return not (is_scale or place in fit.results.log_terms)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sklearn_choice._estimators.composite import Composite, results_of, unwrap
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.terms import feature_name
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._evaluate.composite import Composite, results_of, unwrap
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Name, Term
 
 
@@ -38,7 +38,7 @@ class Fit:
     def term_names(self) -> list[Term]:
         """The names of the terms, with `column_name` for each feature."""
         names = list(self.results.names)
-        for place, feature in enumerate(self.results.schema.terms.features):
+        for place, feature in enumerate(self.results.design.terms.features):
             if feature is not None:
                 level = names[place][0].removeprefix(feature_name(feature))
                 names[place] = (self.column_name(feature) + level, names[place][1])
@@ -51,7 +51,7 @@ class Fit:
 
     @cached_property
     def _column_names(self) -> dict[Name, str]:
-        header = self.results.schema.reader.header
+        header = self.results.design.reader.header
         if any(isinstance(name, str) for name in header.names):
             return {name: feature_name(name) for name in header.names}
         transformers = self.composite.transformers

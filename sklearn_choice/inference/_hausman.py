@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from sklearn_choice._engine.batches import Batches, blas_threads_for
-from sklearn_choice._engine.estimation import Estimate, estimate
-from sklearn_choice._engine.linalg import inverse_on, submatrix
-from sklearn_choice._engine.logit import Logit
-from sklearn_choice._engine.sets import ChoiceSets
-from sklearn_choice._engine.solver import Options
-from sklearn_choice._estimators.classifier import ChoiceClassifier
-from sklearn_choice._estimators.evaluation import is_training_data, predictions_of
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.encode import Encoder
-from sklearn_choice._input.labels import positions_in
-from sklearn_choice._input.spec import Metadata, as_list
+from sklearn_choice._core.batches import Batches, blas_threads_for
+from sklearn_choice._core.estimation import Estimate, estimate
+from sklearn_choice._core.linalg import inverse_on, submatrix
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.solver import Options
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._design.encode import Encoder
+from sklearn_choice._evaluate.evaluation import is_training_data, predictions_of
+from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._results.hypotheses import ChiSquaredTest
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.inference._comparable import require_comparable
@@ -116,7 +116,7 @@ def _check_model(fit: Fit) -> None:
 
 
 def _check_dropped(results: Results, dropped: list[Any]) -> None:
-    labels = results.schema.terms.alternatives
+    labels = results.design.terms.alternatives
     if labels is None:
         raise ValueError(f"{_NAME} needs labelled alternatives: fit with alternative=.")
     if not dropped or not set(dropped) <= set(labels):
@@ -129,13 +129,13 @@ def _refit(
     results: Results, X: Data, y: Data, metadata: Metadata, dropped: list[Any]
 ) -> tuple[Estimate, float]:
     """Fit the same terms to the smaller choice sets, and give the weight of their cases."""
-    observations = results.schema.observe(X, y, metadata)
+    observations = results.design.observe(X, y, metadata)
     codes = positions_in(observations.labels or [], dropped)
     remaining = [_without(sets, codes) for sets in observations.sets]
     observations.sets = [sets for sets in remaining if sets.n_cases]
     if not observations.sets:
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
-    blocks = Batches(Encoder(observations, results.schema.terms).blocks(keep=True))
+    blocks = Batches(Encoder(observations, results.design.terms).blocks(keep=True))
     refit = estimate(Logit(), blocks, results.penalty, Options())
     if not (refit.converged or refit.unbounded.size):
         raise ValueError(f"The fit without {first_few(dropped)} did not converge.")
@@ -172,9 +172,9 @@ def _contrast(
     full, free = results.estimate, ~refit.omitted
     # A term that the refit omits is absorbed by the others: if the base goes, the remaining
     # constants turn into differences from a new one. This matrix does the same to the full fit.
-    absorb = inverse_on(refit.metric, free) @ refit.metric
-    drift = np.abs(absorb @ full.unbounded) * np.sqrt(np.diag(full.metric))[:, None]
-    size = np.abs(full.unbounded).T @ np.sqrt(np.diag(full.metric))
+    absorb = inverse_on(refit.information, free) @ refit.information
+    drift = np.abs(absorb @ full.unbounded) * np.sqrt(np.diag(full.information))[:, None]
+    size = np.abs(full.unbounded).T @ np.sqrt(np.diag(full.information))
     compared = free & ~refit.unbounded.any(axis=1) & (drift <= 1e-7 * size).all(axis=1)
 
     absorb = absorb[compared]

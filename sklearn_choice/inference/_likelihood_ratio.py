@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest
+from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice.inference._comparable import require_comparable
 from sklearn_choice.inference._fit import Fit
 from sklearn_choice.inference._nesting import adds_spreads, why_not_nested

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._input.terms import CONSTANT, Coding
+from sklearn_choice._design.terms import CONSTANT, Coding
 from sklearn_choice.inference._fit import Fit
 
 
@@ -58,14 +58,14 @@ def adds_spreads(restricted: Fit, full: Fit) -> bool:
 
 
 def _offset(fit: Fit) -> Any:
-    offset = fit.results.schema.spec.offset
+    offset = fit.results.design.spec.offset
     return fit.column_name(offset) if isinstance(offset, str) else offset
 
 
 def _effects(fit: Fit, *, estimated_only: bool = False) -> dict[str | None, Effect]:
     """Describe each feature's terms; the constants go by None."""
     results = fit.results
-    terms, attributes = results.schema.terms, getattr(results.schema.reader, "attributes", {})
+    terms, attributes = results.design.terms, getattr(results.design.reader, "attributes", {})
     owners: dict[Any, set[Any]] = {}
     for place in np.flatnonzero(results.estimated[: len(terms)] | (not estimated_only)):
         owners.setdefault(terms.features[place], set()).add(terms.names[place][1])

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.covariance import wald_statistic
-from sklearn_choice._engine.linalg import independent_columns, submatrix
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest, wald_test_of_slopes
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.spec import as_list
+from sklearn_choice._core.covariance import wald_statistic
+from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_slopes
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.inference._fit import Fit
@@ -163,7 +163,7 @@ def _rows(fit: Fit, item: Any) -> FloatArray:
 
 def _places(fit: Fit, name: Any) -> list[int]:
     """Find the terms that go by a name: one term, one level's, or all of a column's."""
-    features = fit.results.schema.terms.features
+    features = fit.results.design.terms.features
     columns = [None if feature is None else fit.column_name(feature) for feature in features]
     return [
         place

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_choice._engine.block import Block
-from sklearn_choice._engine.logit import Logit
-from sklearn_choice._input.labels import positions_in
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._wider_block import WiderBlock
@@ -97,7 +97,7 @@ class Sums:
     @cached_property
     def _owners(self) -> IntArray:
         """The alternative of each term, with a spare place for the term -1."""
-        terms = self.delta.results.schema.terms
+        terms = self.delta.results.design.terms
         return positions_in(terms.alternatives or [], [*(label for _, label in terms.names), None])
 
     def _logit_gradient(

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.linalg import solve_positive, submatrix
-from sklearn_choice._estimators.diagnosis import listed_terms
-from sklearn_choice._estimators.results import Results, normal_quantile
+from sklearn_choice._core.linalg import solve_positive, submatrix
+from sklearn_choice._results.diagnosis import listed_terms
+from sklearn_choice._results.results import Results, normal_quantile
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # A gradient leans on a direction if the cosine of their angle is above this.
@@ -24,7 +24,7 @@ class Quantity:
     value: FloatArray
     #: ``(n_values, n_params)``
     gradient: FloatArray
-    #: ``(n_values, n_directions)``: whether a part rests on each of `Delta.blind_spots`.
+    #: ``(n_values, n_directions)``: whether a part rests on each of `Delta.flat_directions`.
     rests_on: BoolArray
 
     def __add__(self, other: "Quantity") -> "Quantity":
@@ -47,9 +47,9 @@ class Quantity:
         gradient = (self.gradient - ratio[:, None] * other.gradient) / divisor[:, None]
         return Quantity(ratio, gradient, self.rests_on | other.rests_on)
 
-    def resting_on(self, blind_spots: BoolArray) -> "Quantity":
-        """Make every value rest on some more blind spots."""
-        return Quantity(self.value, self.gradient, self.rests_on | blind_spots)
+    def resting_on(self, flat_directions: BoolArray) -> "Quantity":
+        """Make every value rest on some more flat directions."""
+        return Quantity(self.value, self.gradient, self.rests_on | flat_directions)
 
     def take(self, positions: IntArray) -> "Quantity":
         """Pick values by position; -1 picks an exact zero."""
@@ -66,27 +66,27 @@ class Delta:
     @cached_property
     def scale(self) -> FloatArray:
         """How far one unit of each parameter moves utility; 1 if not at all."""
-        scale = np.sqrt(np.abs(np.diag(self.results.estimate.metric)))
+        scale = np.sqrt(np.abs(np.diag(self.results.estimate.information)))
         return np.where(scale > 0, scale, 1.0)
 
     @cached_property
-    def blind_spots(self) -> FloatArray:
+    def flat_directions(self) -> FloatArray:
         """``(n_params, n_directions)``: one direction per omitted term, then the unbounded."""
         estimate = self.results.estimate
-        omitted, metric = estimate.omitted, estimate.metric
+        omitted, information = estimate.omitted, estimate.information
         directions = np.eye(len(omitted))[:, omitted]
         if not self.results.penalised:
             # The data cannot tell a collinear term from a mix of those that were kept.
-            kept = ~omitted & (np.arange(len(omitted)) < len(self.results.schema.terms))
-            mix = solve_positive(submatrix(metric, kept), metric[np.ix_(kept, omitted)])
+            kept = ~omitted & (np.arange(len(omitted)) < len(self.results.design.terms))
+            mix = solve_positive(submatrix(information, kept), information[np.ix_(kept, omitted)])
             directions[kept] = -mix
         return np.hstack([directions, estimate.unbounded])
 
     @cached_property
     def separated_terms(self) -> BoolArray:
-        """``(n_params, n_directions)``: the separated coefficients in each blind spot."""
+        """``(n_params, n_directions)``: the separated coefficients in each flat direction."""
         results = self.results
-        moved = results.schema.terms.to_coefficients(results.estimate.unbounded) != 0
+        moved = results.design.terms.to_coefficients(results.estimate.unbounded) != 0
         return np.pad(moved & results.separated[:, None], [(0, 0), (results.omitted.sum(), 0)])
 
     def quantity(self, value: FloatArray, gradient: FloatArray) -> Quantity:
@@ -116,7 +116,7 @@ class Delta:
         return pd.DataFrame(columns | ({"note": notes} if any(notes) else {}), index=index)
 
     def _leans(self, gradient: FloatArray) -> BoolArray:
-        directions = self.blind_spots
+        directions = self.flat_directions
         lengths = np.outer(
             np.linalg.norm(gradient / self.scale, axis=1),
             np.linalg.norm(directions.T * self.scale, axis=1),
@@ -135,7 +135,7 @@ class Delta:
         causes = []
         if omitted.any():
             # The terms that were kept in place of the omitted ones share their fate.
-            parts = np.abs(self.blind_spots[:, np.flatnonzero(directions[:n_omitted])])
+            parts = np.abs(self.flat_directions[:, np.flatnonzero(directions[:n_omitted])])
             parts *= self.scale[:, None]
             kept = (parts > _LEANING * parts.max(axis=0)).any(axis=1) & ~omitted
             mix = f" (collinear with {listed_terms(results, kept)})" if kept.any() else ""

@@ -1,6 +1,6 @@
 """The documentation of the parameters and tables that the functions share."""
 
-from sklearn_choice._estimators.docstrings import documenter
+from sklearn_choice._docstrings import documenter
 
 documented = documenter("""
 model : fitted estimator

@@ -12,10 +12,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.block import Block
-from sklearn_choice._input.editing import Place, values_of
-from sklearn_choice._input.labels import positions_in
-from sklearn_choice._input.spec import Metadata, as_list, check_option
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.spec import Metadata, as_list, check_option
+from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
 from sklearn_choice.inspection._delta import Quantity, tidy_index

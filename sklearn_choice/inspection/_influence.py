@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.batches import blas_threads_for
-from sklearn_choice._engine.deletion.leverage import Cases, diagnose_cases, unit_axes
-from sklearn_choice._engine.linalg import independent_columns, submatrix
-from sklearn_choice._engine.sets import ChoiceSets
-from sklearn_choice._estimators.casewise import is_plain_logit, read_casewise, weighting_of
-from sklearn_choice._estimators.composite import results_of, unwrap
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.schema import ChoiceData
-from sklearn_choice._input.spec import Metadata
+from sklearn_choice._core.batches import blas_threads_for
+from sklearn_choice._core.deletion.leverage import Cases, diagnose_cases, unit_axes
+from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
+from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import counted
 
@@ -135,7 +135,7 @@ def _signs(sets: ChoiceSets, alternatives: list[Any] | None) -> FloatArray:
 
 
 def _ids(results: Results, data: ChoiceData, raw: Data) -> pd.Index:
-    spec = results.schema.spec
+    spec = results.design.spec
     # A pipeline step may have turned the frame into an array.
     if spec.layout == "wide" and spec.case is None and isinstance(raw, pd.DataFrame):
         return raw.index

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._estimators.composite import Composite
-from sklearn_choice._input.editing import columns_read, holds_numbers, values_of
-from sklearn_choice._input.terms import feature_name
+from sklearn_choice._design.editing import columns_read, holds_numbers, values_of
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._evaluate.composite import Composite
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.inspection._block_sums import STEP
@@ -32,7 +32,7 @@ class MarginalUtility:
     @property
     def quantity(self) -> Quantity:
         """The value at the estimates."""
-        params, terms = self.delta.results.params, self.delta.results.schema.terms
+        params, terms = self.delta.results.params, self.delta.results.design.terms
         if self._is_linear:
             gradient = np.eye(1, len(params), self.position)
             if self.position < terms.n_constants:
@@ -69,7 +69,7 @@ def marginal_utility(composite: Composite, delta: Delta, term: Any, X: Data) -> 
     position = results.position(
         feature_name(source) if label == "" else (feature_name(source), label)
     )
-    terms = results.schema.terms
+    terms = results.design.terms
     if position >= len(terms):
         raise ValueError(f"{term!r} is a scale or a spread, not the coefficient of a column.")
     columns = [coding.feature for coding in (*terms.per_case, *terms.per_alternative)]
@@ -133,7 +133,7 @@ def _linear_path(stage: Sample, column: Name) -> tuple[Name, float] | None:
     if len(slopes) != 1:
         return None
     ((name, slope),) = slopes.items()
-    feature = columns_read(stage.results.schema.reader)[name]
+    feature = columns_read(stage.results.design.reader)[name]
     is_linear = feature is not None and np.allclose(slope, slope[0], rtol=1e-5, atol=0)
     return (feature, float(slope.mean())) if is_linear else None
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._engine.batches import Batches, OnDemand, blas_threads_for
-from sklearn_choice._engine.block import Block
-from sklearn_choice._engine.sets import ChoiceSets
-from sklearn_choice._input.editing import require_alternative
-from sklearn_choice._input.labels import positions_in, refuse_lookalikes
-from sklearn_choice._input.schema import ChoiceData
+from sklearn_choice._core.batches import Batches, OnDemand, blas_threads_for
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.labels import positions_in, refuse_lookalikes
+from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.editing import require_alternative
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.inspection._block_sums import Sums

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._input.editing import Place, columns_read, holds_numbers, values_of
-from sklearn_choice._input.facts import Levels
-from sklearn_choice._input.labels import Labels
-from sklearn_choice._input.spec import as_list
-from sklearn_choice._input.terms import feature_name
+from sklearn_choice._data.labels import Labels
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._design.editing import Place, columns_read, holds_numbers, values_of
+from sklearn_choice._design.facts import Levels
+from sklearn_choice._design.terms import feature_name
 from sklearn_choice._typing import Name
 from sklearn_choice.inspection._probing import Response, require_use
 from sklearn_choice.inspection._sample import NO_LABELS, Sample, split_target
@@ -57,7 +57,7 @@ def moves_of(sample: Sample, target: Any, labels: list[Any] | None, levels: Any)
 
 def quantities_in(sample: Sample, labels: list[Any] | None) -> list[Place]:
     """List the places that have a mean: those of the raw numbers that count as quantities."""
-    spec, table = sample.results.schema.spec, sample.table
+    spec, table = sample.results.design.spec, sample.table
     levels = [] if table.frame is None else filter(None, table.frame.index.names)
     columns = [
         column
@@ -85,7 +85,7 @@ def _mean(sample: Sample, place: Place) -> float:
 
 
 def _response(sample: Sample, column: Name, rows: Any = True) -> Response:
-    reader = sample.results.schema.reader
+    reader = sample.results.design.reader
     if not sample.composite.transformers:
         if column not in columns_read(reader):
             return Response("unused")
@@ -99,9 +99,9 @@ def _one_at_a_time(
     sample: Sample, feature: Name, places: list[Place], labels: list[Any] | None
 ) -> dict[Any, list[Place]]:
     """Split a long column by alternative, unless it describes the whole case."""
-    schema, rows, first = sample.results.schema, sample.rows, places[0]
-    if schema.spec.layout == "long" and first.alternative == "":
-        is_generic = any(coding.feature == first.column for coding in schema.terms.generic)
+    design, rows, first = sample.results.design, sample.rows, places[0]
+    if design.spec.layout == "long" and first.alternative == "":
+        is_generic = any(coding.feature == first.column for coding in design.terms.generic)
         varies = is_generic or rows.differ_within_cases(sample.table.column(first.column))
         if labels is None:
             if not varies:
@@ -118,7 +118,7 @@ def _one_at_a_time(
             ]
     elif len(places) > 1:
         owners = sample.columns_of(feature)
-        order = [label for label in schema.terms.alternatives or () if label in owners]
+        order = [label for label in design.terms.alternatives or () if label in owners]
         places = [sample.places((feature, label))[0] for label in order]
     return {place.alternative: [rows.offered(place)] for place in places}
 
@@ -126,10 +126,10 @@ def _one_at_a_time(
 def _levels(sample: Sample, feature: Name, *, is_encoded: bool) -> list[Any]:
     """List a discrete feature's levels, the base first."""
     places = sample.places(feature)
-    schema, columns = sample.results.schema, [sample.table.column(p.column) for p in places]
+    design, columns = sample.results.design, [sample.table.column(p.column) for p in places]
     if not sample.composite.transformers:
-        source = columns_read(schema.reader)[places[0].column]
-        coded = [coding.levels for coding in schema.terms.codings if coding.feature == source]
+        source = columns_read(design.reader)[places[0].column]
+        coded = [coding.levels for coding in design.terms.codings if coding.feature == source]
         if coded and coded[0] is not None:
             return coded[0]
     found = [

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._input.editing import (
+from sklearn_choice._design.editing import (
     Place,
     availability_columns,
     columns_read,
@@ -86,13 +86,13 @@ def shifts(sample: Sample, column: Name, trials: list[Any]) -> dict[Name, FloatA
         )
     return {
         name: np.array([_change(before.column(name), table.column(name)) for table in after])
-        for name in columns_read(sample.results.schema.reader)
+        for name in columns_read(sample.results.design.reader)
     }
 
 
 def require_use(sample: Sample, feature: Name, changes: Iterable[tuple[Place, Any]] = ()) -> None:
     """Refuse changes that could not matter, which would pass for a finding of no effect."""
-    reader, places = sample.results.schema.reader, sample.places(feature)
+    reader, places = sample.results.design.reader, sample.places(feature)
     used = [*columns_read(reader), *availability_columns(reader), reader.spec.weight]
     if sample.composite.transformers:
         trials = (sample.with_values(change) for change in chain(_probes(sample, places), changes))
@@ -139,7 +139,7 @@ def _change(before: pd.Series, after: pd.Series) -> FloatArray:
 def _sensitivity(sample: Sample, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
     results = sample.results
-    feature, terms = columns_read(results.schema.reader)[column], results.schema.terms
+    feature, terms = columns_read(results.design.reader)[column], results.design.terms
     own = [place for place, source in enumerate(terms.features) if source == feature]
     if feature is None or not own:
         return 1.0

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from sklearn_choice._estimators.classifier import ChoiceClassifier
-from sklearn_choice._estimators.composite import Composite, results_of, unwrap
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.editing import (
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.spec import NO_METADATA, Metadata, as_list
+from sklearn_choice._data.table import Table, is_frame, key_parts
+from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.editing import (
     Place,
     RowMap,
     columns_read,
@@ -23,11 +25,9 @@ from sklearn_choice._input.editing import (
     require_alternative,
     with_columns,
 )
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.problems import Problem
-from sklearn_choice._input.schema import ChoiceData
-from sklearn_choice._input.spec import NO_METADATA, Metadata, as_list
-from sklearn_choice._input.table import Table, is_frame, key_parts
+from sklearn_choice._evaluate.composite import Composite, results_of, unwrap
+from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import first_few
 from sklearn_choice.inspection._delta import Delta
@@ -68,25 +68,25 @@ class Sample:
     @cached_property
     def table(self) -> Table:
         """The raw columns."""
-        header = None if self.composite.transformers else self.results.schema.reader.header
+        header = None if self.composite.transformers else self.results.design.reader.header
         return Table(self.X, header)
 
     @cached_property
     def transformed(self) -> Table:
         """The columns as the estimator reads them."""
-        return Table(self._model_input, self.results.schema.reader.header)
+        return Table(self._model_input, self.results.design.reader.header)
 
     @cached_property
     def rows(self) -> RowMap:
         """Each row's case, weight and alternative."""
-        schema, metadata = self.results.schema, self.metadata
-        observations = schema.observe(self._model_input, None, metadata, weighted=True)
+        design, metadata = self.results.design, self.metadata
+        observations = design.observe(self._model_input, None, metadata, weighted=True)
         return RowMap.of(observations, self.transformed, metadata)
 
     @cached_property
     def faults(self) -> list[Problem]:
         """What is wrong with the rows, whether or not the model would drop them."""
-        reader = self.results.schema.reader
+        reader = self.results.design.reader
         return reader.read(self.transformed, None, self.metadata, weighted=True).problems
 
     def require_as_valid(self, changed: "Sample") -> None:
@@ -104,7 +104,7 @@ class Sample:
 
     def read(self, *, relative: bool = True) -> ChoiceData:
         """Turn the data into blocks."""
-        data = self.results.schema.read(
+        data = self.results.design.read(
             self._model_input, None, self.metadata, weighted=True, relative=relative
         )
         if not data.blocks.count():
@@ -123,7 +123,7 @@ class Sample:
 
     def columns_of(self, feature: Name) -> dict[Any, Name]:
         """Find a feature's raw column for each alternative, or under "" its one column."""
-        reader, piped = self.results.schema.reader, bool(self.composite.transformers)
+        reader, piped = self.results.design.reader, bool(self.composite.transformers)
         return find_columns(reader, self.table, feature, transformed=piped)
 
     def places(self, target: Any) -> list[Place]:
@@ -143,9 +143,9 @@ class Sample:
                     f"change for {label!r} alone. Name the column instead."
                 )
             return [Place(columns[label], label, everywhere)]
-        schema = self.results.schema
-        per_case = [coding.feature for coding in schema.terms.per_case]
-        if schema.spec.layout == "wide" or columns[""] in per_case:
+        design = self.results.design
+        per_case = [coding.feature for coding in design.terms.per_case]
+        if design.spec.layout == "wide" or columns[""] in per_case:
             raise ValueError(
                 f"{feature!r} describes the whole case, so it cannot change for {label!r} alone."
             )
@@ -161,14 +161,14 @@ class Sample:
         return place if rows is None else replace(place, rows=place.rows[rows])
 
     def separated_in(self, changed: "Sample") -> BoolArray:
-        """Mark the blind spots of separation whose columns differ in changed data.
+        """Mark the flat directions of separation whose columns differ in changed data.
 
         The probabilities that such a term rules are stuck at 0 or 1, so no gradient shows it.
         """
         results, involved = self.results, self.delta.separated_terms
-        read = columns_read(results.schema.reader) if involved.any() else {}
+        read = columns_read(results.design.reader) if involved.any() else {}
         differing = {read[column] for column in self.differing(changed, read)}
-        features = results.schema.terms.features
+        features = results.design.terms.features
         moved = [feature is not None and feature in differing for feature in features]
         return np.logical_or.reduce(involved[np.flatnonzero(moved)])
 

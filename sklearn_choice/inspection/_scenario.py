@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._input.editing import Place, values_of
-from sklearn_choice._input.spec import as_list
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
 from sklearn_choice._words import term_name
 from sklearn_choice.inspection._market import Market, typical_values
@@ -64,11 +64,11 @@ class Situation:
 
     sample: Sample
     scenario: Scenario
-    #: The blind spots that the sample touches, if it stands in for X.
+    #: The flat directions that the sample touches, if it stands in for X.
     touched: BoolArray
 
     @property
-    def blind_spots(self) -> BoolArray:
+    def flat_directions(self) -> BoolArray:
         """The directions of separation whose columns differ from those of X."""
         if not self.sample.results.separated.any():
             return self.touched

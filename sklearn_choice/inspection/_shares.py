@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.block import Block
-from sklearn_choice._input.labels import positions_in
-from sklearn_choice._input.spec import Metadata
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.spec import Metadata
 from sklearn_choice._typing import BoolArray, Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
 from sklearn_choice.inspection._delta import Delta, Quantity, tidy_index
@@ -116,7 +116,7 @@ class Shares:
 
 def _shares_in(situation: Situation) -> Shares:
     shares = Shares.of(situation.market(), situation.sample.delta)
-    return replace(shares, quantity=shares.quantity.resting_on(situation.blind_spots))
+    return replace(shares, quantity=shares.quantity.resting_on(situation.flat_directions))
 
 
 def _labels_offered(markets: list[Shares]) -> list[Any]:

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import special
 from sklearn.utils import check_random_state, check_scalar
 
-from sklearn_choice._engine.block import Block
-from sklearn_choice._estimators.composite import results_of, unwrap
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._input.spec import Metadata, as_list, check_option
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.spec import Metadata, as_list, check_option
+from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import term_name
 from sklearn_choice.inspection._block_sums import Sums
@@ -197,7 +197,7 @@ def _mean_log_sum(situation: Situation, origin: FloatArray) -> tuple[Quantity, F
 
     total = situation.market(origin).sum(totals)
     mean = delta.quantity(total[2:3], total[None, 3:]) / total[1]
-    return mean.resting_on(situation.blind_spots), total[:2]
+    return mean.resting_on(situation.flat_directions), total[:2]
 
 
 def _simulated_ratios(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._engine.block import Block
+from sklearn_choice._core.block import Block
 from sklearn_choice._typing import FloatArray
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sklearn_choice._engine.indices import undefined_by_perfect_null
-from sklearn_choice._engine.predictions import TIE, Predictions, credit_for_correct
-from sklearn_choice._engine.sets import ChoiceSets
+from sklearn_choice._core.predictions import TIE, Predictions, credit_for_correct
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._results.indices import undefined_by_perfect_null
 from sklearn_choice._typing import FloatArray
 from sklearn_choice.metrics._measure import measure
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_choice._engine.predictions import Predictions
+from sklearn_choice._core.predictions import Predictions
 
 
 def call_on_arrays(metric: Callable[..., Any], predictions: Predictions, **options: Any) -> Any:

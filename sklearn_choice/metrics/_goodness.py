@@ -5,25 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.indices import (
+from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._evaluate.composite import unwrap
+from sklearn_choice._evaluate.evaluation import is_training_data, predictions_of
+from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._results.hypotheses import (
+    ChiSquaredTest,
+    lr_test_of_slopes,
+    wald_test_of_slopes,
+)
+from sklearn_choice._results.indices import (
     INDICES,
     MCFADDEN_READING,
     TITLES,
     information_criteria,
     undefined_by_perfect_null,
 )
-from sklearn_choice._engine.predictions import Predictions
-from sklearn_choice._estimators.base import ChoiceModel
-from sklearn_choice._estimators.composite import unwrap
-from sklearn_choice._estimators.evaluation import is_training_data, predictions_of
-from sklearn_choice._estimators.hypotheses import (
-    ChiSquaredTest,
-    lr_test_of_slopes,
-    wald_test_of_slopes,
-)
-from sklearn_choice._estimators.results import Results
-from sklearn_choice._estimators.summary import null_name, tests_section
-from sklearn_choice._report import Report, Section, number
+from sklearn_choice._results.report import Report, Section, number
+from sklearn_choice._results.results import Results
+from sklearn_choice._results.summary import null_name, tests_section
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood
 from sklearn_choice.metrics._measure import apply_metric

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.predictions import Predicted, Predictions
+from sklearn_choice._core.predictions import Predicted, Predictions
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.metrics._measure import measure

@@ -5,9 +5,9 @@ from numbers import Real
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from sklearn_choice._engine.indices import INDICES, Gain, fit_index
-from sklearn_choice._engine.predictions import Predictions
-from sklearn_choice._estimators.hypotheses import ChiSquaredTest
+from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._results.hypotheses import ChiSquaredTest
+from sklearn_choice._results.indices import INDICES, Gain, fit_index
 from sklearn_choice.metrics._measure import measure
 
 

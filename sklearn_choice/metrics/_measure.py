@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from sklearn_choice._engine.predictions import Predictions
-from sklearn_choice._input.probabilities import read_probabilities
+from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics._custom import call_on_arrays, unbound
 

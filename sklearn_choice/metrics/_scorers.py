@@ -6,9 +6,9 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from sklearn_choice._estimators.evaluation import predictions_of
-from sklearn_choice._input.roles import ROLES, check_roles
-from sklearn_choice._input.spec import check_option
+from sklearn_choice._data.roles import ROLES, check_roles
+from sklearn_choice._data.spec import check_option
+from sklearn_choice._evaluate.evaluation import predictions_of
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood
 from sklearn_choice.metrics._measure import apply_metric, formula_of

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._engine.predictions import Predicted, Predictions, most_probable
-from sklearn_choice._estimators.evaluation import predictions_of
-from sklearn_choice._input.spec import check_option
+from sklearn_choice._core.predictions import Predicted, Predictions, most_probable
+from sklearn_choice._data.spec import check_option
+from sklearn_choice._evaluate.evaluation import predictions_of
 from sklearn_choice._typing import Data, FloatArray
 
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._engine.null import Null
-from sklearn_choice._engine.predictions import Predicted, Predictions, floor_zeros
-from sklearn_choice._engine.softmax import log_softmax
-from sklearn_choice._estimators.classifier import ChoiceClassifier
-from sklearn_choice._estimators.composite import unwrap
-from sklearn_choice._estimators.evaluation import predictions_of
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.roles import Roles
-from sklearn_choice._input.spec import Metadata, Spec
-from sklearn_choice._input.table import Table
+from sklearn_choice._core.null import Null
+from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
+from sklearn_choice._core.softmax import log_softmax
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.roles import Roles
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import Table
+from sklearn_choice._evaluate.composite import unwrap
+from sklearn_choice._evaluate.evaluation import predictions_of
+from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._measure import apply_metric
 from sklearn_choice.metrics._scorers import make_choice_scorer, split_options
@@ -193,7 +193,7 @@ def _fit_to_all(task: Task, roles: dict[str, Any]) -> tuple[Any, Refits]:
     estimator, classes = composite.estimator, composite.estimator.classes_.tolist()
     named = Roles(task.X, roles).fill_in(Metadata(), "case").groups
     if isinstance(estimator, ChoiceClassifier):
-        spec = estimator._fitted().schema.spec
+        spec = estimator._fitted().design.spec
         own = (
             None if spec.case is None else Table(composite.transform(task.X)).key(spec.case, "case")
         )

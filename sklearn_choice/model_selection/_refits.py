@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from sklearn_choice._engine.deletion.leverage import Weighting
-from sklearn_choice._estimators.evaluation import chosen_column
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.observations import read_weight
-from sklearn_choice._input.spec import Spec
-from sklearn_choice._input.table import Table
+from sklearn_choice._core.deletion.leverage import Weighting
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.observations import read_weight
+from sklearn_choice._data.spec import Spec
+from sklearn_choice._data.table import Table
+from sklearn_choice._evaluate.evaluation import chosen_column
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice.model_selection._task import Task
 

@@ -11,17 +11,17 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import get_tags
 
-from sklearn_choice._engine.batches import blas_threads_for
-from sklearn_choice._engine.block import Block
-from sklearn_choice._engine.deletion.leave_one_out import LeaveOneOut
-from sklearn_choice._engine.estimation import Estimate
-from sklearn_choice._engine.softmax import log_softmax
-from sklearn_choice._engine.solver import Options
-from sklearn_choice._estimators.casewise import is_plain_logit, read_casewise, weighting_of
-from sklearn_choice._estimators.classifier import ChoiceClassifier
-from sklearn_choice._estimators.composite import unwrap
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.spec import Metadata
+from sklearn_choice._core.batches import blas_threads_for
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.deletion.leave_one_out import LeaveOneOut
+from sklearn_choice._core.estimation import Estimate
+from sklearn_choice._core.softmax import log_softmax
+from sklearn_choice._core.solver import Options
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
+from sklearn_choice._evaluate.composite import unwrap
+from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import counted, first_few
 from sklearn_choice.exceptions import SeparationWarning

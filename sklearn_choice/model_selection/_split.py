@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, KFold, train_test_split
 from sklearn.utils import _safe_indexing, check_consistent_length, indexable
 
-from sklearn_choice._input.keys import Key
-from sklearn_choice._input.problems import Problem
-from sklearn_choice._input.table import Table, as_series, key_parts
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.table import Table, as_series, key_parts
 from sklearn_choice._typing import Data, IntArray
 from sklearn_choice._words import counted
 

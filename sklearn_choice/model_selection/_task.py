@@ -13,12 +13,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from sklearn_choice._estimators.base import ChoiceModel
-from sklearn_choice._estimators.classifier import ChoiceClassifier
-from sklearn_choice._estimators.composite import unwrap
-from sklearn_choice._input.labels import positions_in
-from sklearn_choice._input.spec import Metadata
-from sklearn_choice._input.table import Table, as_frame, is_frame
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._data.table import Table, as_frame, is_frame
+from sklearn_choice._evaluate.composite import unwrap
+from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name
 
 

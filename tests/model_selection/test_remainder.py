@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from sklearn_choice import ConditionalLogitClassifier
-from sklearn_choice._engine.deletion.lasso_steps import lasso_steps
-from sklearn_choice._engine.deletion.leverage import Cases, unit_axes
-from sklearn_choice._engine.deletion.remainder import RADIUS, Exact, Parabola, Tangent
-from sklearn_choice._engine.penalty import Penalty
-from sklearn_choice._estimators.casewise import read_casewise, weighting_of
-from sklearn_choice._input.spec import Metadata
+from sklearn_choice._core.deletion.lasso_steps import lasso_steps
+from sklearn_choice._core.deletion.leverage import Cases, unit_axes
+from sklearn_choice._core.deletion.remainder import RADIUS, Exact, Parabola, Tangent
+from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
 from sklearn_choice.datasets import make_choices
 
 

@@ -1,0 +1,62 @@
+"""The covariance of estimates, and the Wald statistic."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.family import Scores
+from sklearn_choice._core.linalg import independent_columns, solve_positive
+from sklearn_choice._typing import FloatArray
+
+
+def robust_meat(
+    likelihood: Scores, batches: Batches[Any], params: FloatArray, *, frequency: bool
+) -> tuple[FloatArray, float]:
+    """Sum the outer products of the units' scores, and count the units."""
+
+    def outer(batch: Any) -> FloatArray:
+        scores = likelihood.scores(batch, params)
+        weighted = batch.sets.weighted(scores)
+        return weighted @ (scores if frequency else weighted).T
+
+    def count(batch: Any) -> float:
+        return batch.sets.total_weight if frequency else batch.sets.n_cases
+
+    return batches.sum(outer), batches.sum(count)
+
+
+def cluster_meat(
+    likelihood: Scores, batches: Batches[Any], params: FloatArray, n_codes: int
+) -> tuple[FloatArray, float]:
+    """Sum the outer products of the clusters' scores, and count the clusters."""
+    totals = batches.total(partial(_cluster_scores, likelihood, params, n_codes))
+    sizes, scores = totals[0], totals[1:]
+    return scores @ scores.T, int(np.count_nonzero(sizes))
+
+
+def sandwich(bread: FloatArray, meat: FloatArray, n_units: float) -> FloatArray:
+    """Return the sandwich covariance, with Stata's small-sample factor G / (G - 1)."""
+    covariance = bread @ meat @ bread
+    return (covariance + covariance.T) / 2 * n_units / (n_units - 1)
+
+
+def wald_statistic(values: FloatArray, covariance: FloatArray) -> float:
+    """Return ``values' inv(covariance) values``; NaN if the covariance is singular."""
+    if not (np.isfinite(covariance).all() and independent_columns(covariance).all()):
+        return np.nan
+    return float(values @ solve_positive(covariance, values))
+
+
+def _cluster_scores(
+    likelihood: Scores, params: FloatArray, n_codes: int, batches: Sequence[Any]
+) -> FloatArray:
+    """Return a row with each cluster's weight, then a row of scores per parameter."""
+    totals = np.zeros((1 + len(params), n_codes))
+    for batch in batches:
+        scores = batch.sets.weighted(likelihood.scores(batch, params))
+        for total, score in zip(totals, [batch.sets.weights, *scores], strict=True):
+            np.add.at(total, batch.sets.cluster, score)
+    return totals

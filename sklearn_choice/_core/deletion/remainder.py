@@ -1,0 +1,128 @@
+"""How a logit's total gradient bends away from its tangent at the fit.
+
+Three ever costlier answers: not at all, by the third derivatives, and exactly. All work
+along the unit axes of `leverage`, on a column of `shifts` per left-out case.
+
+The derivatives of a log-sum are cumulants of the case's columns z. For a shift u, the
+term of order m in the gradient is therefore at most ``|u|^(m-2) u' M u``, with M a sum
+of ``z z'`` weighted by powers of ``|z|``. Within `RADIUS` no probability grows by more
+than ``exp(RADIUS |z|)``, which covers the higher orders.
+"""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.deletion.leverage import Cases
+from sklearn_choice._core.softmax import softmax_in_place
+from sklearn_choice._typing import FloatArray
+
+#: In standard errors. Squared shifts sum to about the number of terms, so few go further.
+RADIUS = 0.5
+_CACHED_VALUES = 100_000
+
+
+class Remainder(Protocol):
+    """The total gradient less its tangent, within a known error."""
+
+    #: The longest shift for which `error` holds.
+    radius: float
+
+    def __call__(self, shifts: FloatArray) -> FloatArray | float:
+        """Return the remainder at each shift."""
+
+    def error(self, shifts: FloatArray) -> FloatArray | float:
+        """Bound the length of what that misses."""
+
+
+class Tangent:
+    """Takes the gradient to be linear."""
+
+    radius = RADIUS
+
+    def __init__(self, all_cases: Iterable[Cases]) -> None:
+        self._bound = sum(_bound(cases, 1, 1) for cases in all_cases) / 2
+
+    def __call__(self, shifts: FloatArray) -> float:
+        return 0.0
+
+    def error(self, shifts: FloatArray) -> FloatArray:
+        return (np.dot(self._bound, shifts) * shifts).sum(axis=0)
+
+
+class Parabola:
+    """Takes the gradient to be quadratic."""
+
+    radius = RADIUS
+
+    def __init__(self, all_cases: Iterable[Cases], n_axes: int) -> None:
+        self._bound = np.zeros((n_axes, n_axes))
+        # The tensor is symmetric: layer a holds the entries whose other indices are >= a.
+        self._layers = [np.zeros((size, size)) for size in range(n_axes, 0, -1)]
+        for cases in all_cases:
+            self._bound += _bound(cases, 2, 3) / 6
+            # Single precision is twice as quick, and ample for a correction this small.
+            columns = cases.columns.reshape(n_axes, -1).astype(np.float32)
+            weighted = columns * (cases.proba * cases.weight).ravel().astype(np.float32)
+            for axis, layer in enumerate(self._layers):
+                layer += (columns[axis:] * weighted[axis]) @ columns[axis:].T
+        for layer in self._layers:
+            # Make the sum of u[a] * (u' layer u) the cubic term of the loss, T[u, u, u] / 6.
+            layer[0, 1:] /= 2
+            layer[1:, 0] /= 2
+            layer[0, 0] /= 3
+            layer /= 2
+
+    def __call__(self, shifts: FloatArray) -> FloatArray:
+        gradient = np.zeros(shifts.shape)
+        for axis, layer in enumerate(self._layers):
+            product = layer @ shifts[axis:]
+            gradient[axis] += np.einsum("kn,kn->n", product, shifts[axis:])
+            gradient[axis:] += product * (2 * shifts[axis])
+        return gradient
+
+    def error(self, shifts: FloatArray) -> FloatArray:
+        return ((self._bound @ shifts) * shifts).sum(axis=0) * np.linalg.norm(shifts, axis=0)
+
+
+class Exact:
+    """Passes over all cases, for many shifts at once."""
+
+    radius = np.inf
+
+    def __init__(
+        self, blocks: Batches[Block], params: FloatArray, axes: FloatArray, unit: float
+    ) -> None:
+        self._blocks, self._params, self._axes, self._unit = blocks, params, axes, unit
+
+    def __call__(self, shifts: FloatArray) -> FloatArray:
+        return self._axes.T @ self._blocks.sum(self._of_block, self._axes @ shifts) / self._unit
+
+    def error(self, shifts: FloatArray) -> float:
+        return 0.0
+
+    def _of_block(self, block: Block, shifts: FloatArray) -> FloatArray:
+        sets, utility = block.sets, block.utility(self._params)
+        proba = utility.copy()
+        softmax_in_place(proba)
+        dense = block.dense()
+        columns, weighted = (part.reshape(len(dense), -1) for part in (dense, sets.weighted(dense)))
+        remainder = -(weighted @ proba.ravel())[:, None] - block.covariance(proba) @ shifts
+        step = max(_CACHED_VALUES // utility.size, 1)
+        for start in range(0, shifts.shape[1], step):
+            moved = (shifts[:, start : start + step].T @ columns).reshape(-1, *sets.shape)
+            moved += utility
+            softmax_in_place(moved.swapaxes(0, 1))
+            remainder[:, start : start + step] += weighted @ moved.reshape(len(moved), -1).T
+        return remainder
+
+
+def _bound(cases: Cases, power: int, n_pairings: int) -> FloatArray:
+    """Return the M of a cumulant: a moment, and products of two lower ones."""
+    with np.errstate(over="ignore"):
+        proba = np.minimum(np.exp(cases.log_proba + RADIUS * cases.lengths), 1.0)
+    sizes = cases.lengths**power
+    return cases.moments(proba * (sizes + n_pairings * (proba * sizes).sum(axis=0)))

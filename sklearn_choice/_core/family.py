@@ -1,0 +1,50 @@
+"""What a model family provides; everything else is written once, on top of this."""
+
+from typing import Any, Protocol
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.solver import Loss
+from sklearn_choice._typing import FloatArray
+
+
+class Family(Protocol):
+    """Choice probabilities at given parameters."""
+
+    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return ``(n_slots, n_cases)`` log-probabilities, -inf where unavailable."""
+
+    def proba(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return ``(n_slots, n_cases)`` probabilities."""
+
+    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return each case's expected maximum utility, up to a constant."""
+
+
+class Scores(Protocol):
+    """What a sandwich needs of a likelihood."""
+
+    def scores(self, batch: Any, params: FloatArray, /) -> FloatArray:
+        """Return ``(n_params, n_units)`` unweighted gradients of the log-likelihood.
+
+        The units are the independent observations that ``batch.sets`` describes.
+        """
+
+
+class Likelihood(Scores, Protocol):
+    """The likelihood of one batch of cases."""
+
+    def loss(self, batch: Any, params: FloatArray, with_hessian: bool, /) -> Loss:
+        """Sum the weighted negative log-likelihood and its derivatives."""
+
+
+class ConcaveLikelihood(Likelihood, Protocol):
+    """A likelihood whose terms all enter utility linearly."""
+
+    def structure(
+        self, batch: Any, params: FloatArray | None = None, negligible: float = 0.0, /
+    ) -> Loss:
+        """Sum the Hessian at equal probabilities, which shows what the data identifies.
+
+        Given `params`, leave out the outcomes that did not happen and whose weighted
+        probability is below `negligible`.
+        """

@@ -1,0 +1,54 @@
+"""The conditional logit: P(j) = exp(V_j) / sum_k exp(V_k) within each case."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
+from sklearn_choice._core.solver import Loss
+from sklearn_choice._typing import FloatArray
+
+
+@dataclass(frozen=True)
+class Logit:
+    """The conditional logit, one block of cases at a time."""
+
+    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
+        return log_softmax(block.utility(params))
+
+    def proba(self, block: Block, params: FloatArray) -> FloatArray:
+        proba = block.utility(params)
+        softmax_in_place(proba)
+        return proba
+
+    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
+        return log_sum_exp(block.utility(params))
+
+    def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
+        sets = block.sets
+        proba = block.utility(params)
+        chosen_utility = sets.at_chosen(proba)
+        losses = softmax_in_place(proba) - chosen_utility
+        hessian = block.covariance(proba) if with_hessian else None
+        gradient = block.gradient(sets.weighted(_less_outcome(block, proba)))
+        return Loss(sets.weighted(losses).sum(), gradient, hessian, sets.total_weight)
+
+    def scores(self, block: Block, params: FloatArray) -> FloatArray:
+        return -block.case_gradients(_less_outcome(block, self.proba(block, params)))
+
+    def structure(
+        self, block: Block, params: FloatArray | None = None, negligible: float = 0.0
+    ) -> Loss:
+        sets = block.sets
+        in_play = sets.is_available
+        if params is not None:
+            in_play = sets.is_chosen | (sets.weighted(self.proba(block, params)) > negligible)
+        hessian = block.covariance(in_play / in_play.sum(axis=0))
+        return Loss(0.0, np.zeros(block.n_terms), hessian, sets.total_weight)
+
+
+def _less_outcome(block: Block, proba: FloatArray) -> FloatArray:
+    """Overwrite probabilities with the derivatives of the loss by each utility."""
+    proba.ravel()[block.sets.chosen_position] -= 1
+    return proba

@@ -1,0 +1,114 @@
+"""Predicted probabilities beside the actual choices: what every measure and plot reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.null import Null, constants_only, equal_shares
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._typing import BoolArray, FloatArray
+
+# Equal rows must tie, yet matrix products round them differently by position.
+TIE = 1e-12
+
+
+class Predicted(NamedTuple):
+    """Choice sets with ``(n_slots, n_cases)`` log-probabilities, -inf where unavailable."""
+
+    sets: ChoiceSets
+    log_proba: FloatArray
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The scored cases: those that are valid, have weight, and offer a choice."""
+
+    batches: Batches[Predicted]
+    #: The labels that ``sets.alternative`` numbers, in sorted or category order.
+    alternatives: list[Any] | None
+    #: ``(n_rows,)`` for long data and ``(n_rows, n_alternatives)`` for wide data.
+    shape: tuple[int, ...]
+    #: Whether weights count repeated cases.
+    frequency: bool = False
+    #: "constants" or "equal"; by default the first where alternatives have labels.
+    null_kind: str | None = None
+    #: Gives the mean log-likelihood where cases are not independent, as in a panel.
+    joint_log_likelihood: Callable[[], float] | None = None
+    #: What the model knows of itself: `n_slopes`, `n_fit` and `base_alternative`.
+    model_facts: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.null_kind not in (None, "constants", "equal"):
+            raise ValueError(f"null must be 'constants' or 'equal'; got {self.null_kind!r}.")
+        if self.null_kind == "constants" and self.alternatives is None:
+            raise ValueError(
+                "null='constants' needs labelled alternatives: give alternative= or alternatives=."
+            )
+
+    @cached_property
+    def sets(self) -> Batches[ChoiceSets]:
+        return self.batches.map(lambda batch: batch.sets)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.sets.sum(lambda sets: sets.total_weight)
+
+    @cached_property
+    def n_cases(self) -> float:
+        return self.total_weight if self.frequency else self.sets.sum(lambda sets: sets.n_cases)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are just two alternatives, and they have labels."""
+        return self.alternatives is not None and len(self.alternatives) == 2
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        """The weighted mean per case."""
+        if self.joint_log_likelihood is not None:
+            return self.joint_log_likelihood()
+        return self.mean(ChoiceSets.at_chosen)
+
+    @cached_property
+    def null(self) -> Null:
+        if self.alternatives is None or self.null_kind == "equal":
+            return equal_shares(self.sets)
+        return constants_only(self.sets, len(self.alternatives))
+
+    @cached_property
+    def of_null(self) -> "Predictions":
+        """The null model's predictions for the same cases."""
+        null = self.null
+        batches = self.sets.map(lambda sets: Predicted(sets, null.log_proba(sets)))
+        return Predictions(batches, self.alternatives, self.shape, self.frequency, self.null_kind)
+
+    def mean(self, per_case: Callable[[ChoiceSets, FloatArray], FloatArray]) -> float:
+        """Average ``per_case(sets, log_proba)`` over the cases, with their weights."""
+        total = self.batches.sum(lambda batch: batch.sets.weighted(per_case(*batch)).sum())
+        return float(total / self.total_weight)
+
+
+def floor_zeros(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
+    """Let an available alternative's probability of exactly 0 count as tiny instead.
+
+    Tiny is machine epsilon, as in scikit-learn's `log_loss`, or else the smallest other
+    probability, so that a zero never scores better than that.
+    """
+    zero = np.isneginf(log_proba)
+    floor = log_proba.min(initial=np.log(np.finfo(float).eps), where=~zero)
+    return np.where(zero & sets.is_available, floor, log_proba)
+
+
+def most_probable(log_proba: FloatArray) -> BoolArray:
+    """Mark the slots that share each case's highest probability."""
+    return log_proba >= log_proba.max(axis=0) - TIE
+
+
+def credit_for_correct(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
+    """Give each case 1 if its choice was the most probable; ties share the credit."""
+    top = most_probable(log_proba)
+    return sets.at_chosen(top) / top.sum(axis=0)

@@ -1,0 +1,180 @@
+"""Probabilities from anywhere, read through the same checks as a model's data."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.softmax import log_softmax
+from sklearn_choice._data.labels import in_order, positions_in, present_in_order
+from sklearn_choice._data.long import LongReader
+from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import Table, as_frame, as_series, is_frame
+from sklearn_choice._data.wide import WideReader
+from sklearn_choice._data.wide_columns import Attributes
+from sklearn_choice._data.wide_outcome import as_classes, read_chosen_labels
+from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice._words import first_few
+
+_PROBA = "y_proba"
+
+
+def read_probabilities(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    weight_type: str = "sampling",
+    offset: Data = None,
+    availability: Data = None,
+    on_invalid: str = "raise",
+) -> Predictions:
+    """Set given probabilities beside the choices, rescaled to sum to one in each case.
+
+    With ``groups=None`` each row is a case: `alternatives` then labels the columns of
+    `y_proba`, and `offset` and `availability` have a column per alternative too.
+    """
+    proba = check_array(
+        y_proba, dtype=float, ensure_2d=False, ensure_all_finite=False, input_name=_PROBA
+    )
+    if (proba < 0).any() or (proba > 1 + 1e-6).any():
+        raise ValueError(
+            "y_proba must hold probabilities, from 0 to 1, as predict_proba gives them."
+        )
+    given = {"offset": offset, "availability": availability}
+    roles = {role: values for role, values in given.items() if values is not None}
+    spec = Spec(
+        offset=None if offset is None else "offset",
+        availability=None if availability is None else "availability",
+        weight_type=weight_type,
+        on_invalid=on_invalid,
+    )
+    metadata = Metadata(groups, alternatives, sample_weight)
+    if groups is None:
+        names = list(getattr(y_proba, "columns", ()))
+        observations = _read_wide(spec, y_true, proba, names, roles, metadata).settle()
+    else:
+        observations = _read_long(spec, y_true, proba, roles, metadata).settle()
+
+    labels, buckets = observations.labels, observations.sets
+    if labels is not None and groups is not None:
+        labels, buckets = _in_label_order(labels, observations.declared, buckets)
+    batches = [_rescaled(sets, observations.varying([_PROBA], sets)[0]) for sets in buckets]
+    return Predictions(
+        Batches(batches), labels, observations.shape, frequency=weight_type == "frequency"
+    )
+
+
+def _in_label_order(
+    labels: list[Any], declared: list[Any] | None, buckets: list[ChoiceSets]
+) -> tuple[list[Any], list[ChoiceSets]]:
+    """Renumber alternatives in category order, or else sorted."""
+    ordered = present_in_order(labels, declared)
+    places = positions_in(ordered, labels)
+    return ordered, [replace(sets, alternative=places[sets.alternative]) for sets in buckets]
+
+
+def _read_long(
+    spec: Spec, y_true: Data, proba: FloatArray, roles: Mapping[str, Data], metadata: Metadata
+) -> Observations:
+    if proba.ndim == 2 and proba.shape[1] > 2:
+        raise ValueError(
+            f"With groups, y_proba has one or two columns; got {proba.shape[1]}. For one row per "
+            "case, pass groups=None."
+        )
+    frame = pd.DataFrame({_PROBA: proba if proba.ndim == 1 else proba[:, -1]}, copy=False)
+    rows = Table(frame)
+    table = Table(
+        frame.assign(**{role: rows.beside(values, role).array for role, values in roles.items()})
+    )
+    return LongReader(spec, table.header, [_PROBA], frozenset()).read(table, y_true, metadata)
+
+
+def _read_wide(
+    spec: Spec,
+    y_true: Data,
+    proba: FloatArray,
+    names: list[Any],
+    roles: Mapping[str, Data],
+    metadata: Metadata,
+) -> Observations:
+    if proba.ndim == 1 or proba.shape[1] == 1:
+        proba, names = np.column_stack([1 - proba, proba]), []
+    if "availability" not in roles and (np.abs(proba.sum(axis=1) - 1) > 0.05).any():
+        raise ValueError(
+            "With groups=None each row is a case, so each row of y_proba must sum to one."
+        )
+    y = as_series(y_true, "y")
+    chosen = read_chosen_labels(y)
+    labels = _column_labels(chosen.values, metadata.alternatives, names, proba.shape[1])
+    matrices: dict[Any, pd.DataFrame] = {
+        _PROBA: pd.DataFrame(proba, columns=names or None, copy=False)
+    }
+    for role, values in roles.items():
+        matrices[role] = as_frame(values) if is_frame(values) else pd.DataFrame(np.asarray(values))
+        if matrices[role].shape != proba.shape:
+            raise ValueError(f"With groups=None, {role} must have y_proba's shape {proba.shape}.")
+    attributes: Attributes = {
+        name: {label: f"{name}[{label}]" for label in labels} for name in matrices
+    }
+    columns = {
+        column: matrices[name].iloc[:, place].array
+        for name, found in attributes.items()
+        for place, column in zip(_places(matrices[name], labels), found.values(), strict=True)
+    }
+    table = Table(pd.DataFrame(columns, copy=False))
+    table.beside(y, "y")
+    spec = replace(spec, layout="wide")
+    reader = WideReader(
+        spec, table.header, [_PROBA], labels, as_classes(labels, y), attributes, text=frozenset()
+    )
+    return reader.read(table, chosen, metadata)
+
+
+def _column_labels(
+    chosen: list[Any], alternatives: Data, names: list[Any], n_columns: int
+) -> list[Any]:
+    if alternatives is not None:
+        labels = as_series(alternatives, "alternatives").tolist()
+    elif set(chosen) < set(names) and names != list(range(n_columns)):
+        labels = in_order(names)
+    elif len(chosen) < n_columns == 2 and set(chosen) <= {0, 1}:
+        labels = [0, 1]
+    else:
+        labels = in_order(chosen)
+    if len(labels) != n_columns or len(set(labels)) != n_columns:
+        raise ValueError(
+            f"y_proba has {n_columns} columns, but the labels are {first_few(labels)}. With "
+            "groups=None, pass the label of each column as alternatives=model.classes_."
+        )
+    if alternatives is not None and not set(chosen) & set(labels):
+        raise ValueError(
+            f"y holds {first_few(chosen)}, but the alternatives are {first_few(labels)}."
+        )
+    return labels
+
+
+def _places(frame: pd.DataFrame, labels: list[Any]) -> list[int]:
+    """Find each label's column by its name, such as "car" or "av_car", or else by position."""
+    names, in_turn = list(map(str, frame.columns)), list(range(len(labels)))
+    for stem in (names[0].removesuffix(str(label)) for label in labels):
+        places = positions_in(names, [f"{stem}{other}" for other in labels]).tolist()
+        # Names that only count the columns, as a frame's default ones do, are no labels.
+        if min(places) >= 0:
+            return in_turn if names == [f"{stem}{place}" for place in in_turn] else places
+    return in_turn
+
+
+def _rescaled(sets: ChoiceSets, proba: FloatArray) -> Predicted:
+    with np.errstate(divide="ignore"):
+        log_proba = np.log(proba if sets.available is None else proba * sets.available, order="C")
+    return Predicted(sets, log_softmax(floor_zeros(sets, log_proba)))

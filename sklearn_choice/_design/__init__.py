@@ -1,0 +1,1 @@
+"""From columns to terms, and from checked choice sets to blocks."""

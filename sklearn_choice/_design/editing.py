@@ -1,0 +1,225 @@
+"""Changed copies of the user's X, and where a feature lies in either layout."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from sklearn_choice._data.labels import Labels
+from sklearn_choice._data.long import LongObservations
+from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.table import Table, is_frame
+from sklearn_choice._data.values import read_numbers
+from sklearn_choice._data.wide import WideReader
+from sklearn_choice._data.wide_columns import find_attributes
+from sklearn_choice._data.wide_rows import WideObservations
+from sklearn_choice._design.design import Reader
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name
+from sklearn_choice._words import first_few
+
+
+@dataclass(frozen=True)
+class Place:
+    """The part of a column that holds a feature for one alternative, or for all ("")."""
+
+    column: Name
+    alternative: Any
+    rows: BoolArray
+
+
+@dataclass(frozen=True)
+class RowMap:
+    """What each row of X stands for."""
+
+    n_cases: int
+    #: The number of each row's case; -1 if it has no id.
+    case: IntArray
+    #: The weight of each row's case; 0 for the rows that are not in use.
+    weight: FloatArray
+    #: Each row's alternative, in long data with labels.
+    labels: Labels | None = None
+    #: The rows in which each alternative is available, in wide data where some are not.
+    available: dict[Any, BoolArray] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, observations: Observations, table: Table, metadata: Metadata) -> "RowMap":
+        """Describe the rows of `table`, from which `observations` were read."""
+        weight = np.zeros(table.n_rows)
+        if isinstance(observations, WideObservations):
+            for sets in observations.sets:
+                weight[sets.cases] = sets.weights
+            flags = () if observations.available is None else observations.available
+            available = dict(zip(observations.labels, flags, strict=False))
+            return cls(table.n_rows, np.arange(table.n_rows), weight, available=available)
+        assert isinstance(observations, LongObservations)
+        for sets in observations.sets:
+            sets.put(weight, np.broadcast_to(sets.weights, sets.shape))
+        name, labels = observations.spec.alternative, None
+        if name is not None:
+            labels = Labels.read(table.column(name, "alternative"))
+        elif metadata.alternatives is not None:
+            labels = Labels.read(table.beside(metadata.alternatives, "alternatives"))
+        return cls(len(observations.cases), observations.cases.codes, weight, labels)
+
+    @cached_property
+    def in_use(self) -> BoolArray:
+        return self.weight > 0
+
+    def offered(self, place: Place) -> Place:
+        """Narrow a place to the rows that are in use and offer its alternative."""
+        rows = place.rows & self.in_use & self.available.get(place.alternative, True)
+        return replace(place, rows=rows)
+
+    def per_case(self, values: Any, rows: BoolArray, default: Any = 0) -> Any:
+        """Give each case its value in one of the marked rows, which `values` are of."""
+        result = np.full(self.n_cases + 1, default, dtype=np.asarray(values).dtype)
+        result[self.case[rows]] = values
+        return result[:-1]
+
+    def differ_within_cases(self, column: Any) -> bool:
+        """Tell whether some case has several values in its rows that are in use."""
+        used = self.in_use
+        codes = pd.factorize(column[used])[0]
+        return bool((self.per_case(codes, used)[self.case[used]] != codes).any())
+
+    def ranks(self) -> IntArray:
+        """Number the rows that are in use 0, 1, ... within each case; the others -1."""
+        case = pd.Series(np.where(self.in_use, self.case, -1))
+        return np.where(self.in_use, case.groupby(case).cumcount(), -1)
+
+
+def columns_read(reader: Reader) -> dict[Name, Name]:
+    """Map each column that enters utility to its feature; an offset's to None."""
+    if not isinstance(reader, WideReader):
+        offset = [] if reader.spec.offset is None else [reader.spec.offset]
+        return {name: name for name in reader.features} | dict.fromkeys(offset)
+    return {
+        column: name
+        for name in reader.features
+        for column in reader.attributes.get(name, {"": name}).values()
+    } | dict.fromkeys(reader.columns_of_role("offset").values())
+
+
+def availability_columns(reader: Reader) -> list[Name]:
+    """List the columns that say which alternatives are available."""
+    if isinstance(reader, WideReader):
+        return list(reader.columns_of_role("availability").values())
+    return as_list(reader.spec.availability)
+
+
+def find_columns(
+    reader: Reader, table: Table, feature: Name, *, transformed: bool
+) -> dict[Any, Name]:
+    """Find a feature's column for each alternative, or under "" its one column.
+
+    With `transformed`, the reader describes what a pipeline makes of the table. The
+    result is empty if the table lacks the feature.
+    """
+    spelled = {feature_name(name): name for name in table.header.names}
+    column = feature if feature in table else spelled.get(str(feature))
+    if not isinstance(reader, WideReader):
+        return {} if column is None else {"": column}
+    # A pipeline may put an array's columns in any other order.
+    attributes = reader.attributes if table.header.named or not transformed else {}
+    if column is not None:
+        owners = [
+            label for own in attributes.values() for label, name in own.items() if name == column
+        ]
+        return {owners[0] if len(owners) == 1 else "": column}
+    if feature in attributes and all(name in table for name in attributes[feature].values()):
+        return dict(attributes[feature])
+    try:
+        return find_attributes([feature], table.header.names, reader.alternatives)[feature]
+    except ValueError:
+        return {}
+
+
+def require_alternative(label: Any, labels: list[Any], where: str) -> None:
+    """Refuse a label that is none of the alternatives."""
+    if label not in labels:
+        raise ValueError(f"{where} has no alternative {label!r}; it has {first_few(labels, 10)}.")
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Tell quantities from text, categories and booleans."""
+    kind = column.infer_objects().dtype.kind
+    return kind in "iuf" or pd.api.types.infer_dtype(column) in ("integer", "floating", "decimal")
+
+
+def values_of(column: pd.Series) -> Any:
+    """Return a column as 64-bit floats, or else as an array of its labels."""
+    if holds_numbers(column):
+        return read_numbers(column, "The column").astype(float, copy=False)
+    return column.to_numpy()
+
+
+def differs(before: Table, after: Table, column: Name) -> bool:
+    """Tell whether a column has other values in one table than in another."""
+    old, new = (pd.Series(values_of(table.column(column))) for table in (before, after))
+    return not old.equals(new)
+
+
+def overwritten(column: pd.Series, rows: BoolArray, values: Any) -> pd.Series:
+    """Copy a column with new values in the marked rows, in a type that holds them exactly."""
+    new = np.asarray(values)
+    if new.dtype.kind in "biuf" and (column.dtype == bool or holds_numbers(column)):
+        old = column.to_numpy() if isinstance(column.dtype, np.dtype) else values_of(column)
+        numbers = old.astype(np.result_type(old.dtype, new.dtype))
+        numbers[rows] = new
+        return pd.Series(numbers, copy=False)
+    labels = column.to_numpy(dtype=object, copy=True)
+    labels[rows] = values
+    result = pd.Series(labels, dtype=object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        known = (result.isin(column.dtype.categories) | result.isna()).all()
+        return result.astype(column.dtype) if known else result
+    return result.infer_objects()
+
+
+def with_columns(X: Data, table: Table, columns: Mapping[Name, pd.Series]) -> Data:
+    """Copy X, as the same kind of container, with some of its table's columns replaced."""
+    if isinstance(X, pd.DataFrame):
+        return _pandas_with(X, table, columns)
+    placed = {table.positions[name]: column for name, column in columns.items()}
+    if is_frame(X):
+        frame = nw.from_native(X, eager_only=True)
+        new = [_series_for(frame, frame.columns[place], column) for place, column in placed.items()]
+        return frame.with_columns(*new).to_native()
+    if sparse.issparse(X):
+        others = np.setdiff1d(np.arange(X.shape[1]), list(placed))
+        joined = sparse.hstack([table.matrix[:, others], np.column_stack(list(placed.values()))])
+        return joined.tocsr()[:, np.argsort([*others, *placed])]
+    source = table.frame.to_numpy(dtype=object) if table.matrix is None else table.matrix
+    array = source.astype(np.result_type(source, *map(np.asarray, placed.values())))
+    for place, column in placed.items():
+        array[:, place] = column
+    return array
+
+
+def _pandas_with(X: pd.DataFrame, table: Table, columns: Mapping[Name, pd.Series]) -> pd.DataFrame:
+    X = X.copy(deep=False)
+    for name, column in columns.items():
+        if name in table.positions:
+            X.isetitem(table.positions[name], column.set_axis(X.index))
+            continue
+        levels = [X.index.get_level_values(number) for number in range(X.index.nlevels)]
+        levels[X.index.names.index(name)] = pd.Index(column, name=name)
+        X.index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
+    return X
+
+
+def _series_for(frame: Any, name: str, column: pd.Series) -> Any:
+    backend = frame.implementation
+    if column.dtype.kind in "biuf":
+        return nw.new_series(name, column.to_numpy(), backend=backend)
+    labels = column.to_numpy(dtype=object, na_value=None).tolist()
+    series = nw.new_series(name, labels, backend=backend)
+    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
+    return series.cast(frame.schema[name]) if is_declared else series

@@ -1,1 +1,0 @@
-"""The estimators, and what a fit leaves behind."""

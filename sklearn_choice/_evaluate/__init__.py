@@ -1,0 +1,1 @@
+"""A model, in any wrapper, on some data."""

@@ -1,0 +1,1 @@
+"""The estimators: what all share, and a package per family."""

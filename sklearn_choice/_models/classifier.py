@@ -1,0 +1,273 @@
+"""The predictions and the score of every family that gives choice probabilities."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.family import Family
+from sklearn_choice._core.predictions import (
+    Predicted,
+    Predictions,
+    credit_for_correct,
+    floor_zeros,
+    most_probable,
+)
+from sklearn_choice._core.softmax import log_complement
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._docstrings import documented
+from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._results.results import Results
+from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice._words import first_few
+
+# Stands in for the infinite log-odds of an unavailable or a sole alternative.
+_LARGEST_LOG_ODDS = 1e6
+
+_ROWS = {"groups": True, "alternatives": True}
+
+
+class ChoiceClassifier(ClassifierMixin, ChoiceModel):
+    """A choice model whose family gives probabilities."""
+
+    __metadata_request__fit = __metadata_request__score = _ROWS | {"sample_weight": True}
+    __metadata_request__predict = __metadata_request__decision_function = _ROWS
+    __metadata_request__predict_proba = __metadata_request__predict_log_proba = _ROWS
+
+    @documented
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        alternatives: Data = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        <X, y, sample_weight, groups, alternatives>
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(X, y, Metadata(groups, alternatives, sample_weight))
+
+    @documented
+    def predict_proba(
+        self, X: Data, *, groups: Data = None, alternatives: Data = None
+    ) -> FloatArray:
+        """Predict choice probabilities.
+
+        Parameters
+        ----------
+        <X, groups, alternatives>
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
+            In input order. In the long layout, column 1 is the probability that the row
+            is chosen and sums to one within each case. An unavailable alternative gets
+            0, and a case that `on_invalid` drops gets NaN.
+        """
+        return self._proba(X, Metadata(groups, alternatives))
+
+    @documented
+    def predict_log_proba(
+        self, X: Data, *, groups: Data = None, alternatives: Data = None
+    ) -> FloatArray:
+        """Predict the logarithm of `predict_proba`, exactly also where that rounds to 0 or 1.
+
+        Parameters
+        ----------
+        <X, groups, alternatives>
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
+        """
+        data = self._read(X, None, Metadata(groups, alternatives), keep=not self._is_wide)
+        log_proba = data.by_cell(self._log_proba, unavailable=-np.inf)
+        if self._is_wide:
+            return log_proba
+
+        def log_rest(block: Block) -> FloatArray:
+            sets = block.sets
+            return log_complement(np.where(sets.is_available, sets.take(log_proba), -np.inf))
+
+        return _beside(data.by_cell(log_rest, unavailable=0.0), log_proba)
+
+    @documented
+    def decision_function(
+        self, X: Data, *, groups: Data = None, alternatives: Data = None
+    ) -> FloatArray:
+        """Predict finite scores that rise with the probabilities.
+
+        Parameters
+        ----------
+        <X, groups, alternatives>
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_alternatives)
+            The log-odds of column 1 of `predict_proba`; in the wide layout with more
+            than two alternatives, the log-probabilities.
+        """
+        scores = self.predict_log_proba(X, groups=groups, alternatives=alternatives)
+        scores = np.maximum(scores, -_LARGEST_LOG_ODDS)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    @documented
+    def predict(self, X: Data, *, groups: Data = None, alternatives: Data = None) -> NDArray[Any]:
+        """Predict each case's most probable alternative; a tie goes to the first label.
+
+        Parameters
+        ----------
+        <X, groups, alternatives>
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Long layout: marks one row per case, spelled as y was. Wide layout: the
+            label. A case that `on_invalid` drops has no marked row, or the label None.
+        """
+        data = self._read(X, None, Metadata(groups, alternatives))
+        marked = data.by_cell(self._first_most_probable, unavailable=0.0) == 1
+        if not self._is_wide:
+            return self.classes_[marked.view(np.uint8)]
+        labels = self.classes_[marked.argmax(axis=1)]
+        if np.count_nonzero(marked) == len(marked):
+            return labels
+        return np.where(marked.any(axis=1), labels.astype(object), np.array(None))
+
+    @documented
+    def predict_utility(
+        self, X: Data, *, groups: Data = None, alternatives: Data = None
+    ) -> FloatArray:
+        """Predict the systematic utilities, offset included.
+
+        Parameters
+        ----------
+        <X, groups, alternatives>
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_alternatives)
+            One per row in the long layout; -inf where unavailable.
+        """
+        return self._utility(X, Metadata(groups, alternatives))
+
+    @documented
+    def score(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        alternatives: Data = None,
+    ) -> float:
+        """Return the share of cases predicted correctly; ties share the credit.
+
+        Parameters
+        ----------
+        <X, y, sample_weight, groups, alternatives>
+
+        Returns
+        -------
+        float
+        """
+        return self._predictions(X, y, Metadata(groups, alternatives, sample_weight)).mean(
+            credit_for_correct
+        )
+
+    @property
+    def _is_wide(self) -> bool:
+        return self._fitted().design.spec.layout == "wide"
+
+    def _publish(self, results: Results) -> None:
+        super()._publish(results)
+        self.classes_ = results.design.classes
+
+    def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
+        results, data = self._fitted(), self._read(X, None, metadata)
+        proba = data.by_cell(
+            lambda block: results.family.proba(block, results.params), unavailable=0.0
+        )
+        return proba if proba.ndim == 2 else _beside(1 - proba, proba)
+
+    def _log_proba(self, block: Block) -> FloatArray:
+        return self._results.family.log_proba(block, self._results.params)
+
+    def _first_most_probable(self, block: Block) -> FloatArray:
+        sets, top = block.sets, most_probable(self._log_proba(block))
+        rank = (
+            np.arange(sets.n_slots)[:, None]
+            if sets.alternative is None
+            else sets.alternative_of_cell
+        )
+        return (rank == np.where(top, rank, np.iinfo(rank.dtype).max).min(axis=0)).astype(float)
+
+    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Any:
+        """Return the blocks, alternatives and shape of data to score."""
+        return self._read(X, y, metadata)
+
+    def _predictions(self, X: Data, y: Data, metadata: Metadata) -> Predictions:
+        """Set the model's log-probabilities beside the choices, for a measure to read."""
+        results = self._fitted()
+        if y is None:
+            raise ValueError("Scoring needs y, the actual choices.")
+        data = self._read_scored(X, y, metadata)
+        family, params, known = results.family, results.params, results.design.terms.alternatives
+        if known is not None and data.alternatives is None:
+            raise ValueError(
+                "The model was fitted with alternatives=, so scoring needs them too: without "
+                "them the null model would be another one."
+            )
+        n_seen = (
+            _warn_of_unseen_choices(data.alternatives or [], known or []) if self._is_wide else None
+        )
+
+        def predict(block: Block) -> Predicted:
+            if n_seen is None:
+                return Predicted(block.sets, family.log_proba(block, params))
+            return _predict_seen(family, params, n_seen, block)
+
+        return Predictions(
+            data.blocks.map(predict),
+            data.alternatives,
+            data.shape,
+            frequency=results.frequency_weights,
+            model_facts={
+                "n_slopes": results.n_slopes,
+                "n_fit": results.n_cases,
+                "base_alternative": results.design.terms.base,
+            },
+        )
+
+
+def _beside(first: FloatArray, second: FloatArray) -> FloatArray:
+    return np.stack([first, second]).T
+
+
+def _warn_of_unseen_choices(alternatives: list[Any], known: list[Any]) -> int | None:
+    """Return the number of known labels, if wide data's y holds others too."""
+    if len(alternatives) == len(known):
+        return None
+    warnings.warn(
+        f"y holds {first_few(alternatives[len(known) :])}, which nobody chose at fit, so the model "
+        "gives it probability 0. Use stratified folds, or merge rare alternatives.",
+        stacklevel=4,
+    )
+    return len(known)
+
+
+def _predict_seen(family: Family, params: FloatArray, n_seen: int, block: Block) -> Predicted:
+    log_proba = family.log_proba(block.among_first(n_seen), params)
+    return Predicted(block.sets, floor_zeros(block.sets, log_proba))

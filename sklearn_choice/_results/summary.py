@@ -1,0 +1,186 @@
+"""The summary of a fit."""
+
+from collections.abc import Sequence
+
+from sklearn_choice._data.wide import WideReader
+from sklearn_choice._data.wide_columns import role_stem
+from sklearn_choice._design.design import Design
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._results.hypotheses import (
+    ChiSquaredTest,
+    lr_test_of_slopes,
+    wald_test_of_slopes,
+)
+from sklearn_choice._results.indices import (
+    INDICES,
+    MCFADDEN_READING,
+    TITLES,
+    fit_index,
+    information_criteria,
+)
+from sklearn_choice._results.report import Report, Section, number, p_value, significant
+from sklearn_choice._results.results import Results
+from sklearn_choice._words import counted, first_few
+
+
+def summarise(
+    title: str,
+    results: Results,
+    confidence: float,
+    notes: Sequence[str] = (),
+    more_tests: Sequence[ChiSquaredTest] = (),
+    more_sections: Sequence[Section] = (),
+) -> Report:
+    """Lay out the sample, the coefficients, the tests and the fit indices."""
+    tests = [*_slope_tests(results), *more_tests]
+    sections = [
+        _sample(results),
+        _coefficients(results, confidence),
+        *more_sections,
+        tests_section(tests),
+        _fit(results),
+    ]
+    notes = [
+        *notes,
+        *_notes(results),
+        *(test.note for test in tests if test.note),
+        MCFADDEN_READING,
+    ]
+    return Report(title, sections, notes)
+
+
+def null_name(*, constants: bool, offset: bool) -> str:
+    """Name a null model."""
+    return ("constants only" if constants else "equal shares") + (", with offset" if offset else "")
+
+
+def null_name_of(results: Results) -> str:
+    """Name the null model of a fit."""
+    design = results.design
+    return null_name(
+        constants=design.terms.alternatives is not None, offset=design.spec.offset is not None
+    )
+
+
+def coding_notes(design: Design) -> list[str]:
+    """Say what the terms are measured against: reference levels, and columns that X lacks."""
+    references = [
+        f"{feature_name(c.feature)}={c.levels[0]}" for c in design.terms.codings if c.levels
+    ]
+    notes = [f"Reference levels: {', '.join(references)}."] if references else []
+    reader = design.reader
+    if isinstance(reader, WideReader):
+        for stem, columns in reader.attributes.items():
+            lacking = first_few(
+                [label for label in reader.alternatives if label not in columns], 10
+            )
+            if lacking and stem == role_stem("availability", reader.spec.availability):
+                notes.append(f"Always available, for lack of a {stem!r} column: {lacking}.")
+            elif lacking and stem in [*reader.features, role_stem("offset", reader.spec.offset)]:
+                notes.append(f"{stem!r} is 0, for lack of a column, for {lacking}.")
+    return notes
+
+
+def tests_section(tests: Sequence[ChiSquaredTest]) -> Section:
+    """Tabulate chi-squared tests."""
+    rows = [
+        (test.name, number(test.statistic, 2) or "undefined", str(test.df), p_value(test.p_value))
+        for test in tests
+    ]
+    return Section(("Test", "chi²", "df", "p"), rows)
+
+
+def _sample(results: Results) -> Section:
+    census, terms, uncertainty = results.census, results.design.terms, results.uncertainty
+    sizes = dict.fromkeys([census.smallest_set, census.largest_set])
+    rows = [
+        ("Cases", f"{results.n_cases:,.10g}"),
+        ("Alternatives per case", " to ".join(map(str, sizes))),
+    ]
+    if terms.n_constants or terms.per_case:
+        rows.append(("Base alternative", str(terms.base)))
+    if census.weighted:
+        rows.append(("Weights", results.design.spec.weight_type))
+    errors = {
+        "hessian": "Hessian",
+        "robust": "robust",
+        "cluster": f"clustered ({counted(uncertainty.n_clusters or 0, 'cluster')})",
+    }
+    rows.append(
+        ("Standard errors", "none" if uncertainty.covariance is None else errors[uncertainty.kind])
+    )
+    state = "converged" if results.estimate.converged else "not converged"
+    rows.append(("Iterations", f"{results.estimate.n_iter} ({state})"))
+    return Section(("Sample", ""), rows)
+
+
+def _coefficients(results: Results, confidence: float) -> Section:
+    rows = []
+    for (feature, alternative), values, omitted, separated in zip(
+        results.names,
+        results.table(confidence).to_numpy(),
+        results.omitted,
+        results.separated,
+        strict=True,
+    ):
+        coef, std_err, z, p, lower, upper = values
+        error = "(omitted)" if omitted else "(separated)" if separated else significant(std_err)
+        bounds = significant(lower), significant(upper)
+        rows.append(
+            (feature, str(alternative), significant(coef), error, number(z, 2), p_value(p), *bounds)
+        )
+    level = f"{100 * confidence:g}%"
+    header = (
+        "Feature",
+        "Alternative",
+        "Coef.",
+        "Std. err.",
+        "z",
+        "p",
+        f"{level} lower",
+        f"{level} upper",
+    )
+    return Section(header, rows, n_labels=2)
+
+
+def _slope_tests(results: Results) -> list[ChiSquaredTest]:
+    tests = []
+    if results.uncertainty.covariance is not None:
+        tests.append(wald_test_of_slopes(results))
+    if results.why_no_lr_test is None:
+        tests.append(lr_test_of_slopes(results))
+    return [test for test in tests if test.df]
+
+
+def _fit(results: Results) -> Section:
+    rows = [
+        ("Log-likelihood", number(results.log_likelihood)),
+        (f"Null log-likelihood ({null_name_of(results)})", number(results.log_likelihood_null)),
+    ]
+    if results.log_likelihood_null < 0:
+        rows += [(TITLES[name], number(fit_index(name, results.gain))) for name in INDICES]
+    if not results.penalised:
+        aic, bic = information_criteria(results.log_likelihood, results.n_params, results.n_cases)
+        rows += [("AIC", number(aic, 2)), ("BIC", number(bic, 2))]
+    return Section(("Fit", ""), rows)
+
+
+def _notes(results: Results) -> list[str]:
+    census = results.census
+    notes = [
+        f"Dropped {counted(count, unit)} with {reason}."
+        for (unit, reason), count in census.dropped.items()
+    ]
+    if census.n_single:
+        lacking = "outcome" if results.design.spec.several_chosen else "alternative"
+        notes.append(f"Set aside {counted(census.n_single, 'case')} with only one {lacking}.")
+    notes += coding_notes(results.design)
+    if results.uncertainty.covariance is None:
+        notes.append(
+            f"There are no standard errors or tests, because {results.uncertainty.reason}."
+        )
+    elif results.why_no_lr_test is not None:
+        notes.append(
+            f"The model {results.why_no_lr_test}, so the Wald test stands in for the LR test."
+        )
+    return notes
