@@ -1,8 +1,7 @@
-"""The documentation of parameters and attributes that several estimators share."""
+"""The text that several docstrings share."""
 
 import re
 import textwrap
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 Documented = TypeVar("Documented", bound=Any)
@@ -87,7 +86,7 @@ n_iter_ : int
 n_features_in_ : int
 feature_names_in_ : ndarray of str
 X : DataFrame, array or sparse matrix
-    The data, in the layout of the fit.
+    The data, as at fit: raw, if the model is a pipeline.
 y : array-like of shape (n_rows,)
     Long layout: marks the chosen row, as 0/1, True/False or yes/no. Wide layout: the
     chosen label.
@@ -96,25 +95,116 @@ sample_weight : array-like of shape (n_rows,), optional
 groups : array-like of shape (n_rows,), optional
     Each row's case id, in the long layout without `case`.
 alternatives : array-like of shape (n_rows,), optional
-    Each row's label, in the long layout without `alternative`."""
+    Each row's label, in the long layout without `alternative`.
+model : fitted estimator
+    A classifier of this package, or a pipeline, search or `FrozenEstimator` around one.
+scenario : dict, Scenario or data, optional
+    The changes, as `Scenario` describes them, or a changed copy of X.
+over : dict, optional
+    A grid for the scenario: ``{column: values}`` or ``{(column, alternative): values}``.
+    Several keys give every combination. In place of the values, a dict maps labels to
+    changes of any kind. The baseline stays as it is.
+feature : column, (column, alternative), or a list of them
+    A raw column, or a wide attribute's stem. A column that varies within cases changes
+    for one alternative at a time; any other changes for the whole case.
+at : {"average", "means"}, default="average"
+    Average over the cases, or take one case in which each alternative has its own means.
+price : term
+    The term that is in money, such as ``"cost"``. Its coefficient must not be random.
+by : column, list of columns, or array-like of shape (n_rows,), optional
+    Subgroups of the cases, which become the first levels of the index.
+confidence : float, default=0.95
+    The level of the intervals.
+effects : DataFrame
+    Indexed by the subgroups, ``feature``, ``changed_alternative`` ("" if the whole case
+    changes) and ``alternative``, whose probability responds. Without labels, ``"each"``
+    alternative changes in turn, and the rows are its ``"own"`` response and that of the
+    ``"others"``. The columns are as in `predicted_shares`."""
+
+_MEASURE = """\
+y_true : array-like of shape (n_rows,)
+    With `groups`, marks each case's chosen row; without, the chosen label.
+y_proba : array-like of shape (n_rows,), (n_rows, 2) or (n_rows, n_alternatives)
+    As from ``predict_proba``. It is rescaled to sum to one in each case, and an exact
+    zero counts as machine epsilon (or the smallest other value, if that is less).
+groups : array-like of shape (n_rows,) or None
+    Each row's case id. None says that each row is a case.
+alternatives : array-like, optional
+    With `groups`, each row's label. Without, the label of each column of `y_proba`;
+    by default the sorted labels of `y_true`. A frame's columns that are named after the
+    labels, as "car" or "av_car", are matched by name.
+sample_weight : array-like of shape (n_rows,), optional
+    The weight of each row's case.
+null : {"constants", "equal"}, optional
+    The null model of a measure that has one. It is fitted to the cases being scored,
+    with their weights, choice sets and offset. The default is "constants", which with
+    `groups` needs `alternatives`.
+weight_type : {"sampling", "frequency"}, default="sampling"
+    Whether the weights count repeated cases.
+offset, availability : array-like, optional
+    One value per row with `groups`; without, a column per alternative.
+on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
+    What to do about missing values, such as the probabilities of dropped cases."""
+
+_BINNED_DISPLAY = """\
+Make one with `from_estimator`, `from_predictions` or `from_cv_results`. With several
+curves, the parameters and the artists are lists with an item per curve.
+
+Parameters
+----------
+prob_true, prob_pred : ndarray
+    The share chosen and the mean probability in each bin that is shown.
+ci_lower, ci_upper : ndarray, optional
+    The Wilson interval of `prob_true`, from the effective size under sampling weights.
+counts : ndarray, optional
+    The rows in each bin.
+shares : ndarray, optional
+    Each bin's share of the total weight, which sets the area of its marker.
+bin_edges : ndarray, optional
+    The edges of all bins, hidden ones included.
+pos_label : label, optional
+    The alternative that the curve belongs to; None if all are pooled.
+name : str, optional
+    For the legend.
+
+Other Parameters
+----------------
+which : "auto", "pooled", "each", label or list of labels, default="auto"
+    The alternatives to draw. "auto" is the second of two labelled ones, else "pooled".
+n_bins : int, default=20
+strategy : {"quantile", "uniform"}, default="quantile"
+    Bins of equal counts or of equal width.
+bin_edges : array-like, optional
+    Your own edges, in place of those two; 0 and 1 are added. A bin holds its upper edge.
+min_count : float, default=5
+    Hide the bins with fewer rows.
+confidence : float, default=0.95
+    The level of the intervals.
+n_simulations : int, default=0
+    Pool the probabilities at this many draws of the coefficients before binning, to
+    carry the model's uncertainty. It needs a model with standard errors.
+random_state : int or RandomState, optional
+    Seeds the draws.
+
+Attributes
+----------
+line_ : Line2D
+markers_ : PathCollection
+intervals_ : LineCollection
+labels_ : list of Annotation
+    The counts, if they are shown.
+ax_ : Axes, or an array of them for panels
+figure_ : Figure"""
+
+_TEXTS = {re.split(r"[ ,]", entry)[0]: entry for entry in re.split(r"\n(?=\S)", _SHARED)}
+_TEXTS |= {"measure": _MEASURE, "binned display": _BINNED_DISPLAY}
 
 
-def documenter(shared: str) -> Callable[[Documented], Documented]:
-    """Make a decorator that expands docstring lines such as ``<case, alternative>``."""
-    by_name = {
-        re.split(r"[ ,]", entry)[0]: entry for entry in re.split(r"\n(?=\S)", shared.strip())
-    }
+def documented(target: Documented) -> Documented:
+    """Expand docstring lines such as ``<case, alternative>`` into the shared text."""
 
-    def entries(line: re.Match[str]) -> str:
-        return textwrap.indent("\n".join(by_name[name] for name in line[2].split(", ")), line[1])
+    def texts(line: re.Match[str]) -> str:
+        return textwrap.indent("\n".join(_TEXTS[name] for name in line[2].split(", ")), line[1])
 
-    def decorate(target: Documented) -> Documented:
-        target.__doc__ = re.sub(
-            r"^( *)<([\w, ]+)>$", entries, target.__doc__ or "", flags=re.MULTILINE
-        )
-        return target
-
-    return decorate
-
-
-documented = documenter(_SHARED)
+    target.__doc__ = re.sub(r"^( *)<([\w, ]+)>$", texts, target.__doc__ or "", flags=re.MULTILINE)
+    return target

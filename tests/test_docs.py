@@ -1,4 +1,4 @@
-"""The Python code in the README, the manual and the examples runs."""
+"""The Python code in the README, the manual and the examples runs, and prints what is shown."""
 
 import re
 import runpy
@@ -8,7 +8,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+CODE = re.compile(r"^```python\n(.*?)^```(?:\s*^```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+
+
+def lines(text):
+    return [line.rstrip() for line in text.strip("\n").splitlines()]
 
 
 @pytest.fixture(autouse=True)
@@ -19,9 +23,15 @@ def _scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if CODE.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_page(page):
-    code = "\n".join(CODE.findall(page.read_text("utf-8")))
-    exec(compile(code, str(page), "exec"), {"__name__": "__main__"})
+def test_page(page, capsys):
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in CODE.finditer(text):
+        # Blank lines give tracebacks the page's line numbers.
+        above = "\n" * text.count("\n", 0, block.start(1))
+        exec(compile(above + block[1], str(page), "exec"), names)
+        printed = capsys.readouterr().out
+        if block[2] is not None:
+            assert lines(printed) == lines(block[2]), f"{page.name}:{len(above)} prints\n{printed}"
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)

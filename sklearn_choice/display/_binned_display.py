@@ -1,6 +1,5 @@
 """What the two displays of binned probabilities share."""
 
-import inspect
 import warnings
 from abc import abstractmethod
 from numbers import Integral, Real
@@ -20,55 +19,6 @@ from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._style import kwargs_per_curve, overridden
 
 _STORED = ("prob_true", "prob_pred", "ci_lower", "ci_upper", "counts", "shares", "bin_edges")
-_SHARED_DOC = """\
-Make one with `from_estimator`, `from_predictions` or `from_cv_results`. With several
-curves, the parameters and the artists are lists with an item per curve.
-
-Parameters
-----------
-prob_true, prob_pred : ndarray
-    The share chosen and the mean probability in each bin that is shown.
-ci_lower, ci_upper : ndarray, optional
-    The Wilson interval of `prob_true`, from the effective size under sampling weights.
-counts : ndarray, optional
-    The rows in each bin.
-shares : ndarray, optional
-    Each bin's share of the total weight, which sets the area of its marker.
-bin_edges : ndarray, optional
-    The edges of all bins, hidden ones included.
-pos_label : label, optional
-    The alternative that the curve belongs to; None if all are pooled.
-name : str, optional
-    For the legend.
-
-Other Parameters
-----------------
-which : "auto", "pooled", "each", label or list of labels, default="auto"
-    The alternatives to draw. "auto" is the second of two labelled ones, else "pooled".
-n_bins : int, default=20
-strategy : {"quantile", "uniform"}, default="quantile"
-    Bins of equal counts or of equal width.
-bin_edges : array-like, optional
-    Your own edges, in place of those two; 0 and 1 are added. A bin holds its upper edge.
-min_count : float, default=5
-    Hide the bins with fewer rows.
-confidence : float, default=0.95
-    The level of the intervals.
-n_simulations : int, default=0
-    Pool the probabilities at this many draws of the coefficients before binning, to
-    carry the model's uncertainty. It needs a model with standard errors.
-random_state : int or RandomState, optional
-    Seeds the draws.
-
-Attributes
-----------
-line_ : Line2D
-markers_ : PathCollection
-intervals_ : LineCollection
-labels_ : list of Annotation
-    The counts, if they are shown.
-ax_ : Axes, or an array of them for panels
-figure_ : Figure"""
 
 
 class BinnedDisplay(ProbabilityDisplay):
@@ -77,9 +27,6 @@ class BinnedDisplay(ProbabilityDisplay):
     _size: ClassVar[tuple[float, float]]
     _ylabel: ClassVar[str]
     _legend: ClassVar[str]
-
-    def __init_subclass__(cls) -> None:
-        cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace("{shared}", _SHARED_DOC)
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import FloatArray
 from sklearn_choice.display._base import one_or_list, per_curve
 from sklearn_choice.display._binned_display import BinnedDisplay
@@ -17,12 +18,13 @@ _WIDEST_INTERVAL = 8
 _WIDEST_RATIO = 1000
 
 
+@documented
 class ActualVsPredictedDisplay(BinnedDisplay):
     """Calibration: the share chosen against the mean probability, in bins of probability.
 
     Above the diagonal the model predicts too little.
 
-    {shared}
+    <binned display>
 
     Examples
     --------
@@ -43,6 +45,7 @@ class ActualVsPredictedDisplay(BinnedDisplay):
         guide(ax, slope=1)
 
 
+@documented
 class ErrorVsPredictedDisplay(BinnedDisplay):
     """The share chosen over the mean probability, on a log axis that is symmetric about 1.
 
@@ -50,7 +53,7 @@ class ErrorVsPredictedDisplay(BinnedDisplay):
     Above 1 the model predicts too little. A triangle on the edge marks a bin in which no
     row was chosen, or that is off by a factor above 1,000.
 
-    {shared}
+    <binned display>
 
     Examples
     --------
