@@ -1,13 +1,15 @@
 """The columns of some cases: the linear map from coefficients to utilities."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
-from sklearn_choice._core.specific import AlignedDesign, ScatteredDesign
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._core.sparse import SparseDesign
+from sklearn_choice._core.specific import AlignedDesign
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # Smaller blocks spend their time in Python, and larger ones fall out of the cache.
 _FEWEST_VALUES, _MOST_VALUES = 180_000, 600_000
@@ -33,40 +35,56 @@ class Block:
     #: ``(n_generic, n_slots, n_cases)``, usually less their value in one slot of the case.
     generic: FloatArray
     generic_terms: IntArray
-    specific: AlignedDesign | ScatteredDesign | None = None
+    #: The terms of single alternatives.
+    specific: AlignedDesign | SparseDesign | None = None
+    #: The terms of sparse columns, and of categoricals with many levels.
+    sparse: SparseDesign | None = None
 
     def utility(self, coef: FloatArray) -> FloatArray:
         """Return ``(n_slots, n_cases)`` utilities, -inf where unavailable."""
-        utility = np.dot(coef[self.generic_terms], self._flat(self.generic))
-        utility = utility.reshape(self.sets.shape)
-        if self.specific is not None:
-            self.specific.add_utility(utility, np.concatenate([coef, [0.0]]))
+        utility = self.product(coef)
         if self.sets.fixed_utility is not None:
             utility += self.sets.fixed_utility
         return utility
+
+    def product(self, coef: FloatArray) -> FloatArray:
+        """Return the part of the utilities that the terms make."""
+        product = np.dot(coef[self.generic_terms], self._flat(self.generic))
+        product = product.reshape(self.sets.shape)
+        padded = np.concatenate([coef, [0.0]])
+        for design in self._designs:
+            design.add_utility(product, padded)
+        return product
 
     def gradient(self, slope: FloatArray) -> FloatArray:
         """Turn derivatives by each utility into derivatives by each coefficient."""
         gradient = np.zeros(self.n_terms + 1)
         gradient[self.generic_terms] = np.dot(self._flat(self.generic), slope.ravel())
-        if self.specific is not None:
-            gradient[self.specific.terms] = self.specific.sum_cells(slope)
+        for design in self._designs:
+            gradient[design.terms] = design.sum_cells(slope)
         return gradient[:-1]
 
     def case_gradients(self, slope: FloatArray) -> FloatArray:
         """Like `gradient`, but case by case: ``(n_terms, n_cases)``."""
         gradients = np.zeros((self.n_terms + 1, self.sets.n_cases))
         gradients[self.generic_terms] = np.einsum("gjn,jn->gn", self.generic, slope)
-        if self.specific is not None:
-            sums = self.specific.sum_slots(slope)
-            gradients[self.specific.terms] = (
-                sums if isinstance(sums, np.ndarray) else sums.toarray()
-            )
+        for design in self._designs:
+            sums = design.sum_slots(slope)
+            gradients[design.terms] = sums if isinstance(sums, np.ndarray) else sums.toarray()
         return gradients[:-1]
+
+    def variances(self, proba: FloatArray) -> FloatArray:
+        """Return the diagonal of `covariance`, as if no sparse column had two cells in a case."""
+        variances, weighted = np.zeros(self.n_terms + 1), self.sets.weighted(proba)
+        deviations = self.generic - np.einsum("gjn,jn->gn", self.generic, proba)[:, None]
+        variances[self.generic_terms] = self._flat(deviations**2) @ weighted.ravel()
+        for design in self._designs:
+            variances[design.terms] = design.sum_squares(weighted * (1 - proba))
+        return variances[:-1]
 
     def covariance(self, proba: FloatArray) -> FloatArray:
         """Sum over cases the weighted covariance of the columns under `proba`."""
-        generic, specific, weight = self.generic_terms, self.specific, self.sets.weight
+        generic, specific, weight = self.generic_terms, self._joined, self.sets.weight
         result = np.zeros((self.n_terms + 1, self.n_terms + 1))
         if len(generic):
             weighted_proba = self.sets.weighted(proba)
@@ -89,14 +107,47 @@ class Block:
         """Expand to one column per term: ``(n_terms, n_slots, n_cases)``."""
         dense = np.zeros((self.n_terms + 1, *self.sets.shape))
         dense[self.generic_terms] = self.generic
-        if self.specific is not None:
-            self.specific.fill(dense)
+        for design in self._designs:
+            design.fill(dense)
         return dense[:-1]
+
+    def with_terms(self, kept: BoolArray) -> "Block":
+        """Keep the marked terms, numbered anew."""
+        places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
+        generic = kept[self.generic_terms]
+        return Block(
+            self.sets,
+            int(kept.sum()),
+            self.generic[generic],
+            places[self.generic_terms[generic]],
+            self.specific and self.specific.renumbered(places),
+            self.sparse and self.sparse.renumbered(places),
+        )
+
+    def scaled(self, factor: FloatArray) -> "Block":
+        """Multiply all columns by a factor for each case."""
+        return replace(
+            self,
+            generic=self.generic * factor,
+            specific=self.specific and self.specific.scaled(factor),
+            sparse=self.sparse and self.sparse.scaled(factor),
+        )
 
     def among_first(self, n_alternatives: int) -> "Block":
         """Make unavailable the alternatives that are numbered after the fitted ones."""
         seen = self.sets.is_available & (self.sets.alternative_of_cell < n_alternatives)
         return replace(self, sets=replace(self.sets, available=seen))
+
+    @cached_property
+    def _designs(self) -> list[AlignedDesign | SparseDesign]:
+        return [design for design in (self.specific, self.sparse) if design is not None]
+
+    @cached_property
+    def _joined(self) -> AlignedDesign | SparseDesign | None:
+        """All columns but the generic ones as one design, for their products with each other."""
+        if self.sparse is None:
+            return self.specific
+        return SparseDesign.joined([design.as_sparse() for design in self._designs])
 
     def _products(self, weighted: FloatArray) -> FloatArray:
         """Sum over cells the products of weighted generic columns with the plain ones."""

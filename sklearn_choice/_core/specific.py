@@ -1,18 +1,18 @@
-"""Terms that belong to one alternative, never expanded into dummy columns.
+"""Terms that belong to one alternative, never expanded into dense dummy columns.
 
-Both classes are the same linear map from coefficients to utilities. Each has its own
-order of terms; `terms` gives their places in the model, with -1 where an alternative
-has no term for a column.
+`AlignedDesign` and `SparseDesign` are the same linear map from coefficients to utilities.
+Each has its own order of terms; `terms` gives their places in the model, with -1 where an
+alternative has no term for a column.
 """
 
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from operator import add
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._typing import FloatArray, IntArray
 
 # BLAS has much quicker kernels for narrow products of fewer multiplications than this.
@@ -21,7 +21,7 @@ _SMALL_PRODUCT, _NARROW = 900_000, 32
 
 def specific_design(
     sets: ChoiceSets, terms: IntArray, per_case: FloatArray, varying: FloatArray | None = None
-) -> "AlignedDesign | ScatteredDesign":
+) -> "AlignedDesign | SparseDesign":
     """Build the design of the alternative-specific terms.
 
     Parameters
@@ -33,41 +33,45 @@ def specific_design(
         Columns with one value per case; a constant is a column of ones.
     varying : ndarray of shape (n_varying, n_slots, n_cases), optional
     """
-    design = AlignedDesign if sets.aligned else ScatteredDesign
-    return design(sets, terms, per_case, varying)
+    if not sets.aligned:
+        return _scattered(sets.alternative_of_cell, terms, per_case, varying)
+    return AlignedDesign(terms[sets.alternative], per_case, varying)
 
 
+@dataclass(frozen=True)
 class AlignedDesign:
     """Each slot holds one alternative, so sums are small dense products."""
 
-    def __init__(
-        self, sets: ChoiceSets, terms: IntArray, per_case: FloatArray, varying: FloatArray | None
-    ) -> None:
-        terms = terms[sets.alternative]
-        # Skipping a base at either end halves the work of a binary logit.
-        with_terms = np.flatnonzero(terms.max(axis=1) >= 0)
-        self._slots = slice(with_terms[0], with_terms[-1] + 1) if len(with_terms) else slice(1)
-        self._terms = terms[self._slots]
-        self._per_case = per_case
-        self._varying = None if varying is None else varying[:, self._slots]
-        self.terms = self._terms.ravel()
+    #: ``(n_slots, n_per_case + n_varying)``
+    slot_terms: IntArray
+    per_case: FloatArray
+    varying: FloatArray | None
+
+    @cached_property
+    def terms(self) -> IntArray:
+        return self._terms.ravel()
 
     def add_utility(self, utility: FloatArray, padded_coef: FloatArray) -> None:
-        coef, n_per_case = padded_coef[self._terms], len(self._per_case)
+        coef, n_per_case = padded_coef[self._terms], len(self.per_case)
         # A product over one column, as of the constants alone, is slow in BLAS.
         product = np.multiply if n_per_case == 1 else np.dot
-        utility[self._slots] += product(coef[:, :n_per_case], self._per_case)
-        if self._varying is not None:
+        utility[self._slots] += product(coef[:, :n_per_case], self.per_case)
+        if self.varying is not None:
             utility[self._slots] += np.einsum("js,sjn->jn", coef[:, n_per_case:], self._varying)
 
     def sum_cells(self, values: FloatArray) -> FloatArray:
         """Sum ``(..., n_slots, n_cases)`` values times each term's column."""
         values = values[..., self._slots, :]
-        sums = values @ self._per_case.T
-        if self._varying is not None:
+        sums = values @ self.per_case.T
+        if self.varying is not None:
             varying = np.einsum("...jn,sjn->...js", values, self._varying)
             sums = np.concatenate([sums, varying], axis=-1)
         return sums.reshape(*sums.shape[:-2], len(self.terms))
+
+    def sum_squares(self, values: FloatArray) -> FloatArray:
+        """Like `sum_cells`, with the squares of the columns."""
+        varying = None if self.varying is None else self.varying**2
+        return AlignedDesign(self.slot_terms, self.per_case**2, varying).sum_cells(values)
 
     def sum_slots(self, values: FloatArray) -> FloatArray:
         """Like `sum_cells`, but case by case: ``(len(terms), n_cases)``."""
@@ -89,53 +93,55 @@ class AlignedDesign:
         """Write the columns into a ``(n_terms + 1, n_slots, n_cases)`` array of zeros."""
         dense[self._terms, np.arange(dense.shape[1])[self._slots, None]] = self._columns()
 
+    def renumbered(self, places: IntArray) -> "AlignedDesign | None":
+        """Move each term to its place, and drop those whose place is -1."""
+        terms, n_per_case = places[self.slot_terms], len(self.per_case)
+        kept = terms.max(axis=0) >= 0
+        if not kept.any():
+            return None
+        varying = None if self.varying is None else self.varying[kept[n_per_case:]]
+        return AlignedDesign(terms[:, kept], self.per_case[kept[:n_per_case]], varying)
+
+    def scaled(self, factor: FloatArray) -> "AlignedDesign":
+        """Multiply the columns by a factor for each case."""
+        varying = None if self.varying is None else self.varying * factor
+        return replace(self, per_case=self.per_case * factor, varying=varying)
+
+    def as_sparse(self) -> SparseDesign:
+        slots = np.indices((len(self.slot_terms), self.per_case.shape[1]))[0]
+        return _scattered(slots, self.slot_terms, self.per_case, self.varying)
+
+    @cached_property
+    def _slots(self) -> slice:
+        # Skipping a base at either end halves the work of a binary logit.
+        with_terms = np.flatnonzero(self.slot_terms.max(axis=1) >= 0)
+        return slice(with_terms[0], with_terms[-1] + 1) if len(with_terms) else slice(1)
+
+    @cached_property
+    def _terms(self) -> IntArray:
+        return self.slot_terms[self._slots]
+
+    @property
+    def _varying(self) -> FloatArray:
+        assert self.varying is not None
+        return self.varying[:, self._slots]
+
     def _columns(self) -> FloatArray:
-        if self._varying is None:
-            return self._per_case[None]
-        per_case = np.broadcast_to(self._per_case, (len(self._terms), *self._per_case.shape))
+        if self.varying is None:
+            return self.per_case[None]
+        per_case = np.broadcast_to(self.per_case, (len(self._terms), *self.per_case.shape))
         return np.concatenate([per_case, self._varying.transpose(1, 0, 2)], axis=1)
 
 
-class ScatteredDesign:
-    """Each case offers a few of many alternatives, so the design is a sparse matrix."""
-
-    def __init__(
-        self, sets: ChoiceSets, terms: IntArray, per_case: FloatArray, varying: FloatArray | None
-    ) -> None:
-        columns = np.broadcast_to(per_case[:, None], (len(per_case), *sets.shape))
-        if varying is not None:
-            columns = np.concatenate([columns, varying])
-        self.terms = np.append(np.unique(terms[terms >= 0]), -1)
-        place = np.where(terms >= 0, np.searchsorted(self.terms[:-1], terms), len(self.terms) - 1)
-        # Both are (n_cases, n_slots, n_columns), so a cell's or a case's entries are adjacent.
-        self._values = np.ascontiguousarray(columns.T)
-        self._places = place.astype(np.int32)[sets.alternative_of_cell.T]
-        self._cells = self._matrix(self._values, sets.n_slots * sets.n_cases)
-
-    def add_utility(self, utility: FloatArray, padded_coef: FloatArray) -> None:
-        utility += (self._cells @ padded_coef[self.terms]).reshape(utility.shape[::-1]).T
-
-    def sum_cells(self, values: FloatArray) -> FloatArray:
-        by_cell = values.T.reshape(self._cells.shape[0], *values.shape[:-2])
-        return (self._cells.T @ by_cell).T
-
-    def sum_slots(self, values: FloatArray) -> Any:
-        return self._matrix(self._values * values.T[..., None], len(self._values)).T
-
-    def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
-        weighted = proba if weight is None else proba * weight
-        cells = self._matrix(self._values * weighted.T[..., None], self._cells.shape[0])
-        second_moments = (self._cells.T @ cells).toarray()
-        return second_moments - (self.sum_slots(weighted) @ self.sum_slots(proba).T).toarray()
-
-    def fill(self, dense: FloatArray) -> None:
-        slot, case = np.arange(dense.shape[1])[:, None], np.arange(dense.shape[2])[:, None, None]
-        dense[self.terms[self._places], slot, case] = self._values
-
-    def _matrix(self, values: FloatArray, n_rows: int) -> Any:
-        starts = np.arange(n_rows + 1, dtype=np.int32) * np.int32(values.size // n_rows)
-        entries = (values.ravel(), self._places.ravel(), starts)
-        return sparse.csr_array(entries, shape=(n_rows, len(self.terms)))
+def _scattered(
+    alternative: IntArray, terms: IntArray, per_case: FloatArray, varying: FloatArray | None
+) -> SparseDesign:
+    """Build the design of cases that each offer a few of many alternatives."""
+    values = np.broadcast_to(per_case[:, None], (len(per_case), *alternative.shape))
+    if varying is not None:
+        values = np.concatenate([values, varying])
+    distinct, columns = np.unique(terms, return_inverse=True)
+    return SparseDesign.of_entries(values, columns.T.take(alternative, axis=1), distinct)
 
 
 def _moments(columns: FloatArray, weights: FloatArray) -> FloatArray:

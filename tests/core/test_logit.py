@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 
 from sklearn_choice._core.logit import Logit
-from sklearn_choice._core.specific import AlignedDesign, ScatteredDesign
+from sklearn_choice._core.sparse import SparseDesign
+from sklearn_choice._core.specific import AlignedDesign
 from sklearn_choice._data.spec import NO_METADATA, Spec
 from sklearn_choice._design.training import read_training
 from sklearn_choice.datasets import make_choices
 
 
-@pytest.fixture(params=[AlignedDesign, ScatteredDesign])
+@pytest.fixture(params=[AlignedDesign, SparseDesign])
 def block(request):
     X, y = make_choices(
         150, 4, 3, n_case_features=2, min_alternatives=2, shuffle=True, random_state=1
     )
     X["w"], X["offset"] = 1 + X["case"] % 3, np.sin(np.arange(len(X)))
-    if request.param is ScatteredDesign:
+    if request.param is SparseDesign:
         X["alternative"] += 3 * (X["case"] % 5)
     spec = Spec(
         case="case",

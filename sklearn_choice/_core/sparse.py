@@ -1,0 +1,100 @@
+"""Columns that are mostly zero, at a cost that is linear in their non-zeros."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_choice._typing import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class SparseDesign:
+    """A linear map from coefficients to utilities, as a sparse matrix."""
+
+    #: CSR, with a row per cell; the cells of a case are adjacent.
+    matrix: Any
+    #: The term of each column, or -1 for none.
+    terms: IntArray
+    n_slots: int
+
+    @classmethod
+    def of_entries(cls, values: FloatArray, columns: IntArray, terms: IntArray) -> "SparseDesign":
+        """Build it from ``(n_entries, n_slots, n_cases)`` values and the columns they lie in."""
+        n_entries, n_slots, n_cases = values.shape
+        starts = np.arange(0, values.size + 1, n_entries, dtype=np.int32)
+        entries = (values.T.flatten(), columns.T.astype(np.int32, order="C").ravel(), starts)
+        return cls(sparse.csr_array(entries, (n_cases * n_slots, len(terms))), terms, n_slots)
+
+    @classmethod
+    def joined(cls, designs: Sequence["SparseDesign"]) -> "SparseDesign":
+        """Put designs of the same cells side by side."""
+        if len(designs) == 1:
+            return designs[0]
+        matrix = sparse.hstack([design.matrix for design in designs], format="csr")
+        return cls(matrix, np.concatenate([design.terms for design in designs]), designs[0].n_slots)
+
+    def add_utility(self, utility: FloatArray, padded_coef: FloatArray) -> None:
+        utility += (self.matrix @ padded_coef[self.terms]).reshape(-1, self.n_slots).T
+
+    def sum_cells(self, values: FloatArray) -> FloatArray:
+        """Sum ``(..., n_slots, n_cases)`` values times each term's column."""
+        return (self._transposed @ values.T.reshape(self.matrix.shape[0], *values.shape[:-2])).T
+
+    def sum_squares(self, values: FloatArray) -> FloatArray:
+        """Like `sum_cells`, with the squares of the columns."""
+        return self._squares @ values.T.ravel()
+
+    def sum_slots(self, values: FloatArray) -> Any:
+        """Like `sum_cells`, but case by case: a sparse ``(len(terms), n_cases)``."""
+        return self._by_case(self._times(values)).T
+
+    def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
+        """Sum over cases the weighted covariance of the terms' columns."""
+        weighted = self._times(proba if weight is None else proba * weight)
+        means = self._by_case(weighted if weight is None else self._times(proba))
+        return (self._transposed @ weighted - self._by_case(weighted).T @ means).toarray()
+
+    def fill(self, dense: FloatArray) -> None:
+        """Write the columns into a ``(n_terms + 1, n_slots, n_cases)`` array of zeros."""
+        entries = self.matrix.tocoo()
+        case, slot = np.divmod(entries.row, self.n_slots)
+        dense[self.terms[entries.col], slot, case] = entries.data
+
+    def renumbered(self, places: IntArray) -> "SparseDesign | None":
+        """Move each term to its place, and drop those whose place is -1."""
+        terms = places[self.terms]
+        kept = np.flatnonzero(terms >= 0)
+        return SparseDesign(self.matrix[:, kept], terms[kept], self.n_slots) if len(kept) else None
+
+    def scaled(self, factor: FloatArray) -> "SparseDesign":
+        """Multiply the columns by a factor for each case."""
+        return replace(self, matrix=self._times(np.tile(factor, (self.n_slots, 1))))
+
+    def as_sparse(self) -> "SparseDesign":
+        return self
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T
+
+    @cached_property
+    def _squares(self) -> Any:
+        return self._with_data(self.matrix.data**2).T
+
+    def _times(self, values: FloatArray) -> Any:
+        """Multiply each cell's row by its value."""
+        factors = np.repeat(values.T.ravel(), np.diff(self.matrix.indptr))
+        return self._with_data(self.matrix.data * factors)
+
+    def _with_data(self, data: FloatArray) -> Any:
+        return sparse.csr_array((data, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
+
+    def _by_case(self, cells: Any) -> Any:
+        """Add up the rows of each case; products sum the entries that then share a place."""
+        starts = cells.indptr[:: self.n_slots].copy()
+        entries = (cells.data, cells.indices.copy(), starts)
+        return sparse.csr_array(entries, (len(starts) - 1, len(self.terms)))
