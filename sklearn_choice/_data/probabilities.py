@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax
+from sklearn_choice._data.containers import as_frame, as_series, is_frame
 from sklearn_choice._data.labels import in_order, positions_in, present_in_order
 from sklearn_choice._data.long import LongReader
 from sklearn_choice._data.observations import Observations
 from sklearn_choice._data.spec import Metadata, Spec
-from sklearn_choice._data.table import Table, as_frame, as_series, is_frame
+from sklearn_choice._data.table import Table, require_same_order
 from sklearn_choice._data.wide import WideReader
 from sklearn_choice._data.wide_columns import Attributes
 from sklearn_choice._data.wide_outcome import as_classes, read_chosen_labels
@@ -52,6 +54,10 @@ def read_probabilities(
         )
     given = {"offset": offset, "availability": availability}
     roles = {role: values for role, values in given.items() if values is not None}
+    paired = {"y_true": y_true, _PROBA: y_proba, "groups": groups, "sample_weight": sample_weight}
+    paired |= roles if groups is None else {**roles, "alternatives": alternatives}
+    for first, what in combinations(paired, 2):
+        require_same_order(paired[first], paired[what], what, first_name=first)
     spec = Spec(
         offset=None if offset is None else "offset",
         availability=None if availability is None else "availability",
@@ -91,10 +97,10 @@ def _read_long(
             f"With groups, y_proba has one or two columns; got {proba.shape[1]}. For one row per "
             "case, pass groups=None."
         )
-    frame = pd.DataFrame({_PROBA: proba if proba.ndim == 1 else proba[:, -1]}, copy=False)
-    rows = Table(frame)
-    table = Table(
-        frame.assign(**{role: rows.beside(values, role).array for role, values in roles.items()})
+    columns: dict[Any, Any] = {_PROBA: proba if proba.ndim == 1 else proba[:, -1]}
+    rows = Table.of_columns(columns)
+    table = Table.of_columns(
+        columns | {role: rows.beside(values, role).array for role, values in roles.items()}
     )
     return LongReader(spec, table.header, [_PROBA], frozenset()).read(table, y_true, metadata)
 
@@ -131,7 +137,7 @@ def _read_wide(
         for name, found in attributes.items()
         for place, column in zip(_places(matrices[name], labels), found.values(), strict=True)
     }
-    table = Table(pd.DataFrame(columns, copy=False))
+    table = Table.of_columns(columns)
     table.beside(y, "y")
     spec = replace(spec, layout="wide")
     reader = WideReader(

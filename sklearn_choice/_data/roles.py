@@ -54,16 +54,16 @@ class Roles:
         wanted = set(filter(self.is_set, roles))
         if "case" in wanted:
             parts = self.table.key(self.names["case"], "case")
-            key = pd.DataFrame(dict(enumerate(part.array for part in parts)), copy=False)
+            key = parts[0].array if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
             metadata = replace(metadata, groups=key)
         if "alternative" in wanted:
-            metadata = replace(metadata, alternatives=self.column("alternative"))
+            metadata = replace(metadata, alternatives=self.column("alternative").array)
         if "weight" in wanted:
             if metadata.sample_weight is not None:
                 raise ValueError(
                     f"Both weight={self.names['weight']!r} and sample_weight were given. Use one."
                 )
-            metadata = replace(metadata, sample_weight=self.column("weight"))
+            metadata = replace(metadata, sample_weight=self.column("weight").array)
         return metadata
 
     def cells(self, role: str, wide_labels: list[Any] | None) -> Data:
@@ -71,16 +71,16 @@ class Roles:
         if not self.is_set(role):
             return None
         if wide_labels is None:
-            return self.column(role)
+            return self.column(role).array
         table, stem = self.table, self.names[role]
         attributes = find_attributes(None, table.header.names, wide_labels, **{role: stem})
         columns = attributes[role_stem(role, stem)]
         default = np.full(table.n_rows, 1.0 if role == "availability" else 0.0)
-        return pd.DataFrame(
-            {
-                place: table.column(columns[label], role).array if label in columns else default
-                for place, label in enumerate(wide_labels)
-            }
+        return np.column_stack(
+            [
+                table.column(columns[label], role) if label in columns else default
+                for label in wide_labels
+            ]
         )
 
     def offsets(self, wide_labels: list[Any] | None) -> FloatArray | None:

@@ -7,8 +7,16 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
 
+from sklearn_choice._data.containers import (
+    as_frame,
+    as_series,
+    is_distributed,
+    is_frame,
+    key_parts,
+    plain,
+)
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
@@ -19,6 +27,7 @@ _KEY_RECIPES = (
     "..., remainder='passthrough', verbose_feature_names_out=False)"
     ".set_output(transform='pandas')."
 )
+_REPEATED_LABELS = " The labels repeat, so .loc needs a unique index first, set before sorting."
 
 
 class Table:
@@ -36,6 +45,8 @@ class Table:
         self.frame: Any = None
         #: The numbers of a 2-D array or sparse matrix, whose rows are quicker to take whole.
         self.matrix: Any = None
+        #: X and what was read beside it, whose indexes must not contradict each other.
+        self._paired: dict[str, Data] = {"X": X}
         if is_frame(X):
             self.frame = as_frame(X)
         else:
@@ -55,6 +66,13 @@ class Table:
         if self.n_rows == 0:
             raise ValueError("X has no rows.")
 
+    @classmethod
+    def of_columns(cls, columns: dict[Name, Any]) -> "Table":
+        """Gather arrays in a table that has no index for other values to contradict."""
+        table = cls(pd.DataFrame(columns, copy=False))
+        table._paired.clear()
+        return table
+
     def __contains__(self, name: Name) -> bool:
         return name in self.positions or name in self._index_names
 
@@ -68,7 +86,7 @@ class Table:
         if name in self.positions:
             return self.frame[name]
         level = self.frame.index.get_level_values(name)
-        return pd.Series(level.array, dtype=level.dtype, copy=False)
+        return plain(pd.Series(level.array, dtype=level.dtype, copy=False))
 
     def key(self, names: Any, role: str) -> list[pd.Series]:
         """Return the parts of a key that may be compound."""
@@ -93,6 +111,21 @@ class Table:
 
     def beside(self, values: Data, what: str) -> pd.Series:
         """Read values that pair with the rows by position."""
+        self.pair(values, what)
+        return self._one_per_row(values, what)
+
+    def key_beside(self, values: Data, what: str) -> list[pd.Series]:
+        """Read a key that pairs with the rows; several columns make a compound key."""
+        self.pair(values, what)
+        return [self._one_per_row(part, what) for part in key_parts(values)]
+
+    def pair(self, values: Data, what: str) -> None:
+        """Refuse values whose index shows another order than X's, or than earlier values'."""
+        for name, earlier in self._paired.items():
+            require_same_order(earlier, values, what, first_name=name)
+        self._paired[what] = values
+
+    def _one_per_row(self, values: Data, what: str) -> pd.Series:
         series = as_series(values, what)
         if len(series) != self.n_rows:
             raise ValueError(
@@ -100,10 +133,6 @@ class Table:
                 f"{self.n_rows} rows and {len(series)} values."
             )
         return series
-
-    def key_beside(self, values: Data, what: str) -> list[pd.Series]:
-        """Read a key that pairs with the rows; several columns make a compound key."""
-        return [self.beside(part, what) for part in key_parts(values)]
 
     @property
     def _index_names(self) -> list[Name]:
@@ -145,57 +174,38 @@ class Header:
         self.owner = owner
 
 
-def is_frame(X: Data) -> bool:
-    """Tell a pandas, Polars or Arrow table from an array."""
-    return isinstance(X, pd.DataFrame) or nw.dependencies.is_into_dataframe(X)
+def require_same_order(first: Data, values: Data, what: str, *, first_name: str = "X") -> None:
+    """Refuse pandas values whose index holds the labels of `first` in another order.
+
+    Rows pair by position, so they would be paired with the wrong rows. Any other index,
+    and anything that has none, passes.
+    """
+    if not all(isinstance(data, pd.Series | pd.DataFrame) for data in (first, values)):
+        return
+    if _is_reordered(first.index, values.index):
+        name = what if what.isidentifier() else "values"
+        raise ValueError(
+            f"The index of {what} holds the same labels as that of {first_name}, in another order, "
+            f"as after sorting only one of them. To pair the rows by label, pass "
+            f"{name}.loc[{first_name}.index]; to pair them by position, {name}.to_numpy()."
+            + ("" if first.index.is_unique else _REPEATED_LABELS)
+        )
 
 
-def is_distributed(X: Data) -> bool:
-    """Tell whether X is a Dask DataFrame, without importing Dask."""
-    return nw.dependencies.is_dask_dataframe(X)
-
-
-def as_frame(X: Data) -> pd.DataFrame:
-    """Convert a table to pandas."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    columns = nw.from_native(X, eager_only=True).iter_columns()
-    return pd.DataFrame({column.name: _from_narwhals(column) for column in columns}, copy=False)
-
-
-def as_series(values: Data, what: str) -> pd.Series:
-    """Convert one column of values to pandas, keeping its type."""
-    if isinstance(values, pd.Series):
-        return values
-    if isinstance(values, str):
-        raise ValueError(f"{what} takes one value per row, not the name {values!r}.")
-    if nw.dependencies.is_into_series(values):
-        return pd.Series(_from_narwhals(nw.from_native(values, series_only=True)), copy=False)
-    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
-        return pd.Series(values)
-    if isinstance(values, list | tuple) and not (values and isinstance(values[0], list)):
-        # With a None among them, pandas would send large integers through float.
-        return pd.Series(values, dtype=object if any(value is None for value in values) else None)
-    array = np.asarray(values)
-    if array.ndim == 0 or array.size != len(array):
-        raise ValueError(f"{what} should be a 1d array; got one of shape {array.shape}.")
-    array = array if array.ndim == 1 else column_or_1d(array, warn=what == "y")
-    return pd.Series(array, dtype=object if array.dtype.kind in "OU" else None, copy=False)
-
-
-def key_parts(values: Data) -> list[Data]:
-    """Split a key that is given as values into its columns."""
-    if isinstance(values, pd.MultiIndex):
-        values = values.to_frame(index=False, allow_duplicates=True)
-    if is_frame(values):
-        return [column for _, column in as_frame(values).items()]
-    return list(values.T) if isinstance(values, np.ndarray) and values.ndim == 2 else [values]
-
-
-def _from_narwhals(column: Any) -> Any:
-    # Narwhals' own to_pandas needs PyArrow, and sends integers with nulls through float.
-    if column.dtype == nw.Enum:
-        return pd.Categorical(column.to_numpy(), categories=column.dtype.categories)
-    if column.dtype.is_integer() and column.null_count():
-        return pd.array(column.to_list())
-    return column.to_numpy()
+def _is_reordered(left: pd.Index, right: pd.Index) -> bool:
+    if left.is_(right) or len(left) != len(right) or left.nlevels != right.nlevels:
+        return False
+    left, right = (
+        index if index.nlevels > 1 else pd.Index(as_series(index, "The index"), tupleize_cols=False)
+        for index in (left, right)
+    )
+    if left.equals(right):
+        return False
+    # Most unrelated indexes show it here, before any hashing.
+    if left.dtype.kind == right.dtype.kind == "i":
+        if left.min() != right.min() or left.max() != right.max():
+            return False
+    elif not right.isin(left[:1]).any():
+        return False
+    ours, theirs = np.split(left.append(right).factorize(use_na_sentinel=False)[0], 2)
+    return (ours != theirs).any() and np.array_equal(np.bincount(ours), np.bincount(theirs))

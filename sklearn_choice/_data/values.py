@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sklearn_choice._data.dates import is_typed_date
 from sklearn_choice._data.labels import NO_LEVEL, Labels
 from sklearn_choice._typing import BoolArray
 from sklearn_choice._words import counted, first_few
@@ -46,7 +47,7 @@ def read_feature(
         return Labels.read(series)
     if text is None and _holds_text(series):
         labels = Labels.read(series)
-        _refuse_typed_numbers(labels.values, where)
+        _refuse_typed_values(labels.values, where)
         return labels
     return read_numbers(series, where)
 
@@ -119,9 +120,17 @@ def _holds_text(series: pd.Series) -> bool:
     return kind not in _NUMBER_KINDS and any(isinstance(value, str) for value in series.array)
 
 
-def _refuse_typed_numbers(levels: list[Any], where: str) -> None:
+def _refuse_typed_values(levels: list[Any], where: str) -> None:
     words = [str(level).strip() for level in levels[:1000] if level != NO_LEVEL]
     telling = [word for word in words if not _PLACEHOLDER.fullmatch(word)]
+    dates = [word for word in telling if is_typed_date(word)]
+    if dates and 2 * len(dates) >= len(telling):
+        raise ValueError(
+            f"{where} is text that holds dates, such as {first_few(dates, 3)}. Convert it with "
+            "pandas.to_datetime and derive a number or a label, such as .dt.dayofyear or "
+            ".dt.day_name(), or leave it out with features=. If each date is a category, say so "
+            "with .astype('category')."
+        )
     numbers = [word for word in telling if _TYPED_NUMBER.fullmatch(word)]
     if numbers and 2 * len(numbers) >= len(telling):
         advice = _convert_advice(where, "is text that holds numbers", levels)

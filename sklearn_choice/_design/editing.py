@@ -221,5 +221,5 @@ def _series_for(frame: Any, name: str, column: pd.Series) -> Any:
         return nw.new_series(name, column.to_numpy(), backend=backend)
     labels = column.to_numpy(dtype=object, na_value=None).tolist()
     series = nw.new_series(name, labels, backend=backend)
-    is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-    return series.cast(frame.schema[name]) if is_declared else series
+    is_enum = isinstance(column.dtype, pd.CategoricalDtype) and frame.schema[name] == nw.Enum
+    return series.cast(frame.schema[name]) if is_enum else series

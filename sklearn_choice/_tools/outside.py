@@ -102,8 +102,6 @@ def add_outside_option(
     values = dict(values or {})
     if alternative is None:
         values[_add(columns, str(label), pd.Series(np.zeros(table.n_rows, int)))] = 1
-    arrays = {name: column.array for name, column in columns.items()}
-    table = Table(pd.DataFrame(arrays, copy=False))
     spec = Spec(
         case=case,
         alternative=alternative,
@@ -113,7 +111,8 @@ def add_outside_option(
         weight=weight,
         cluster=cluster,
     )
-    outside = _OutsideRows(table, spec, label, values, to_predict=y is None)
+    keyed = Table.of_columns({name: column.array for name, column in columns.items()})
+    outside = _OutsideRows(keyed, spec, label, values, to_predict=y is None)
     extended = pd.DataFrame({name: outside.extend(name, columns[name]) for name in columns})
     extended = extended.set_index(levels) if levels else extended
     if y is None:

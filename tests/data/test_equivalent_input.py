@@ -66,7 +66,7 @@ def test_frames_of_any_kind(travel, convert, shuffle):
     X, y = travel
     order = np.random.default_rng(0).permutation(len(X)) if shuffle else np.arange(len(X))
     other, expected = convert(X.iloc[order]), travel_model().fit(X, y)
-    model = travel_model().fit(other, y.iloc[order].reset_index(drop=True))
+    model = travel_model().fit(other, y.to_numpy()[order])
     assert_same_fit(model, expected)
     np.testing.assert_allclose(model.predict_proba(other), expected.predict_proba(X)[order])
 
