@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, KFold, train_test_split
-from sklearn.utils import _safe_indexing, check_consistent_length, indexable
+from sklearn.utils import indexable
 
+from sklearn_choice._data.containers import as_series, key_parts, take_rows
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.problems import Problem
-from sklearn_choice._data.table import Table, as_series, key_parts
-from sklearn_choice._typing import Data, IntArray
+from sklearn_choice._data.table import require_same_order
+from sklearn_choice._typing import Data
 from sklearn_choice._words import counted
+from sklearn_choice.model_selection._units import Split, Units
 
 
 class CaseKFold(BaseCrossValidator):
@@ -40,6 +41,7 @@ class CaseKFold(BaseCrossValidator):
     [280, 280, 280]
     """
 
+    __module__ = "sklearn_choice.model_selection"  # so that pickles name the public path
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
     def __init__(
@@ -54,17 +56,16 @@ class CaseKFold(BaseCrossValidator):
         self.case = case
         self.shuffle = shuffle
         self.random_state = random_state
-        self._folds()
+        KFold(n_splits, shuffle=shuffle, random_state=random_state)  # checks the parameters
 
-    def split(
-        self, X: Data, y: Data = None, groups: Data = None
-    ) -> Iterator[tuple[IntArray, IntArray]]:
+    def split(self, X: Data, y: Data = None, groups: Data = None) -> Iterator[Split]:
         """Generate the rows of each training and test set.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix
-        y : ignored
+        y : array-like of shape (n_rows,), optional
+            Only checked to be in the order of X.
         groups : array-like of shape (n_rows,), optional
             The ids to split by; required without `case`.
 
@@ -73,20 +74,18 @@ class CaseKFold(BaseCrossValidator):
         train, test : ndarray
             Row positions.
         """
-        unit, n_units = _units(X, self.case, groups, "CaseKFold")
-        if n_units < self.n_splits:
-            raise ValueError(
-                f"n_splits={self.n_splits} is more than the {counted(n_units, 'id')} to split by."
-            )
-        for _, test in self._folds().split(np.empty((n_units, 0))):
-            yield _rows(unit, n_units, test)
+        units = Units.read(X, y, self.case, groups, "CaseKFold")
+        if len(units) < self.n_splits:
+            ids = counted(len(units), "id")
+            raise ValueError(f"n_splits={self.n_splits} is more than the {ids} to split by.")
+        # Stacking sets random_state on any splitter, which KFold refuses without shuffle.
+        seed = self.random_state if self.shuffle else None
+        folds = KFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
+        return units.row_splits(folds.split(np.empty((len(units), 0))))
 
     def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
         """Return the number of folds."""
         return self.n_splits
-
-    def _folds(self) -> KFold:
-        return KFold(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
 
 
 def case_train_test_split(
@@ -131,17 +130,20 @@ def case_train_test_split(
     if not arrays:
         raise ValueError("case_train_test_split needs at least X.")
     arrays = indexable(*arrays)
-    unit, n_units = _units(arrays[0], case, groups, "case_train_test_split")
+    X, y = arrays[0], arrays[1] if len(arrays) > 1 else None
+    for place, values in enumerate(arrays[2:], start=2):
+        require_same_order(X, values, f"arrays[{place}]")
+    units = Units.read(X, y, case, groups, "case_train_test_split")
     train, test = train_test_split(
-        np.arange(n_units),
+        np.arange(len(units)),
         test_size=test_size,
         train_size=train_size,
         shuffle=shuffle,
         random_state=random_state,
     )
     # The unit -1 holds the rows without an id.
-    rows = [_rows(unit, n_units, part)[1] for part in (np.append(train, -1), test)]
-    return [_safe_indexing(array, part) for array in arrays for part in rows]
+    rows = [np.flatnonzero(units.marking(part)) for part in (np.append(train, -1), test)]
+    return [take_rows(array, part) for array in arrays for part in rows]
 
 
 def key_of(groups: Data) -> Key | None:
@@ -149,37 +151,3 @@ def key_of(groups: Data) -> Key | None:
     if groups is None:
         return None
     return Key([as_series(part, "groups") for part in key_parts(groups)])
-
-
-def _units(X: Data, case: Any, groups: Data, owner: str) -> tuple[IntArray, int]:
-    """Number each row by the rank of the id to split by; -1 if it has none."""
-    if case is None and groups is None:
-        raise ValueError(
-            f"{owner} needs to know which rows form a case. Name their column, as in "
-            f"{owner}(..., case='case_id'), or pass one id per row as groups=."
-        )
-    cases = None if case is None else Key(Table(X).key(case, "case"))
-    units = cases if groups is None else key_of(groups)
-    assert units is not None
-    check_consistent_length(X, units.codes)
-    if groups is not None and units.missing is not None:
-        rows, advice = np.flatnonzero(units.missing), "Every row needs one to be split by."
-        raise Problem("a missing id in groups", rows, advice=advice, unit="row").error(units.ids)
-    if cases is not None and units is not cases:
-        cut = cases.having(units.codes[cases.first_rows][cases.codes] != units.codes)
-        if cut.any():
-            advice = (
-                f"Splitting by groups would cut them. Give all rows of one {case!r} the same group."
-            )
-            raise Problem("rows in several groups", np.flatnonzero(cut), advice=advice).error(
-                cases.ids
-            )
-    return np.append(units.ranks, -1)[units.codes], len(units)
-
-
-def _rows(unit: IntArray, n_units: int, selected: IntArray) -> tuple[IntArray, IntArray]:
-    """Return the other rows, among them any without an id, and those of the selected units."""
-    is_selected = np.zeros(n_units + 1, dtype=bool)
-    is_selected[selected] = True
-    rows = is_selected[unit]
-    return np.flatnonzero(~rows), np.flatnonzero(rows)

@@ -1,9 +1,12 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn import config_context
+from sklearn import clone, config_context
+from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from sklearn_choice import ConditionalLogitClassifier
@@ -122,3 +125,44 @@ def test_train_test_split_by_groups_and_in_order(uneven):
     assert list(map(set, parts)) == [set(range(10)), set(range(10, 15))]
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
         case_train_test_split(X, y[1:], case="case")
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_splitter_survives_stacking_cloning_and_pickling(uneven, shuffle):
+    X, y = uneven
+    cv = CaseKFold(3, case="case", shuffle=shuffle)
+    stack = StackingClassifier([("logit", ConditionalLogitClassifier(**KEYS))], cv=cv).fit(X, y)
+    assert "case='case'" in repr(cv)
+    assert b"_split" not in pickle.dumps(cv).replace(b"n_splits", b"")
+    copies = [clone(stack).cv, pickle.loads(pickle.dumps(cv)), cv]
+    first, *others = (held_out(copy, X, X["case"]) for copy in copies)
+    assert others == [first, first]
+
+
+def test_a_series_in_another_order_is_refused(uneven):
+    X, y = uneven
+    moved, cv = X.sort_values("case"), CaseKFold(case="case")
+    for split in (
+        lambda: list(cv.split(moved, y)),
+        lambda: list(cv.split(moved, groups=X["case"])),
+        lambda: list(CaseKFold().split(X.to_numpy(), y, moved["case"])),
+        lambda: case_train_test_split(moved, y, case="case"),
+        lambda: case_train_test_split(moved, y[moved.index], X, case="case"),
+        lambda: case_train_test_split(moved, groups=X["case"]),
+    ):
+        with pytest.raises(ValueError, match=r"index.*\.loc\[.*to_numpy"):
+            split()
+    assert len(list(cv.split(moved, y.set_axis(y.index + 1)))) == 5
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_empty_rows_change_no_fold_and_are_tested_once(uneven, as_array):
+    X = uneven[0]
+    sheet = X.reindex(range(-2, len(X) + 1))
+    ids, empty = sheet["case"], {0, 1, len(X) + 2}
+    cv, beside = (CaseKFold(), {"groups": ids}) if as_array else (CaseKFold(case="case"), {})
+    splits = list(cv.split(sheet.to_numpy() if as_array else sheet, **beside))
+    found = [set(ids.iloc[test].dropna()) for _, test in splits]
+    assert found == held_out(CaseKFold(case="case"), X, X["case"])
+    assert not any(empty & set(train) for train, _ in splits)
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(len(sheet)))
