@@ -33,6 +33,10 @@ class Place:
     alternative: Any
     rows: BoolArray
 
+    def among(self, rows: IntArray | slice) -> "Place":
+        """Return the same place in some rows of X."""
+        return replace(self, rows=self.rows[rows])
+
 
 @dataclass(frozen=True)
 class RowMap:

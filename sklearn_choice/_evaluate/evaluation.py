@@ -13,45 +13,10 @@ from sklearn_choice._data.roles import Roles
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
-from sklearn_choice._evaluate.composite import unwrap
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data
-
-
-def predictions_of(
-    model: Any,
-    X: Data,
-    y: Data,
-    *,
-    groups: Data = None,
-    alternatives: Data = None,
-    sample_weight: Data = None,
-    null: str | None = None,
-    **roles: Any,
-) -> Predictions:
-    """Predict with any classifier, and set the result beside the choices.
-
-    Parameters
-    ----------
-    model : fitted classifier, pipeline, search or FrozenEstimator
-    X, y, groups, alternatives, sample_weight
-        As for `ConditionalLogitClassifier.score`.
-    null : {"constants", "equal"}, optional
-    **roles
-        Any of `roles.ROLES`. They describe the data to a classifier from elsewhere. For one of
-        ours, `alternative` and `offset` replace its own in the null model; None removes them.
-    """
-    composite, pinned = unwrap(model), Roles(X, roles)
-    estimator, metadata = composite.estimator, Metadata(groups, alternatives, sample_weight)
-    if isinstance(estimator, ChoiceClassifier):
-        found = _of_choice_model(estimator, composite.transform(X), y, metadata, pinned)
-    elif hasattr(model, "predict_proba"):
-        found = _of_other_classifier(model, X, y, metadata, pinned)
-    else:
-        raise TypeError(f"{type(estimator).__name__} has no predict_proba, so it cannot be scored.")
-    return replace(found, null_kind=null)
 
 
 def is_training_data(results: Results, predictions: Predictions) -> bool:
@@ -69,7 +34,7 @@ def chosen_column(classes: Data) -> int:
     return int(read_flags(pd.Series(classes), where).yes.argmax())
 
 
-def _of_choice_model(
+def of_choice_model(
     estimator: ChoiceClassifier, X: Data, y: Data, metadata: Metadata, roles: Roles
 ) -> Predictions:
     """Predict from what the model knows; pinned roles fill its gaps and reshape the null."""
@@ -126,7 +91,7 @@ def _same_cases(spec: Spec, X: Data, roles: Roles) -> bool:
     return np.array_equal(Key(pinned).codes, Key(own).codes)
 
 
-def _of_other_classifier(
+def of_other_classifier(
     model: Any, X: Data, y: Data, metadata: Metadata, roles: Roles
 ) -> Predictions:
     """Read the probabilities as long data if there are case ids, and else as one row per case."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._data.roles import ROLES
-from sklearn_choice._evaluate.composite import unwrap
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
-from sklearn_choice.display._folds import Folds, Source, cv_parts
+from sklearn_choice.display._folds import Folds, cv_parts
 
 
 class ProbabilityDisplay(ABC):
@@ -53,8 +54,8 @@ class ProbabilityDisplay(ABC):
         display
         """
         roles, own, drawing = cls._sort_options(options, ROLES)
-        metadata = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
-        folds = Folds.of([Source(model, X, y, metadata, roles)])
+        metadata = Metadata(groups, alternatives, sample_weight)
+        folds = Folds.of([ModelOnData(model, X, y, metadata, roles=roles)])
         return cls._measure(folds, **own)._named(name, model_name(model)).plot(ax, **drawing)
 
     @classmethod
@@ -126,9 +127,9 @@ class ProbabilityDisplay(ABC):
         display
         """
         roles, own, drawing = cls._sort_options(options, ROLES)
-        metadata = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
+        metadata = Metadata(groups, alternatives, sample_weight)
         model = cv_parts(cv_results, "estimator", "indices")[0][0]
-        folds = Folds.of_cv_results(cv_results, Source(model, X, y, metadata, roles))
+        folds = Folds.of_cv_results(cv_results, ModelOnData(model, X, y, metadata, roles=roles))
         return cls._measure(folds, **own)._named(name, model_name(model)).plot(ax, **drawing)
 
     @abstractmethod
@@ -161,7 +162,7 @@ class ProbabilityDisplay(ABC):
 
 def model_name(model: Any) -> str:
     """Name a model after the class of its final estimator."""
-    return type(unwrap(model).estimator).__name__
+    return type(ModelOnData(model).estimator).__name__
 
 
 def one_or_list(values: list[Any]) -> Any:

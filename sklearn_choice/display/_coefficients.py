@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import Results, term_index
 from sklearn_choice._words import term_name
 from sklearn_choice.display._base import model_name
@@ -167,8 +167,8 @@ class CoefficientDisplay:
 def _table(
     model: Any, terms: Any, constants: bool, confidence: float, odds_ratios: bool
 ) -> pd.DataFrame:
-    results = results_of(model, "CoefficientDisplay")
-    table = unwrap(model).estimator.coef_table(confidence, odds_ratios)
+    fit = ModelOnData(model, caller="CoefficientDisplay")
+    results, table = fit.results, fit.estimator.coef_table(confidence, odds_ratios)
     # A log-normal term's parameter must not pass for a coefficient, or share a row with one.
     table.index = term_index(
         [

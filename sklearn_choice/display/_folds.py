@@ -7,16 +7,14 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.predictions import Predicted, Predictions
-from sklearn_choice._data.spec import Metadata
-from sklearn_choice._evaluate.composite import results_of, unwrap
-from sklearn_choice._evaluate.evaluation import predictions_of
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.diagnosis import listed_terms
 from sklearn_choice._results.results import Results
-from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._rows import Rows, all_labels, choose
 from sklearn_choice.inspection._delta import covariance_root
@@ -26,72 +24,31 @@ _ROWS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Source:
-    """A fitted model and the data to plot it on."""
-
-    model: Any
-    X: Data
-    y: Data
-    metadata: dict[str, Data]
-    roles: dict[str, Any]
-
-    def predictions(self) -> Predictions:
-        """Predict at the fitted coefficients."""
-        return predictions_of(self.model, self.X, self.y, **self.metadata, **self.roles)
-
-    def draws(self, fitted: Predictions, rng: np.random.RandomState) -> Iterator[Predictions]:
-        """Predict, without end, at coefficients drawn from their sampling distribution."""
-        results = results_of(self.model, "n_simulations")
-        root = covariance_root(_covariance_to_draw_from(results))
-        spec, known = results.design.spec, results.design.terms.alternatives
-        if other := [role for role, name in self.roles.items() if name != getattr(spec, role)]:
-            raise ValueError(f"With n_simulations, set {other[0]}= on the model, not on the plot.")
-        if spec.layout == "wide" and fitted.alternatives != known:
-            raise ValueError("n_simulations cannot be used: y holds a label unseen at fit.")
-        X = unwrap(self.model).transform(self.X)
-        blocks = results.design.read(X, self.y, Metadata(**self.metadata), keep=True).blocks
-
-        def predict(block: Block, params: FloatArray) -> Predicted:
-            return Predicted(block.sets, results.family.log_proba(block, params))
-
-        while True:
-            params = results.params + root @ rng.standard_normal(len(root))
-            yield replace(fitted, batches=blocks.map(predict, params))
-
-
-@dataclass(frozen=True)
 class Folds:
     """Predictions for one data set, or for each test fold of a cross-validation."""
 
     parts: list[Predictions]
     #: What made each fold's predictions; empty if they were given.
-    sources: list[Source] = field(default_factory=list)
+    sources: list[ModelOnData] = field(default_factory=list)
     #: How many test folds hold a row, on average.
     repeats: float = 1.0
 
     @classmethod
-    def of(cls, sources: list[Source], repeats: float = 1.0) -> "Folds":
+    def of(cls, sources: list[ModelOnData], repeats: float = 1.0) -> "Folds":
         """Predict with each model."""
         return cls([source.predictions() for source in sources], sources, repeats)
 
     @classmethod
-    def of_cv_results(cls, cv_results: Any, whole: Source) -> "Folds":
+    def of_cv_results(cls, cv_results: Any, whole: ModelOnData) -> "Folds":
         """Predict each test fold of the data with the model that did not see it."""
         models, indices = cv_parts(cv_results, "estimator", "indices")
         tests = indices["test"]
-        check_consistent_length(whole.X, whole.y, *whole.metadata.values())
+        check_consistent_length(whole.X, whole.y, *vars(whole.metadata).values())
         if len(whole.y) <= max(np.max(rows) for rows in tests):
             raise ValueError("X and y have fewer rows than the data that was cross-validated.")
-
-        def fold(model: Any, rows: Any) -> Source:
-            X, y, *given = (
-                None if values is None else _safe_indexing(values, rows)
-                for values in (whole.X, whole.y, *whole.metadata.values())
-            )
-            return Source(model, X, y, dict(zip(whole.metadata, given, strict=True)), whole.roles)
-
+        folds = [whole.with_model(m).take(rows) for m, rows in zip(models, tests, strict=True)]
         times = np.bincount(np.concatenate(tests))
-        return cls.of(list(map(fold, models, tests)), times.sum() / np.count_nonzero(times))
+        return cls.of(folds, times.sum() / np.count_nonzero(times))
 
     @cached_property
     def labels(self) -> list[Any] | None:
@@ -116,7 +73,7 @@ class Folds:
         if not self.sources:
             raise TypeError("n_simulations needs the model: use from_estimator.")
         rng = check_random_state(random_state)
-        streams = (s.draws(fold, rng) for s, fold in zip(self.sources, self.parts, strict=True))
+        streams = (_draws(s, fold, rng) for s, fold in zip(self.sources, self.parts, strict=True))
         draws = islice(zip(*streams, strict=True), n_draws)
         step = max(_ROWS_AT_ONCE // sum(int(np.prod(fold.shape)) for fold in self.parts), 1)
         while parts := [part for draw in islice(draws, step) for part in draw]:
@@ -129,6 +86,27 @@ def cv_parts(cv_results: Any, *keys: str) -> list[Any]:
         options = " and ".join(f"return_{key}=True" for key in keys)
         raise ValueError(f"cv_results must come from cross_validate with {options}.")
     return [cv_results[key] for key in keys]
+
+
+def _draws(
+    source: ModelOnData, fitted: Predictions, rng: np.random.RandomState
+) -> Iterator[Predictions]:
+    """Predict, without end, at coefficients drawn from their sampling distribution."""
+    results = replace(source, caller="n_simulations").results
+    root = covariance_root(_covariance_to_draw_from(results))
+    spec, known = results.design.spec, results.design.terms.alternatives
+    if other := [role for role, name in source.roles.items() if name != getattr(spec, role)]:
+        raise ValueError(f"With n_simulations, set {other[0]}= on the model, not on the plot.")
+    if spec.layout == "wide" and fitted.alternatives != known:
+        raise ValueError("n_simulations cannot be used: y holds a label unseen at fit.")
+    blocks = results.design.read(source.transformed, source.y, source.metadata, keep=True).blocks
+
+    def predict(block: Block, params: FloatArray) -> Predicted:
+        return Predicted(block.sets, results.family.log_proba(block, params))
+
+    while True:
+        params = results.params + root @ rng.standard_normal(len(root))
+        yield replace(fitted, batches=blocks.map(predict, params))
 
 
 def _covariance_to_draw_from(results: Results) -> FloatArray:

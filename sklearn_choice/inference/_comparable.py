@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import Results
 from sklearn_choice._results.summary import null_name_of
 from sklearn_choice._words import counted
-from sklearn_choice.inference._fit import Fit
 
 
-def require_comparable(fits: Sequence[Fit], purpose: str) -> None:
+def require_comparable(fits: Sequence[ModelOnData], purpose: str) -> None:
     """Refuse fits that are no maxima of a likelihood of the same choices."""
     for fit in fits:
         if fit.results.penalised:
@@ -18,7 +18,8 @@ def require_comparable(fits: Sequence[Fit], purpose: str) -> None:
                 f"{purpose} needs maximum-likelihood fits, but {fit.name} is penalised "
                 "(alpha > 0). Refit it with alpha=0, or compare by cross-validation."
             )
-        if fit.stopped_short:
+        # Under separation a fit is as near a maximum as one gets.
+        if not (fit.results.estimate.converged or fit.results.separated.any()):
             raise ValueError(
                 f"{purpose} needs maximum-likelihood fits, but {fit.name} did not converge. "
                 "Refit it with a higher max_iter."

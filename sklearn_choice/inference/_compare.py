@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.indices import (
     INDICES,
@@ -29,7 +30,6 @@ from sklearn_choice.inference._compare_tables import (
     has_stars,
     joined,
 )
-from sklearn_choice.inference._fit import Fit
 from sklearn_choice.inference._likelihood_ratio import ratio_test, why_no_test
 
 #: Raftery's grades, each with the largest BIC difference that gets it.
@@ -53,7 +53,7 @@ class ModelComparison(Report):
         The name of the null model that all indices share.
     """
 
-    def __init__(self, fits: Mapping[Hashable, Fit]) -> None:
+    def __init__(self, fits: Mapping[Hashable, ModelOnData]) -> None:
         shared, self.null = _shared_null(list(fits.values()))
         names = pd.Index(list(fits), name="model", tupleize_cols=False)
         terms = _all_terms(list(fits.values()))
@@ -138,12 +138,15 @@ def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
         raise TypeError("compare_models takes a dict of names and models: {'small': model, ...}.")
     if not models:
         raise ValueError("compare_models needs at least one model.")
-    fits = {name: Fit.of(model, repr(name), "compare_models") for name, model in models.items()}
+    fits = {
+        name: ModelOnData(model, caller="compare_models", name=repr(name))
+        for name, model in models.items()
+    }
     require_comparable(list(fits.values()), "compare_models")
     return ModelComparison(fits)
 
 
-def _shared_null(fits: list[Fit]) -> tuple[float, str]:
+def _shared_null(fits: list[ModelOnData]) -> tuple[float, str]:
     """Choose among the models' nulls: with constants and without an offset, if one is."""
     designs = [fit.results.design for fit in fits]
     ranks = [(s.terms.alternatives is None, s.spec.offset is not None) for s in designs]
@@ -153,7 +156,7 @@ def _shared_null(fits: list[Fit]) -> tuple[float, str]:
     return null, name if alike else f"{name}, as for {source.name}"
 
 
-def _all_terms(fits: list[Fit]) -> list[Term]:
+def _all_terms(fits: list[ModelOnData]) -> list[Term]:
     """List constants, slopes and then each family's own terms, keeping features together."""
     stage: dict[Term, int] = {}
     for fit in fits:
@@ -175,7 +178,7 @@ def _chosen_terms(terms: list[Term], names: list[Any]) -> list[Term]:
     return list(dict.fromkeys(chosen))
 
 
-def _by_term(fits: Mapping[Hashable, Fit], terms: list[Term]) -> Any:
+def _by_term(fits: Mapping[Hashable, ModelOnData], terms: list[Term]) -> Any:
     """Return coefficients, errors and p-values as ``(3, n_terms, n_models)``."""
     tables, row = np.full((3, len(terms), len(fits)), np.nan), {t: n for n, t in enumerate(terms)}
     for column, fit in enumerate(fits.values()):
@@ -206,7 +209,9 @@ def _fit_table(fits: list[Results], null: float) -> pd.DataFrame:
     return table.assign(evidence=np.where(graded, np.array(list(_GRADES))[grades], ""))
 
 
-def _neighbour_tests(fits: Mapping[Hashable, Fit]) -> tuple[list[ChiSquaredTest], list[str]]:
+def _neighbour_tests(
+    fits: Mapping[Hashable, ModelOnData],
+) -> tuple[list[ChiSquaredTest], list[str]]:
     """Test the neighbours whose columns' names show them nested, and name the other pairs."""
     tests, notes = [], []
     for pair in pairwise(fits):
@@ -228,7 +233,7 @@ def _neighbour_tests(fits: Mapping[Hashable, Fit]) -> tuple[list[ChiSquaredTest]
     return tests, notes
 
 
-def _notes(comparison: ModelComparison, fits: list[Fit]) -> list[str]:
+def _notes(comparison: ModelComparison, fits: list[ModelOnData]) -> list[str]:
     notes = [LEGEND, f"The null model is {comparison.null}. {MCFADDEN_READING}"]
     if len(fits) > 1:
         notes.append(f"Differences are from {fits[0].name}; a negative one is better.")
@@ -246,7 +251,7 @@ def _notes(comparison: ModelComparison, fits: list[Fit]) -> list[str]:
     return [*notes, *dict.fromkeys(test.note for test in comparison.tests if test.note)]
 
 
-def _term_notes(fits: list[Fit]) -> list[str]:
+def _term_notes(fits: list[ModelOnData]) -> list[str]:
     """Say where one row holds figures that mean different things."""
     notes = [
         f"For {fit.term_names[place][0]}, {fit.name} shows the mean of log(abs(coefficient))."

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.indices import TITLES
 from sklearn_choice._results.report import Section, number, significant
 from sklearn_choice._typing import Term
 from sklearn_choice._words import term_name
-from sklearn_choice.inference._fit import Fit
 
 _STARS = (0.05, 0.01, 0.001)
 LEGEND = "Standard errors are in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
@@ -34,7 +34,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
 
 
 def coefficient_section(
-    terms: list[Term], fits: Mapping[Hashable, Fit], digits: int | None = None
+    terms: list[Term], fits: Mapping[Hashable, ModelOnData], digits: int | None = None
 ) -> Section:
     """Give each term a row of coefficients with their stars, and one of errors."""
     show = significant if digits is None else partial(number, decimals=digits)
@@ -85,13 +85,15 @@ def for_a_paper(latex: str, *, n_coefficient_rows: int, longtable: bool) -> str:
     return "\n".join([head + r"\midrule", *rows, rest])
 
 
-def has_stars(fit: Fit, place: int) -> bool:
+def has_stars(fit: ModelOnData, place: int) -> bool:
     """Zero is no hypothesis of interest for a nest's scale or the log of a coefficient."""
     is_scale = place >= len(fit.results.design.terms) and fit.term_names[place][0] == "lambda"
     return not (is_scale or place in fit.results.log_terms)
 
 
-def _coefficient_cells(fit: Fit, show: Callable[[float], str]) -> dict[Term, tuple[str, str]]:
+def _coefficient_cells(
+    fit: ModelOnData, show: Callable[[float], str]
+) -> dict[Term, tuple[str, str]]:
     results, cells = fit.results, {}
     table = results.table()[["coef", "std_err", "p_value"]].to_numpy()
     for place, (coef, std_err, p) in enumerate(table):

@@ -15,14 +15,14 @@ from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list
 from sklearn_choice._design.encode import Encoder
-from sklearn_choice._evaluate.evaluation import is_training_data, predictions_of
+from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.inference._comparable import require_comparable
-from sklearn_choice.inference._fit import Fit
 
 _NAME = "The Hausman-McFadden test"
 # The two fits count as equally precise where their variances differ by less than this share.
@@ -83,16 +83,16 @@ def hausman_mcfadden_test(
     >>> hausman_mcfadden_test(model, X, y, drop=["air"])
     Hausman-McFadden test without 'air': chi2(6) = 34.4161, p = 5.59e-06
     """
-    fit = Fit.of(model, "the model", "hausman_mcfadden_test")
+    metadata = Metadata(groups, alternatives, sample_weight)
+    fit = ModelOnData(model, X, y, metadata, caller="hausman_mcfadden_test")
     results, dropped = fit.results, as_list(drop)
     _check_model(fit)
     _check_dropped(results, dropped)
-    rows = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
-    if not is_training_data(results, predictions_of(model, X, y, **rows)):
+    if not is_training_data(results, fit.predictions()):
         raise ValueError(f"{_NAME} needs the cases and weights that the model was fitted to.")
 
     with blas_threads_for(len(results.names)):
-        refit, weight = _refit(results, fit.composite.transform(X), y, Metadata(**rows), dropped)
+        refit, weight = _refit(results, fit.transformed, y, metadata, dropped)
         statistic, df, note = _statistic(*_contrast(results, refit, weight))
     if refit.unbounded.size or results.separated.any():
         note = f"{note} The test leaves out the separated terms.".strip()
@@ -100,8 +100,8 @@ def hausman_mcfadden_test(
     return ChiSquaredTest(name, statistic, df, note)
 
 
-def _check_model(fit: Fit) -> None:
-    estimator = fit.composite.estimator
+def _check_model(fit: ModelOnData) -> None:
+    estimator = fit.estimator
     if not (isinstance(estimator, ChoiceClassifier) and isinstance(fit.results.family, Logit)):
         raise TypeError(
             f"{_NAME} is for the conditional and multinomial logit, which assume independence "

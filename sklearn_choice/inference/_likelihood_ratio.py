@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice.inference._comparable import require_comparable
-from sklearn_choice.inference._fit import Fit
 from sklearn_choice.inference._nesting import adds_spreads, why_not_nested
 
 
@@ -40,7 +40,7 @@ def likelihood_ratio_test(
     2
     """
     fits = [
-        Fit.of(model, f"the {name} model", "likelihood_ratio_test")
+        ModelOnData(model, caller="likelihood_ratio_test", name=f"the {name} model")
         for name, model in (("restricted", restricted), ("full", full))
     ]
     require_comparable(fits, "The LR test")
@@ -49,7 +49,9 @@ def likelihood_ratio_test(
     return ratio_test("LR test", *fits)
 
 
-def why_no_test(restricted: Fit, full: Fit, *, check_nesting: bool = True) -> str | None:
+def why_no_test(
+    restricted: ModelOnData, full: ModelOnData, *, check_nesting: bool = True
+) -> str | None:
     """Say why the likelihood ratio of two comparable fits is not chi-squared, if it is not."""
     for fit in (restricted, full):
         if reason := fit.results.why_no_lr_test:
@@ -77,7 +79,7 @@ def why_no_test(restricted: Fit, full: Fit, *, check_nesting: bool = True) -> st
     return None
 
 
-def ratio_test(name: str, restricted: Fit, full: Fit) -> ChiSquaredTest:
+def ratio_test(name: str, restricted: ModelOnData, full: ModelOnData) -> ChiSquaredTest:
     """Compute the test, with what its reader must know."""
     notes = []
     if not (restricted.has_names and full.has_names):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._design.terms import CONSTANT, Coding
-from sklearn_choice.inference._fit import Fit
+from sklearn_choice._evaluate import ModelOnData
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Effect:
         return self.is_free or other.owners <= self.owners
 
 
-def why_not_nested(restricted: Fit, full: Fit) -> str | None:
+def why_not_nested(restricted: ModelOnData, full: ModelOnData) -> str | None:
     """Name something in the restricted model that the full model cannot reproduce."""
     needed, offered = _effects(restricted, estimated_only=True), _effects(full)
     if not (restricted.has_names and full.has_names):
@@ -52,17 +52,17 @@ def why_not_nested(restricted: Fit, full: Fit) -> str | None:
     return _why_family_differs(restricted, full)
 
 
-def adds_spreads(restricted: Fit, full: Fit) -> bool:
+def adds_spreads(restricted: ModelOnData, full: ModelOnData) -> bool:
     """Tell whether the restriction sets the spread of a random coefficient to zero."""
     return bool(_setting(full, "random").keys() - _setting(restricted, "random").keys())
 
 
-def _offset(fit: Fit) -> Any:
+def _offset(fit: ModelOnData) -> Any:
     offset = fit.results.design.spec.offset
     return fit.column_name(offset) if isinstance(offset, str) else offset
 
 
-def _effects(fit: Fit, *, estimated_only: bool = False) -> dict[str | None, Effect]:
+def _effects(fit: ModelOnData, *, estimated_only: bool = False) -> dict[str | None, Effect]:
     """Describe each feature's terms; the constants go by None."""
     results = fit.results
     terms, attributes = results.design.terms, getattr(results.design.reader, "attributes", {})
@@ -85,7 +85,7 @@ def _effects(fit: Fit, *, estimated_only: bool = False) -> dict[str | None, Effe
     return effects
 
 
-def _why_family_differs(restricted: Fit, full: Fit) -> str | None:
+def _why_family_differs(restricted: ModelOnData, full: ModelOnData) -> str | None:
     """Compare nests and random coefficients; a plain logit is a special case of both."""
     nests, full_nests = _nests(restricted), _nests(full)
     if not nests <= full_nests:
@@ -103,11 +103,11 @@ def _why_family_differs(restricted: Fit, full: Fit) -> str | None:
     return None
 
 
-def _nests(fit: Fit) -> set[frozenset[Any]]:
+def _nests(fit: ModelOnData) -> set[frozenset[Any]]:
     members = _setting(fit, "nests").values()
     return {frozenset(nest) for nest in members if not isinstance(nest, str) and len(nest) > 1}
 
 
-def _setting(fit: Fit, name: str) -> Any:
+def _setting(fit: ModelOnData, name: str) -> Any:
     """Return a parameter that only some families have; an empty dict if it is unset."""
-    return getattr(fit.composite.estimator, name, None) or {}
+    return getattr(fit.estimator, name, None) or {}

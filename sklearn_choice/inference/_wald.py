@@ -11,11 +11,11 @@ import pandas as pd
 from sklearn_choice._core.covariance import wald_statistic
 from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_slopes
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray
 from sklearn_choice._words import first_few, term_name
-from sklearn_choice.inference._fit import Fit
 
 
 def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredTest:
@@ -52,7 +52,7 @@ def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredT
     >>> wald_test(model, {("income", "bus"): 1, ("income", "train"): -1}).df
     1
     """
-    fit = Fit.of(model, "the model", "wald_test")
+    fit = ModelOnData(model, caller="wald_test")
     results = fit.results
     if terms is None:
         if np.any(value):
@@ -114,7 +114,7 @@ def _testable(results: Results, matrix: FloatArray) -> tuple[BoolArray, str]:
     return testable, omitted and f"The test leaves out {omitted}, which the model omitted."
 
 
-def _restrictions(fit: Fit, terms: Any) -> FloatArray:
+def _restrictions(fit: ModelOnData, terms: Any) -> FloatArray:
     """Read any way to give restrictions as a matrix with a column per term."""
     n_terms = len(fit.term_names)
     if isinstance(terms, pd.DataFrame):
@@ -136,7 +136,7 @@ def _restrictions(fit: Fit, terms: Any) -> FloatArray:
     return matrix
 
 
-def _is_one_term(fit: Fit, terms: Any) -> bool:
+def _is_one_term(fit: ModelOnData, terms: Any) -> bool:
     """Tell ``("time", "car")`` from a tuple of several terms."""
     if not isinstance(terms, tuple) or len(terms) != 2 or not isinstance(terms[0], str):
         return False
@@ -149,7 +149,7 @@ def _is_numeric(item: Any) -> bool:
     return all(isinstance(entry, Real | np.bool_) for entry in as_list(item))
 
 
-def _rows(fit: Fit, item: Any) -> FloatArray:
+def _rows(fit: ModelOnData, item: Any) -> FloatArray:
     """Give a linear combination one row, and a name a row for each of its terms."""
     identity = np.eye(len(fit.term_names))
     if not isinstance(item, Mapping | pd.Series):
@@ -161,7 +161,7 @@ def _rows(fit: Fit, item: Any) -> FloatArray:
     return np.array([[factor for _, factor in item.items()]], dtype=float) @ identity[places]
 
 
-def _places(fit: Fit, name: Any) -> list[int]:
+def _places(fit: ModelOnData, name: Any) -> list[int]:
     """Find the terms that go by a name: one term, one level's, or all of a column's."""
     features = fit.results.design.terms.features
     columns = [None if feature is None else fit.column_name(feature) for feature in features]

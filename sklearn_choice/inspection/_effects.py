@@ -16,15 +16,22 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._docstrings import documented
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._delta import Quantity, tidy_index
-from sklearn_choice.inspection._docs import documented
+from sklearn_choice.inspection._delta import Delta, Quantity, tidy_index
 from sklearn_choice.inspection._market import Market, typical_values
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
+from sklearn_choice.inspection._places import (
+    NO_LABELS,
+    labels_offered,
+    separated_in,
+    with_values,
+)
 from sklearn_choice.inspection._probing import Response
-from sklearn_choice.inspection._sample import NO_LABELS, Sample
 from sklearn_choice.inspection._shares import Shares
+from sklearn_choice.inspection._subgroups import subgroup_names, subgroups
 
 _Measure = Literal["effect", "share_elasticity", "case_elasticity"]
 #: The outcomes where alternatives have no labels.
@@ -56,7 +63,7 @@ def marginal_effects(
     levels : list, optional
         Compare the first of these values with each of the others. On a numeric column, that
         replaces the derivative: ``levels=[0, 1]`` suits a dummy.
-    <by, confidence, groups>
+    <by, confidence, groups, alternatives, sample_weight>
 
     Returns
     -------
@@ -75,7 +82,10 @@ def marginal_effects(
     >>> effects.loc["wait", "air"]["estimate"].round(4).to_dict()
     {'air': -0.0117, 'bus': 0.0018, 'car': 0.0068, 'train': 0.0032}
     """
-    sample = Sample.of(model, X, Metadata(groups, alternatives, sample_weight), "marginal_effects")
+    metadata = Metadata(groups, alternatives, sample_weight)
+    sample = ModelOnData(
+        model, X, None, metadata, caller="marginal_effects"
+    ).require_probabilities()
     if levels is not None:
         levels = as_list(levels)
         if len(levels) < 2:
@@ -106,7 +116,7 @@ def elasticities(
         Give the elasticity of the share, in which a case counts by its probability. False
         gives the plain mean of the cases' elasticities, over those that offer both
         alternatives; cases that would hardly choose the alternative then dominate.
-    <by, confidence, groups>
+    <by, confidence, groups, alternatives, sample_weight>
 
     Returns
     -------
@@ -125,14 +135,15 @@ def elasticities(
     >>> table.loc["gcost", "train"]["estimate"].round(2).to_dict()
     {'air': 0.17, 'bus': 0.32, 'car': 0.26, 'train': -0.55}
     """
-    sample = Sample.of(model, X, Metadata(groups, alternatives, sample_weight), "elasticities")
+    metadata = Metadata(groups, alternatives, sample_weight)
+    sample = ModelOnData(model, X, None, metadata, caller="elasticities").require_probabilities()
     check_option("aggregate", aggregate, [True, False])
     measure: _Measure = "share_elasticity" if aggregate else "case_elasticity"
     return _tabulate(sample, feature, measure, at, by, confidence)
 
 
 def _tabulate(
-    sample: Sample,
+    sample: ModelOnData,
     feature: Any,
     measure: _Measure,
     at: str,
@@ -141,7 +152,7 @@ def _tabulate(
     levels: Any = None,
 ) -> pd.DataFrame:
     check_option("at", at, ["average", "means"])
-    labels = sample.labels_offered()
+    labels = labels_offered(sample)
     if at == "means" and labels is None:
         raise ValueError(f"at='means' {NO_LABELS}")
     targets = [feature] if isinstance(feature, tuple) else as_list(feature)
@@ -153,30 +164,32 @@ def _tabulate(
             f"{discrete[0].name!r} is a level, not a quantity, so it has no elasticity. "
             "marginal_effects gives the change from level to level."
         )
-    keys, quantities = [], []
+    delta, keys, quantities = Delta(sample.results), [], []
     averaged = quantities_in(sample, labels) if at == "means" else []
-    for group, part in sample.subgroups(by).items():
-        effects = _Effects(at_means(part, averaged), labels, measure, averaged=at == "means")
+    for group, (part, rows) in subgroups(sample, by).items():
+        part = at_means(part, [place.among(rows) for place in averaged])
+        effects = _Effects(part, delta, labels, measure, averaged=at == "means")
         for move in moves:
-            quantities.append(effects.of(move))
+            quantities.append(effects.of(move, rows))
             keys += [(*group, move.name, move.alternative, label) for label in labels or _ROLES]
-    names = [*sample.subgroup_names(by), "feature", "changed_alternative", "alternative"]
-    return sample.delta.table(quantities, tidy_index(keys, names), confidence)
+    names = [*subgroup_names(sample, by), "feature", "changed_alternative", "alternative"]
+    return delta.table(quantities, tidy_index(keys, names), confidence)
 
 
 @dataclass(frozen=True)
 class _Effects:
     """One measure of effect, for one group of cases."""
 
-    sample: Sample
+    sample: ModelOnData
+    delta: Delta
     labels: list[Any] | None
     measure: _Measure
     #: Whether the cases are averaged into one before any probability is taken.
     averaged: bool
 
-    def of(self, move: Move) -> Quantity:
-        """Return the effect on each outcome."""
-        places = map(self.sample.cut, move.places)
+    def of(self, move: Move, rows: Any) -> Quantity:
+        """Return the effect on each outcome; the group has these rows of X."""
+        places = [place.among(rows) for place in move.places]
         changes, counts = zip(*(self._change(place, move) for place in places), strict=True)
         change, offered = reduce(add, changes), reduce(add, counts)
         if self.measure == "case_elasticity":
@@ -196,7 +209,7 @@ class _Effects:
 
     @cached_property
     def _shares(self) -> Quantity:
-        return Shares.of(self._market(self.sample), self.sample.delta).of_labels(self.labels or [])
+        return Shares.of(self._market(self.sample), self.delta).of_labels(self.labels or [])
 
     def _change(self, place: Place, move: Move) -> tuple[Quantity, FloatArray]:
         """Sum the effect of changing one place, and the weight of the cases that feel it."""
@@ -215,8 +228,8 @@ class _Effects:
 
     def _sums(self, place: Place, values: Any, factor: FloatArray) -> tuple[Quantity, FloatArray]:
         """Sum by outcome the probabilities at the given values, times each case's factor."""
-        moved = self.sample.with_values((place, values))
-        market, delta = self._market(moved), self.sample.delta
+        moved = with_values(self.sample, (place, values))
+        market, delta = self._market(moved), self.delta
         outcomes, log = market.labels or _ROLES, self.measure == "case_elasticity"
         sums = Sums(delta, len(outcomes))
         changed = 0 if self.labels is None else positions_in(outcomes, [place.alternative])[0]
@@ -238,10 +251,10 @@ class _Effects:
         positions = positions_in(outcomes, self.labels or _ROLES)
         offered = np.append(total[:, 0], 0.0)[positions]
         quantity = delta.quantity(total[:, 1], total[:, 2:]).take(positions)
-        return quantity.resting_on(self.sample.separated_in(moved)), offered
+        return quantity.resting_on(separated_in(delta, self.sample, moved)), offered
 
-    def _market(self, sample: Sample) -> Market:
+    def _market(self, sample: ModelOnData) -> Market:
         data = sample.read(relative=not self.averaged)
         if not self.averaged:
             return Market.of(data)
-        return Market.of(data, typical_values(data)).averaged(sample.delta)
+        return Market.of(data, typical_values(data)).averaged(self.delta)

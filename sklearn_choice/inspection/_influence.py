@@ -11,8 +11,8 @@ from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
-from sklearn_choice._evaluate.composite import results_of, unwrap
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import counted
@@ -69,18 +69,19 @@ def influence(
     >>> print(influence(model, X, y)["leverage"].sum().round(6))  # the number of terms
     5.0
     """
-    composite, results = unwrap(model), results_of(model, "influence")
+    metadata = Metadata(groups, alternatives, sample_weight)
+    fit = ModelOnData(model, X, y, metadata, caller="influence")
+    results = fit.results
     if not is_plain_logit(results):
         raise TypeError(
             "influence needs a LogitClassifier or a ConditionalLogitClassifier: "
-            f"{type(composite.estimator).__name__} has no hat matrix."
+            f"{type(fit.estimator).__name__} has no hat matrix."
         )
     if y is None:
         raise ValueError("influence needs y, the actual choices.")
-    metadata = Metadata(groups, alternatives, sample_weight)
-    data = read_casewise(results, composite.transform(X), y, metadata)
+    data = read_casewise(results, fit.transformed, y, metadata)
     with blas_threads_for(len(results.names)):
-        _require_training_data(results, data, composite.estimator.tol)
+        _require_training_data(results, data, fit.estimator.tol)
         numbers, values = _diagnose(results, data)
 
     order = np.argsort(numbers)

@@ -2,21 +2,25 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 
 from sklearn_choice._design.editing import columns_read, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
-from sklearn_choice._evaluate.composite import Composite
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.inspection._block_sums import STEP
 from sklearn_choice.inspection._delta import Delta, Quantity
+from sklearn_choice.inspection._places import (
+    columns_of,
+    split_target,
+)
 from sklearn_choice.inspection._probing import shifts
-from sklearn_choice.inspection._sample import Sample, split_target
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,10 @@ class MarginalUtility:
         return self.factor * np.array([mean[self.position] for mean in means])
 
 
-def marginal_utility(composite: Composite, delta: Delta, term: Any, X: Data) -> MarginalUtility:
+def marginal_utility(sample: ModelOnData, delta: Delta, term: Any) -> MarginalUtility:
     """Find a term that is named by its raw column, or else as `coef_table` names it."""
     results, (feature, label) = delta.results, split_target(term)
-    if X is not None and not composite.transformers:
-        raise ValueError("X= applies to a pipeline only; this model reads the raw columns itself.")
-    source, factor = _through_pipeline(composite, delta, feature, label, X) or (feature, 1.0)
+    source, factor = _through_pipeline(sample, feature, label) or (feature, 1.0)
     position = results.position(
         feature_name(source) if label == "" else (feature_name(source), label)
     )
@@ -73,7 +75,7 @@ def marginal_utility(composite: Composite, delta: Delta, term: Any, X: Data) -> 
     if position >= len(terms):
         raise ValueError(f"{term!r} is a scale or a spread, not the coefficient of a column.")
     columns = [coding.feature for coding in (*terms.per_case, *terms.per_alternative)]
-    if composite.transformers and position < terms.n_constants and columns:
+    if sample.steps and position < terms.n_constants and columns:
         raise ValueError(
             f"A constant holds where {first_few(columns)} is zero, and a pipeline may move that "
             f"zero, so {term!r} has no value in the raw units. Fit the model without the "
@@ -84,9 +86,9 @@ def marginal_utility(composite: Composite, delta: Delta, term: Any, X: Data) -> 
     )
 
 
-def utility_of_price(composite: Composite, delta: Delta, price: Any, X: Data) -> MarginalUtility:
+def utility_of_price(sample: ModelOnData, delta: Delta, price: Any) -> MarginalUtility:
     """Like `marginal_utility`, for the term that turns utility into money."""
-    utility = marginal_utility(composite, delta, price, X)
+    utility = marginal_utility(sample, delta, price)
     if utility.position in getattr(delta.results.family, "random", {}):
         raise ValueError(
             f"The price {term_name(utility.term)!r} has a random coefficient, so the ratio to its "
@@ -96,14 +98,13 @@ def utility_of_price(composite: Composite, delta: Delta, price: Any, X: Data) ->
     return utility
 
 
-def _through_pipeline(
-    composite: Composite, delta: Delta, feature: Name, label: Any, X: Data
-) -> tuple[Name, float] | None:
+def _through_pipeline(sample: ModelOnData, feature: Name, label: Any) -> tuple[Name, float] | None:
     """Follow a column from the first step that has it; None if only the estimator does."""
-    for first, transformer in enumerate(composite.transformers):
-        X = _made_up_rows(composite) if X is None else X
-        stage = Sample(replace(composite, transformers=composite.transformers[first:]), delta, X)
-        columns = stage.columns_of(feature)
+    X = sample.X
+    for first, transformer in enumerate(sample.steps):
+        X = _made_up_rows(sample) if X is None else X
+        stage = ModelOnData(make_pipeline(*sample.steps[first:], sample.estimator), X)
+        columns = columns_of(stage, feature)
         names = [columns[label]] if label in columns else list(columns.values())
         series = [stage.table.column(name) for name in names]
         if series and all(holds_numbers(column) or column.dtype == bool for column in series):
@@ -120,7 +121,7 @@ def _through_pipeline(
     return None
 
 
-def _linear_path(stage: Sample, column: Name) -> tuple[Name, float] | None:
+def _linear_path(stage: ModelOnData, column: Name) -> tuple[Name, float] | None:
     """Return the one feature that a column moves, and by how much per unit."""
     size = np.abs(values_of(stage.table.column(column)).astype(float))
     known = np.isfinite(size)
@@ -138,19 +139,19 @@ def _linear_path(stage: Sample, column: Name) -> tuple[Name, float] | None:
     return (feature, float(slope.mean())) if is_linear else None
 
 
-def _made_up_rows(composite: Composite) -> Data:
+def _made_up_rows(sample: ModelOnData) -> Data:
     """Make rows that the pipeline takes: numbers of many sizes, and known categories."""
-    first, sizes = composite.transformers[0], 10.0 ** np.arange(10)
+    first, sizes = sample.steps[0], 10.0 ** np.arange(10)
     try:
         if hasattr(first, "feature_names_in_"):
             columns = dict.fromkeys(first.feature_names_in_, sizes)
-            known = dict(_categories(composite.transformers))
+            known = dict(_categories(sample.steps))
             X = pd.DataFrame({name: known.get(name, values) for name, values in columns.items()})
         else:
             X = np.tile(sizes[:, None], first.n_features_in_)
         with warnings.catch_warnings():
             warnings.simplefilter("error")
-            composite.transform(X)
+            _ = sample.with_X(X).transformed
     except Exception as error:
         raise ValueError(
             "The units of the raw columns cannot be found, because the pipeline does not take "

@@ -11,9 +11,16 @@ from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.editing import Place, columns_read, holds_numbers, values_of
 from sklearn_choice._design.facts import Levels
 from sklearn_choice._design.terms import feature_name
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Name
+from sklearn_choice.inspection._places import (
+    NO_LABELS,
+    columns_of,
+    places_of,
+    split_target,
+    with_values,
+)
 from sklearn_choice.inspection._probing import Response, require_use
-from sklearn_choice.inspection._sample import NO_LABELS, Sample, split_target
 
 #: Stands for the changed alternative where alternatives have no labels.
 EACH = "each"
@@ -32,14 +39,14 @@ class Move:
     change: Response | tuple[Any, Any]
 
 
-def moves_of(sample: Sample, target: Any, labels: list[Any] | None, levels: Any) -> list[Move]:
+def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels: Any) -> list[Move]:
     """List a feature's moves: one per changed alternative, and per level but the first."""
-    feature, places = split_target(target)[0], sample.places(target)
+    feature, places = split_target(target)[0], places_of(sample, target)
     name = feature_name(feature)
     responses = {place.column: _response(sample, place.column, place.rows) for place in places}
     kinds = {response.kind for response in responses.values()}
     if kinds == {"unused"}:
-        if not sample.composite.transformers:
+        if not sample.steps:
             raise ValueError(f"The model does not use {feature!r} as a feature.")
         require_use(sample, feature)
     parts = _one_at_a_time(sample, feature, places, labels)
@@ -55,7 +62,7 @@ def moves_of(sample: Sample, target: Any, labels: list[Any] | None, levels: Any)
     ]
 
 
-def quantities_in(sample: Sample, labels: list[Any] | None) -> list[Place]:
+def quantities_in(sample: ModelOnData, labels: list[Any] | None) -> list[Place]:
     """List the places that have a mean: those of the raw numbers that count as quantities."""
     spec, table = sample.results.design.spec, sample.table
     levels = [] if table.frame is None else filter(None, table.frame.index.names)
@@ -65,16 +72,18 @@ def quantities_in(sample: Sample, labels: list[Any] | None) -> list[Place]:
         if column not in [*spec.case_roles, spec.alternative]
         and _response(sample, column).kind in ("smooth", "broken")
     ]
-    parts = [_one_at_a_time(sample, column, sample.places(column), labels) for column in columns]
+    parts = [
+        _one_at_a_time(sample, column, places_of(sample, column), labels) for column in columns
+    ]
     return [place for part in parts for (place,) in part.values()]
 
 
-def at_means(sample: Sample, places: list[Place]) -> Sample:
+def at_means(sample: ModelOnData, places: list[Place]) -> ModelOnData:
     """Set raw quantities to their means, so that a pipeline squares the mean age."""
-    return sample.with_values(*((place, _mean(sample, place)) for place in map(sample.cut, places)))
+    return with_values(sample, *((place, _mean(sample, place)) for place in places))
 
 
-def _mean(sample: Sample, place: Place) -> float:
+def _mean(sample: ModelOnData, place: Place) -> float:
     """Average over cases, however many rows each has."""
     values, rows = values_of(sample.table.column(place.column)), sample.rows
     known = place.rows & ~np.isnan(values)
@@ -84,9 +93,9 @@ def _mean(sample: Sample, place: Place) -> float:
     return float(np.average(rows.per_case(values[known], known), weights=weight))
 
 
-def _response(sample: Sample, column: Name, rows: Any = True) -> Response:
+def _response(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
     reader = sample.results.design.reader
-    if not sample.composite.transformers:
+    if not sample.steps:
         if column not in columns_read(reader):
             return Response("unused")
         if column in (reader.text or ()):
@@ -96,7 +105,7 @@ def _response(sample: Sample, column: Name, rows: Any = True) -> Response:
 
 
 def _one_at_a_time(
-    sample: Sample, feature: Name, places: list[Place], labels: list[Any] | None
+    sample: ModelOnData, feature: Name, places: list[Place], labels: list[Any] | None
 ) -> dict[Any, list[Place]]:
     """Split a long column by alternative, unless it describes the whole case."""
     design, rows, first = sample.results.design, sample.rows, places[0]
@@ -117,17 +126,17 @@ def _one_at_a_time(
                 if label in codes
             ]
     elif len(places) > 1:
-        owners = sample.columns_of(feature)
+        owners = columns_of(sample, feature)
         order = [label for label in design.terms.alternatives or () if label in owners]
-        places = [sample.places((feature, label))[0] for label in order]
+        places = [places_of(sample, (feature, label))[0] for label in order]
     return {place.alternative: [rows.offered(place)] for place in places}
 
 
-def _levels(sample: Sample, feature: Name, *, is_encoded: bool) -> list[Any]:
+def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any]:
     """List a discrete feature's levels, the base first."""
-    places = sample.places(feature)
+    places = places_of(sample, feature)
     design, columns = sample.results.design, [sample.table.column(p.column) for p in places]
-    if not sample.composite.transformers:
+    if not sample.steps:
         source = columns_read(design.reader)[places[0].column]
         coded = [coding.levels for coding in design.terms.codings if coding.feature == source]
         if coded and coded[0] is not None:

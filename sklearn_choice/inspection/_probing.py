@@ -21,9 +21,15 @@ from sklearn_choice._design.editing import (
     holds_numbers,
     values_of,
 )
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice.inspection._block_sums import STEP
-from sklearn_choice.inspection._sample import Sample
+from sklearn_choice.inspection._delta import Delta
+from sklearn_choice.inspection._places import (
+    differing,
+    places_of,
+    with_values,
+)
 
 # Halving the step halves a smooth response, but leaves a jump as it is.
 _HALVED = 0.6
@@ -43,9 +49,9 @@ class Response:
     may_bend: bool = False
 
     @classmethod
-    def of(cls, sample: Sample, column: Name, rows: Any = True) -> "Response":
+    def of(cls, sample: ModelOnData, column: Name, rows: Any = True) -> "Response":
         """Examine some rows of a raw column; without a pipeline, one that the model reads."""
-        if not sample.composite.transformers:
+        if not sample.steps:
             return cls("smooth", 1 / _sensitivity(sample, column))
         values = values_of(sample.table.column(column))
         try:
@@ -70,7 +76,7 @@ class Response:
         return np.maximum(STEP * (near_zero if self.may_bend else scale), 64 * np.spacing(size))
 
 
-def shifts(sample: Sample, column: Name, trials: list[Any]) -> dict[Name, FloatArray]:
+def shifts(sample: ModelOnData, column: Name, trials: list[Any]) -> dict[Name, FloatArray]:
     """Add each trial's steps to a raw column; return how each of the model's columns moves.
 
     The changes have the shape ``(n_trials, n_rows)``.
@@ -82,7 +88,7 @@ def shifts(sample: Sample, column: Name, trials: list[Any]) -> dict[Name, FloatA
         warnings.simplefilter("ignore")
         # The unmoved column becomes 64-bit floats too, so that all are rounded alike.
         before, *after = (
-            sample.with_values((place, values + steps)).transformed for steps in (0.0, *trials)
+            with_values(sample, (place, values + steps)).model_table for steps in (0.0, *trials)
         )
     return {
         name: np.array([_change(before.column(name), table.column(name)) for table in after])
@@ -90,12 +96,14 @@ def shifts(sample: Sample, column: Name, trials: list[Any]) -> dict[Name, FloatA
     }
 
 
-def require_use(sample: Sample, feature: Name, changes: Iterable[tuple[Place, Any]] = ()) -> None:
+def require_use(
+    sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()
+) -> None:
     """Refuse changes that could not matter, which would pass for a finding of no effect."""
-    reader, places = sample.results.design.reader, sample.places(feature)
+    reader, places = sample.results.design.reader, places_of(sample, feature)
     used = [*columns_read(reader), *availability_columns(reader), reader.spec.weight]
-    if sample.composite.transformers:
-        trials = (sample.with_values(change) for change in chain(_probes(sample, places), changes))
+    if sample.steps:
+        trials = (with_values(sample, change) for change in chain(_probes(sample, places), changes))
         is_unused = _none_reaches(sample, trials, places, used)
     else:
         is_unused = not any(place.column in used for place in places)
@@ -103,7 +111,7 @@ def require_use(sample: Sample, feature: Name, changes: Iterable[tuple[Place, An
         raise ValueError(f"The model does not use {feature!r}, so changing it has no effect.")
 
 
-def _probes(sample: Sample, places: list[Place]) -> Iterator[tuple[Place, Any]]:
+def _probes(sample: ModelOnData, places: list[Place]) -> Iterator[tuple[Place, Any]]:
     """Yield changes that tell a dropped column from one whose change stays within a bin."""
     for place in places:
         column = sample.table.column(place.column)
@@ -113,7 +121,7 @@ def _probes(sample: Sample, places: list[Place]) -> Iterator[tuple[Place, Any]]:
 
 
 def _none_reaches(
-    sample: Sample, trials: Iterable[Sample], places: list[Place], used: list[Name]
+    sample: ModelOnData, trials: Iterable[ModelOnData], places: list[Place], used: list[Name]
 ) -> bool:
     """Tell whether some trials change the raw places, but none changes a used column."""
     is_tried = False
@@ -121,7 +129,7 @@ def _none_reaches(
         warnings.simplefilter("ignore")
         for trial in trials:
             try:
-                if sample.differing(trial, used):
+                if differing(sample, trial, used):
                     return False
             except (ValueError, KeyError):
                 # A step that refuses the values reads them.
@@ -136,7 +144,7 @@ def _change(before: pd.Series, after: pd.Series) -> FloatArray:
     return ((before.astype(object) != after.astype(object)) & before.notna()).to_numpy(float)
 
 
-def _sensitivity(sample: Sample, column: Name) -> float:
+def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
     results = sample.results
     feature, terms = columns_read(results.design.reader)[column], results.design.terms
@@ -144,13 +152,13 @@ def _sensitivity(sample: Sample, column: Name) -> float:
     if feature is None or not own:
         return 1.0
     # A coefficient near zero says nothing of the column's units, but its spread does.
-    sizes = np.maximum(np.abs(results.params), 1 / sample.delta.scale)
+    sizes = np.maximum(np.abs(results.params), 1 / Delta(results).scale)
     for position in results.log_terms:
         sizes[position] = abs(results.family.mean_coefficients(results.params)[position])
     return float(sizes[own].max())
 
 
-def _spread(sample: Sample, column: Name, values: FloatArray) -> float:
+def _spread(sample: ModelOnData, column: Name, values: FloatArray) -> float:
     used = values[sample.rows.in_use & np.isfinite(values)]
     size = float(np.abs(used).max(initial=0.0)) or 1.0
     if len(used) and used.std() > 1e-12 * size:

@@ -10,11 +10,21 @@ import pandas as pd
 
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
 from sklearn_choice._words import term_name
+from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._market import Market, typical_values
+from sklearn_choice.inspection._places import (
+    NO_LABELS,
+    places_of,
+    require_as_valid,
+    separated_in,
+    split_target,
+    with_values,
+)
 from sklearn_choice.inspection._probing import require_use
-from sklearn_choice.inspection._sample import NO_LABELS, Sample, split_target
+from sklearn_choice.inspection._subgroups import subgroups
 
 Item = TypeVar("Item")
 
@@ -62,17 +72,18 @@ class Scenario:
 class Situation:
     """A scenario, and the data that it applies to."""
 
-    sample: Sample
+    sample: ModelOnData
     scenario: Scenario
-    #: The flat directions that the sample touches, if it stands in for X.
-    touched: BoolArray
+    #: All rows of X, and of the changed data if that is how the scenario was given.
+    today: ModelOnData
+    stand_in: ModelOnData
 
-    @property
-    def flat_directions(self) -> BoolArray:
-        """The directions of separation whose columns differ from those of X."""
-        if not self.sample.results.separated.any():
-            return self.touched
-        return self.touched | self.sample.separated_in(self._changed())
+    def flat_directions(self, delta: Delta) -> BoolArray:
+        """Mark the directions of separation whose columns differ from those of X."""
+        touched = separated_in(delta, self.today, self.stand_in)
+        if not delta.results.separated.any():
+            return touched
+        return touched | separated_in(delta, self.sample, self._changed())
 
     def market(self, origin: FloatArray | None = None) -> Market:
         """Build the blocks. Utilities keep their level, less that of `origin`, if it is given."""
@@ -87,7 +98,7 @@ class Situation:
             market = market.with_copy(label, original, source)
         return market.without(removed) if removed else market
 
-    def _changed(self, as_copy: Any = None) -> Sample:
+    def _changed(self, as_copy: Any = None) -> ModelOnData:
         """Apply the changes; with `as_copy`, give that label's to its original instead."""
         sample, add, edits = self.sample, self.scenario.add, []
         for target, change in self.scenario.changes.items():
@@ -96,16 +107,16 @@ class Situation:
                 label = add[as_copy]
             elif label in add or (as_copy is not None and label == add[as_copy]):
                 continue
-            edits += [(place, change) for place in sample.places((feature, label))]
+            edits += [(place, change) for place in places_of(sample, (feature, label))]
         for place, change in edits:
-            sample = sample.with_values((place, _new_values(sample, place, change)))
+            sample = with_values(sample, (place, _new_values(sample, place, change)))
         if edits:
-            self.sample.require_as_valid(sample)
+            require_as_valid(self.sample, sample)
         return sample
 
 
 def situations(
-    sample: Sample, given: Any, by: Any, over: Any = None
+    sample: ModelOnData, given: Any, by: Any, over: Any = None
 ) -> dict[tuple[Any, ...], Situation]:
     """Apply a scenario in any of its forms to each subgroup and each point of a grid."""
     today = sample
@@ -117,15 +128,14 @@ def situations(
                 "A scenario is a dict of changes, a Scenario, or the changed data; "
                 f"got {type(given).__name__}."
             )
-        sample, given = replace(sample, X=given), Scenario()
+        sample, given = sample.with_X(given), Scenario()
         if sample.X is not today.X and sample.table.n_rows == today.table.n_rows:
-            today.require_as_valid(sample)
+            require_as_valid(today, sample)
     points = {point: _with_changes(given, changes, sample) for point, changes in _grid(over)}
     _require_features(sample, list(points.values()))
-    touched = today.separated_in(sample)
     return {
-        (*group, *point): Situation(part, _for_rows(scenario, part.source_rows), touched)
-        for group, part in sample.subgroups(by).items()
+        (*group, *point): Situation(part, _for_rows(scenario, rows), today, sample)
+        for group, (part, rows) in subgroups(sample, by).items()
         for point, scenario in points.items()
     }
 
@@ -158,7 +168,7 @@ def _grid(over: Any) -> Iterator[tuple[tuple[Any, ...], dict[Any, Any]]]:
         yield tuple(labels), dict(zip(over, changes, strict=True))
 
 
-def _with_changes(scenario: Scenario, more: dict[Any, Any], sample: Sample) -> Scenario:
+def _with_changes(scenario: Scenario, more: dict[Any, Any], sample: ModelOnData) -> Scenario:
     """Add a grid point's changes, and make arrays of those that are given row by row."""
     if twice := [target for target in more if target in scenario.changes]:
         raise ValueError(f"{twice[0]!r} is in both the scenario and over=; choose one.")
@@ -169,10 +179,8 @@ def _with_changes(scenario: Scenario, more: dict[Any, Any], sample: Sample) -> S
     return replace(scenario, changes=changes)
 
 
-def _for_rows(scenario: Scenario, rows: IntArray | None) -> Scenario:
+def _for_rows(scenario: Scenario, rows: IntArray | slice) -> Scenario:
     """Cut the changes that are given row by row down to a subgroup."""
-    if rows is None:
-        return scenario
     changes = {
         target: change[rows] if np.ndim(change) else change
         for target, change in scenario.changes.items()
@@ -180,11 +188,11 @@ def _for_rows(scenario: Scenario, rows: IntArray | None) -> Scenario:
     return replace(scenario, changes=changes)
 
 
-def _require_features(sample: Sample, points: list[Scenario]) -> None:
+def _require_features(sample: ModelOnData, points: list[Scenario]) -> None:
     """Refuse a change to a column that the model never sees, at any point of a grid."""
     for target in points[0].changes:
         feature, label = split_target(target)
-        places = sample.places((feature, points[0].add.get(label, label)))
+        places = places_of(sample, (feature, points[0].add.get(label, label)))
         changes = (
             (place, _new_values(sample, place, point.changes[target]))
             for point, place in product(points, places)
@@ -192,7 +200,7 @@ def _require_features(sample: Sample, points: list[Scenario]) -> None:
         require_use(sample, feature, changes)
 
 
-def _new_values(sample: Sample, place: Place, change: Any) -> Any:
+def _new_values(sample: ModelOnData, place: Place, change: Any) -> Any:
     if not callable(change):
         return change[place.rows] if np.ndim(change) else change
     old = values_of(sample.table.column(place.column))[place.rows]

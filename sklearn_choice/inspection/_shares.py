@@ -10,13 +10,17 @@ import pandas as pd
 from sklearn_choice._core.block import Block
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
+from sklearn_choice._docstrings import documented
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import BoolArray, Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
 from sklearn_choice.inspection._delta import Delta, Quantity, tidy_index
-from sklearn_choice.inspection._docs import documented
 from sklearn_choice.inspection._market import Market
-from sklearn_choice.inspection._sample import NO_LABELS, Sample
+from sklearn_choice.inspection._places import (
+    NO_LABELS,
+)
 from sklearn_choice.inspection._scenario import Situation, counterpart, grid_names, situations
+from sklearn_choice.inspection._subgroups import subgroup_names
 
 
 @documented
@@ -40,7 +44,7 @@ def predicted_shares(
     <model, X, scenario>
     baseline : dict, Scenario or data, optional
         Report the scenario's shares less these. ``baseline=X`` compares with today.
-    <over, by, confidence, groups>
+    <over, by, confidence, groups, alternatives, sample_weight>
 
     Returns
     -------
@@ -62,12 +66,15 @@ def predicted_shares(
     >>> predicted_shares(model, X, dearer, baseline=X)["estimate"].round(3).to_dict()
     {'air': -0.026, 'bus': 0.004, 'car': 0.015, 'train': 0.007}
     """
-    sample = Sample.of(model, X, Metadata(groups, alternatives, sample_weight), "predicted_shares")
-    delta, group_names = sample.delta, sample.subgroup_names(by)
+    metadata = Metadata(groups, alternatives, sample_weight)
+    sample = ModelOnData(
+        model, X, None, metadata, caller="predicted_shares"
+    ).require_probabilities()
+    delta, group_names = Delta(sample.results), subgroup_names(sample, by)
     asked = situations(sample, scenario, by, over)
     before = {} if baseline is None else situations(sample, baseline, by)
-    after = {key: _shares_in(situation) for key, situation in asked.items()}
-    reference = {key: _shares_in(situation) for key, situation in before.items()}
+    after = {key: _shares_in(situation, delta) for key, situation in asked.items()}
+    reference = {key: _shares_in(situation, delta) for key, situation in before.items()}
 
     labels = _labels_offered([*reference.values(), *after.values()])
     quantities = [shares.of_labels(labels) for shares in after.values()]
@@ -114,9 +121,9 @@ class Shares:
         return self.quantity.take(np.where(self.offered[positions], positions, -1))
 
 
-def _shares_in(situation: Situation) -> Shares:
-    shares = Shares.of(situation.market(), situation.sample.delta)
-    return replace(shares, quantity=shares.quantity.resting_on(situation.flat_directions))
+def _shares_in(situation: Situation, delta: Delta) -> Shares:
+    shares = Shares.of(situation.market(), delta)
+    return replace(shares, quantity=shares.quantity.resting_on(situation.flat_directions(delta)))
 
 
 def _labels_offered(markets: list[Shares]) -> list[Any]:

@@ -11,21 +11,21 @@ from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._data.spec import Metadata, as_list, check_option
-from sklearn_choice._evaluate.composite import results_of, unwrap
+from sklearn_choice._docstrings import documented
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import term_name
 from sklearn_choice.inspection._block_sums import Sums
 from sklearn_choice.inspection._delta import Delta, Quantity, covariance_root, tidy_index
-from sklearn_choice.inspection._docs import documented
 from sklearn_choice.inspection._marginal_utility import (
     MarginalUtility,
     marginal_utility,
     utility_of_price,
 )
 from sklearn_choice.inspection._market import typical_values
-from sklearn_choice.inspection._sample import Sample
 from sklearn_choice.inspection._scenario import Situation, counterpart, grid_names, situations
+from sklearn_choice.inspection._subgroups import subgroup_names
 
 _N_DRAWS = 10_000
 
@@ -88,12 +88,15 @@ def willingness_to_pay(
     check_option("method", method, ["delta", "krinsky_robb"])
     if method == "delta" and not (n_draws is None and random_state is None):
         raise ValueError("n_draws and random_state apply to method='krinsky_robb' only.")
-    composite, delta = unwrap(model), Delta(results_of(model, "willingness_to_pay"))
+    sample = ModelOnData(model, X, caller="willingness_to_pay")
+    if X is not None and not sample.steps:
+        raise ValueError("X= applies to a pipeline only; this model reads the raw columns itself.")
+    delta = Delta(sample.results)
     terms = [term] if isinstance(term, tuple) else as_list(term)
     if not terms:
         raise ValueError("willingness_to_pay needs at least one term.")
-    money = utility_of_price(composite, delta, price, X)
-    valued = [marginal_utility(composite, delta, name, X) for name in terms]
+    money = utility_of_price(sample, delta, price)
+    valued = [marginal_utility(sample, delta, name) for name in terms]
 
     index = tidy_index([utility.term for utility in valued], ["feature", "alternative"])
     ratios = [-utility.quantity / money.quantity for utility in valued]
@@ -132,7 +135,7 @@ def consumer_surplus(
     <model, X, scenario, price>
     baseline : dict, Scenario or data, optional
         What the scenario is compared with; by default X as it is.
-    <over, by, confidence, groups>
+    <over, by, confidence, groups, alternatives, sample_weight>
 
     Returns
     -------
@@ -153,15 +156,17 @@ def consumer_surplus(
     >>> consumer_surplus(model, X, cheaper, price="gcost")["estimate"].round(2).to_dict()
     {'all': 3.07}
     """
-    sample = Sample.of(model, X, Metadata(groups, alternatives, sample_weight), "consumer_surplus")
+    metadata = Metadata(groups, alternatives, sample_weight)
+    sample = ModelOnData(
+        model, X, None, metadata, caller="consumer_surplus"
+    ).require_probabilities()
     if scenario is None and over is None:
         raise ValueError(
             "A surplus has a meaning only as a change: pass a scenario, such as "
             "{('price', 'train'): lambda price: price - 5}, or over=."
         )
-    delta, group_names = sample.delta, sample.subgroup_names(by)
-    rows = X if sample.composite.transformers else None
-    money = utility_of_price(sample.composite, delta, price, rows)
+    delta, group_names = Delta(sample.results), subgroup_names(sample, by)
+    money = utility_of_price(sample, delta, price)
     if money.quantity.value[0] > 0:
         raise ValueError(
             f"The coefficient of {term_name(money.term)!r} is above zero, so people do not treat "
@@ -169,13 +174,13 @@ def consumer_surplus(
         )
     origin = typical_values(sample.read(relative=False))
     before = {
-        key: _mean_log_sum(situation, origin)
+        key: _mean_log_sum(situation, delta, origin)
         for key, situation in situations(sample, baseline, by).items()
     }
     quantities = {}
     for key, situation in situations(sample, scenario, by, over).items():
         old, old_cases = counterpart(before, key, len(group_names))
-        new, new_cases = _mean_log_sum(situation, origin)
+        new, new_cases = _mean_log_sum(situation, delta, origin)
         if not np.allclose(new_cases, old_cases, rtol=1e-10, atol=0):
             raise ValueError(
                 "The scenario and the baseline must hold the same cases with the same weights, "
@@ -187,9 +192,10 @@ def consumer_surplus(
     return delta.table(list(quantities.values()), index, confidence)
 
 
-def _mean_log_sum(situation: Situation, origin: FloatArray) -> tuple[Quantity, FloatArray]:
+def _mean_log_sum(
+    situation: Situation, delta: Delta, origin: FloatArray
+) -> tuple[Quantity, FloatArray]:
     """Average the log-sums; also return the number of cases and their weight."""
-    delta = situation.sample.delta
     sums = Sums(delta)
 
     def totals(block: Block) -> FloatArray:
@@ -197,7 +203,7 @@ def _mean_log_sum(situation: Situation, origin: FloatArray) -> tuple[Quantity, F
 
     total = situation.market(origin).sum(totals)
     mean = delta.quantity(total[2:3], total[None, 3:]) / total[1]
-    return mean.resting_on(situation.flat_directions), total[:2]
+    return mean.resting_on(situation.flat_directions(delta)), total[:2]
 
 
 def _simulated_ratios(

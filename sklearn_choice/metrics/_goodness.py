@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.predictions import Predictions
-from sklearn_choice._evaluate.composite import unwrap
-from sklearn_choice._evaluate.evaluation import is_training_data, predictions_of
-from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import (
     ChiSquaredTest,
     lr_test_of_slopes,
@@ -124,13 +124,12 @@ def goodness_of_fit(
     >>> round(report.mcfadden_r2, 4), report.lr_df, report.null
     (0.3321, 5, 'constants only')
     """
-    rows = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
-    predictions = predictions_of(model, X, y, null=null, **rows, **roles)
+    data = ModelOnData(model, X, y, Metadata(groups, alternatives, sample_weight), roles=roles)
+    predictions = data.predictions(null)
     given = {"n_slopes": n_slopes, "n_fit": n_fit, "base_alternative": base_alternative}
     predictions.model_facts.update({name: fact for name, fact in given.items() if fact is not None})
 
-    estimator = unwrap(model).estimator
-    results = estimator._fitted() if isinstance(estimator, ChoiceModel) else None
+    results = data.results if data.is_ours else None
     in_sample = None if results is None else is_training_data(results, predictions)
     inference, tests, notes = _inference(results, in_sample)
     figures = _sample(predictions) | _measures(predictions) | inference | {"in_sample": in_sample}
@@ -138,7 +137,7 @@ def goodness_of_fit(
     if "n_slopes" not in predictions.model_facts:
         notes.append("The adjusted index needs n_slopes=, the number of slopes.")
     sections = [*_sections(figures), tests_section(tests)]
-    title = f"Goodness of fit: {type(estimator).__name__}"
+    title = f"Goodness of fit: {type(data.estimator).__name__}"
     return GoodnessOfFit(figures, sections, [*notes, MCFADDEN_READING], title)
 
 

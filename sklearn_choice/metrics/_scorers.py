@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_choice._data.roles import ROLES, check_roles
-from sklearn_choice._data.spec import check_option
-from sklearn_choice._evaluate.evaluation import predictions_of
+from sklearn_choice._data.spec import Metadata, check_option
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood
 from sklearn_choice.metrics._measure import apply_metric, formula_of
@@ -32,16 +32,9 @@ class ChoiceScorer:
         sample_weight: Data = None,
     ) -> float:
         """Score `estimator` on the cases of X and y; higher is better."""
-        about_data, own = split_options(self.options)
-        predictions = predictions_of(
-            estimator,
-            X,
-            y,
-            groups=groups,
-            alternatives=alternatives,
-            sample_weight=sample_weight,
-            **about_data,
-        )
+        roles, own = split_options(self.options)
+        null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
+        predictions = ModelOnData(estimator, X, y, metadata, roles=roles).predictions(null)
         return float(apply_metric(self.metric, predictions, **own))
 
     def __repr__(self) -> str:
@@ -61,7 +54,7 @@ class ChoiceScorer:
 
 
 def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Tell the keywords of `predictions_of` from those of the metric."""
+    """Tell the roles and the null from those of the metric."""
     options = {"weight" if name == "sample_weight" else name: options[name] for name in options}
     about_data = {name: value for name, value in options.items() if name in (*ROLES, "null")}
     return about_data, {name: value for name, value in options.items() if name not in about_data}

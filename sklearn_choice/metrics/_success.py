@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.predictions import Predicted, Predictions, most_probable
-from sklearn_choice._data.spec import check_option
-from sklearn_choice._evaluate.evaluation import predictions_of
+from sklearn_choice._data.spec import Metadata, check_option
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 
 
@@ -128,10 +128,8 @@ def prediction_success_table(
     >>> print(prediction_success_table(model, X, y).loc["Success index", "Total"].round(4))
     0.2747
     """
-    predictions = predictions_of(
-        model, X, y, groups=groups, alternatives=alternatives, sample_weight=sample_weight, **roles
-    )
-    return prediction_success(predictions, kind).to_frame()
+    data = ModelOnData(model, X, y, Metadata(groups, alternatives, sample_weight), roles=roles)
+    return prediction_success(data.predictions(), kind).to_frame()
 
 
 def _counts(batch: Predicted, n_labels: int, kind: str) -> FloatArray:

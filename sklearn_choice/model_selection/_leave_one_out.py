@@ -12,17 +12,13 @@ from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.roles import Roles
 from sklearn_choice._data.spec import Metadata, Spec
-from sklearn_choice._data.table import Table
-from sklearn_choice._evaluate.composite import unwrap
-from sklearn_choice._evaluate.evaluation import predictions_of
-from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._measure import apply_metric
 from sklearn_choice.metrics._scorers import make_choice_scorer, split_options
 from sklearn_choice.model_selection._refits import Refits, with_progress
 from sklearn_choice.model_selection._shortcut import Shortcut, has_shortcut
 from sklearn_choice.model_selection._split import key_of
-from sklearn_choice.model_selection._task import Task, is_search, nested_models
 
 
 def leave_one_out_proba(
@@ -72,11 +68,12 @@ def leave_one_out_proba(
     >>> leave_one_out_proba(LogitClassifier(), X, y).shape
     (944, 2)
     """
-    task = Task.of(model, X, y, Metadata(groups, alternatives, sample_weight))
-    full, refits = _fit_to_all(task, {} if case is None else {"case": case})
-    if has_shortcut(task, full, refits.cases):
-        return Shortcut(task, full).proba()
-    return refits.as_proba(refits.run(full, None, n_jobs, progress=progress)[0])
+    metadata = Metadata(groups, alternatives, sample_weight)
+    roles = {} if case is None else {"case": case}
+    refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
+    if has_shortcut(refits.full, refits.cases):
+        return Shortcut(refits.full).proba()
+    return refits.as_proba(refits.run(None, n_jobs, progress=progress)[0])
 
 
 def leave_one_out_score(
@@ -124,23 +121,21 @@ def leave_one_out_score(
     >>> round(leave_one_out_score(model, X, y, metric=percent_correct_score), 2)
     0.79
     """
-    about_data, own = split_options(make_choice_scorer(metric, **options).options)
-    task = Task.of(model, X, y, Metadata(groups, alternatives, sample_weight))
-    full, refits = _fit_to_all(task, {k: v for k, v in about_data.items() if k != "null"})
-    in_sample = predictions_of(full, X, y, **vars(task.metadata), **about_data)
+    roles, own = split_options(make_choice_scorer(metric, **options).options)
+    null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
+    refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
+    in_sample = refits.full.predictions(null)
     score = _CellScorer(replace(in_sample, joint_log_likelihood=None), metric, own)
     numbers = np.concatenate([sets.case_numbers for sets in in_sample.sets])
 
-    if has_shortcut(task, full, refits.cases):
-        shortcut = Shortcut(task, full)
+    if has_shortcut(refits.full, refits.cases):
+        shortcut = Shortcut(refits.full)
         held_out = shortcut.held_out()
         if bias_adjusted:
             each = with_progress(numbers, len(numbers), "Scoring", progress, delay=2)
             on_all = np.array([score(shortcut.without(number)) for number in each])
     else:
-        held_out, scores = refits.run(
-            full, score if bias_adjusted else None, n_jobs, progress=progress
-        )
+        held_out, scores = refits.run(score if bias_adjusted else None, n_jobs, progress=progress)
         on_all = scores[numbers]
     if not bias_adjusted:
         return score(held_out)
@@ -186,26 +181,29 @@ class _CellScorer:
         return float(apply_metric(self.metric, self.predictions, **self.options))
 
 
-def _fit_to_all(task: Task, roles: dict[str, Any]) -> tuple[Any, Refits]:
+def _fit_to_all(data: ModelOnData) -> Refits:
     """Fit the model to all cases, which also checks them, and find each case's rows."""
-    groups, full = task.metadata.groups, task.fit()
-    composite = unwrap(full)
-    estimator, classes = composite.estimator, composite.estimator.classes_.tolist()
-    named = Roles(task.X, roles).fill_in(Metadata(), "case").groups
-    if isinstance(estimator, ChoiceClassifier):
-        spec = estimator._fitted().design.spec
-        own = (
-            None if spec.case is None else Table(composite.transform(task.X)).key(spec.case, "case")
+    if not hasattr(final := data.layers[-1], "predict_proba"):
+        raise TypeError(
+            f"Leaving out cases needs a model with predict_proba; {type(final).__name__} has none."
         )
+    if data.y is None:
+        raise ValueError("Leaving out cases needs y, the actual choices.")
+    full, groups, roles = data.with_model(data.refit()), data.metadata.groups, data.roles
+    classes = full.estimator.classes_.tolist()
+    named = Roles(data.X, roles).fill_in(Metadata(), "case").groups
+    if full.is_ours:
+        spec = full.results.design.spec
+        own = None if spec.case is None else full.model_table.key(spec.case, "case")
         cases = None if spec.layout == "wide" else Key(own) if own else key_of(groups)
     else:
         spec = Spec(weight_type=roles.get("weight_type", "sampling"))
         cases = key_of(named if "case" in roles or len(classes) != 2 else groups)
 
     _require_same_cases(cases, key_of(named), "case")
-    if not any(map(is_search, nested_models(task.model))):
+    if not data.has_search:
         _require_same_cases(cases, key_of(groups), "groups")
-    return full, Refits(task, spec, classes, cases)
+    return Refits(full, spec, classes, cases)
 
 
 def _require_same_cases(cases: Key | None, other: Key | None, name: str) -> None:

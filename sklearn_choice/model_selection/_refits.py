@@ -1,11 +1,12 @@
 """Leaving out cases by fitting the model anew for each."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
@@ -13,10 +14,9 @@ from sklearn_choice._core.deletion.leverage import Weighting
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.observations import read_weight
 from sklearn_choice._data.spec import Spec
-from sklearn_choice._data.table import Table
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import chosen_column
 from sklearn_choice._typing import FloatArray, IntArray
-from sklearn_choice.model_selection._task import Task
 
 #: Scores the log-probabilities of all cells.
 Score = Callable[[FloatArray], float]
@@ -26,18 +26,19 @@ Score = Callable[[FloatArray], float]
 class Refits:
     """One true fit per case, for any classifier."""
 
-    task: Task
-    #: The roles of the weights, and the classes of the fit to all cases.
+    #: The fit to all cases.
+    full: ModelOnData
+    #: The roles of the weights, and that fit's classes.
     spec: Spec
     classes: list[Any]
     #: The rows of each case; None where each row is one.
     cases: Key | None
 
     def run(
-        self, full: Any, score: Score | None, n_jobs: int | None, *, progress: bool
+        self, score: Score | None, n_jobs: int | None, *, progress: bool
     ) -> tuple[FloatArray, FloatArray]:
         """Return the cells' held-out log-probabilities, and each fit's score on all cases."""
-        cells = self._cells(self.task, full)
+        cells = self._cells(self.full)
         tests = list(self._rows_of_each_case(len(cells)))
         jobs = (delayed(self._refit)(test, len(cells), score) for test in tests)
         results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
@@ -60,8 +61,8 @@ class Refits:
     def _chosen_column(self) -> int:
         return chosen_column(self.classes)
 
-    def _cells(self, task: Task, fitted: Any) -> FloatArray:
-        log_proba = task.log_proba(fitted, self.classes)
+    def _cells(self, data: ModelOnData) -> FloatArray:
+        log_proba = data.log_proba(self.classes)
         return log_proba if self.cases is None else log_proba[:, self._chosen_column].copy()
 
     def _rows_of_each_case(self, n_rows: int) -> Iterator[IntArray]:
@@ -71,19 +72,21 @@ class Refits:
         return iter(np.split(order, self.cases.sizes.cumsum()[:-1]))
 
     def _refit(self, test: IntArray, n_rows: int, score: Score | None) -> tuple[FloatArray, float]:
-        fitted = self._without(test, n_rows).fit()
-        on_all = np.nan if score is None else score(self._cells(self.task, fitted))
-        return self._cells(self.task.rows(test), fitted), on_all
+        data = self.full.with_model(self._without(test, n_rows).refit())
+        on_all = np.nan if score is None else score(self._cells(data))
+        return self._cells(data.take(test)), on_all
 
-    def _without(self, test: IntArray, n_rows: int) -> Task:
-        task, spec = self.task, self.spec
-        weighted = spec.weight is not None or task.metadata.sample_weight is not None
+    def _without(self, test: IntArray, n_rows: int) -> ModelOnData:
+        full, spec = self.full, self.spec
+        weighted = spec.weight is not None or full.metadata.sample_weight is not None
         if weighted and spec.weight_type == "frequency":
-            weights = read_weight(spec, Table(task.X), task.metadata)[0].copy()
+            weights = read_weight(spec, full.table, full.metadata)[0].copy()
             weights[test] -= Weighting(1.0, frequency=True).removed(weights[test])
             if (weights[test] > 0).any():
-                return task.with_weights(spec.weight, weights)
-        return task.rows(np.delete(np.arange(n_rows), test))
+                if spec.weight is not None:
+                    return full.with_columns({spec.weight: pd.Series(weights)})
+                return replace(full, metadata=replace(full.metadata, sample_weight=weights))
+        return full.take(np.delete(np.arange(n_rows), test))
 
 
 def with_progress(items: Any, total: int, title: str, shown: bool, delay: float = 0.0) -> Any:

@@ -1,15 +1,9 @@
 """Leaving out cases of a plain logit without refitting it."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import get_tags
 
 from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
@@ -19,36 +13,34 @@ from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
-from sklearn_choice._evaluate.composite import unwrap
-from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._evaluate.wrappers import is_stateless
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import counted, first_few
 from sklearn_choice.exceptions import SeparationWarning
-from sklearn_choice.model_selection._task import Task
 
 
-def has_shortcut(task: Task, full: Any, cases: Key | None) -> bool:
+def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
     """Tell whether the model is a converged logit, behind steps that learn nothing."""
-    *steps, last = _steps(full)
     return (
-        isinstance(last, ChoiceClassifier)
-        and is_plain_logit(last._fitted())
-        and last._fitted().estimate.converged
-        and all(map(_is_stateless, steps))
-        and (not steps or _treats_cases_singly(task, full, cases))
+        full.is_ours
+        and not full.has_search
+        and is_plain_logit(full.results)
+        and full.results.estimate.converged
+        and all(map(is_stateless, full.steps))
+        and (not full.steps or _treats_cases_singly(full, cases))
     )
 
 
 class Shortcut:
     """The parameters of a logit without each of its cases."""
 
-    def __init__(self, task: Task, full: Any) -> None:
-        composite = unwrap(full)
-        self._X, self._metadata = composite.transform(task.X), task.metadata
-        self._results = results = composite.estimator._fitted()
-        self._data = data = read_casewise(results, self._X, task.y, task.metadata)
-        options = Options(composite.estimator.tol, composite.estimator.max_iter)
+    def __init__(self, full: ModelOnData) -> None:
+        self._X, self._metadata = full.transformed, full.metadata
+        self._results = results = full.results
+        self._data = data = read_casewise(results, self._X, full.y, full.metadata)
+        options = Options(full.estimator.tol, full.estimator.max_iter)
         with blas_threads_for(len(results.names)):
             solver = LeaveOneOut(
                 data.blocks, results.estimate, results.penalty, options, weighting_of(results)
@@ -93,33 +85,15 @@ class Shortcut:
                 )
 
 
-def _steps(model: Any) -> list[Any]:
-    if not isinstance(model, Pipeline):
-        return [model]
-    return [inner for _, step in model.steps for inner in _steps(step)]
-
-
-def _is_stateless(step: Any) -> bool:
-    if step is None or isinstance(step, str | FrozenEstimator | PolynomialFeatures):
-        return True
-    if isinstance(step, Pipeline):
-        return all(map(_is_stateless, _steps(step)))
-    if isinstance(step, ColumnTransformer):
-        return all(_is_stateless(part) for _, part, _ in step.transformers_)
-    if isinstance(step, FeatureUnion):
-        return all(_is_stateless(part) for _, part in step.transformer_list)
-    return hasattr(step, "__sklearn_tags__") and not get_tags(step).requires_fit
-
-
-def _treats_cases_singly(task: Task, full: Any, cases: Key | None) -> bool:
+def _treats_cases_singly(full: ModelOnData, cases: Key | None) -> bool:
     """Catch a function such as ``X - X.mean()``, which learns although it has no state."""
-    classes = full.classes_.tolist()
-    together = task.log_proba(full, classes)
+    classes = full.estimator.classes_.tolist()
+    together = full.log_proba(classes)
     case = np.arange(len(together)) if cases is None else cases.codes
     singles = [case == number for number in np.linspace(0, case.max(), 3, dtype=int)]
     # A function that changes few rows, as clipping at a quantile does, shows in a half.
     for rows in map(np.flatnonzero, [*singles, case % 2 == 0, case % 2 == 1]):
-        alone = task.rows(rows).log_proba(full, classes)
+        alone = full.take(rows).log_proba(classes)
         if not np.allclose(alone, together[rows], rtol=1e-9, atol=1e-9, equal_nan=True):
             return False
     return True

@@ -1,0 +1,221 @@
+"""A model, in any wrapping, beside raw data."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import indexable
+
+from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._data.containers import take_rows
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.roles import Roles
+from sklearn_choice._data.spec import NO_METADATA, Metadata
+from sklearn_choice._data.table import Table, require_same_order
+from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.editing import RowMap, with_columns
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._evaluate import wrappers
+from sklearn_choice._evaluate.evaluation import of_choice_model, of_other_classifier
+from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._results.results import Results
+from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
+
+
+@dataclass(frozen=True, eq=False)
+class ModelOnData:
+    """An estimator, pipeline, search or `FrozenEstimator`, and the data that the user gave it.
+
+    Everything is computed when it is first needed. `take` and `refit` need no fitted model.
+    """
+
+    model: Any
+    X: Data = None
+    y: Data = None
+    metadata: Metadata = NO_METADATA
+    _: KW_ONLY
+    #: Any of `ROLES`. They describe the data to a classifier from elsewhere. For one of ours,
+    #: `alternative` and `offset` replace its own in the null model, and None removes them.
+    roles: Mapping[str, Any] = field(default_factory=dict)
+    #: For messages: the public function that asks, and what it calls the model.
+    caller: str = "This function"
+    name: str = "the model"
+
+    def __post_init__(self) -> None:
+        # A step may drop the index, after which the estimator cannot check this.
+        for what, values in {"y": self.y, **vars(self.metadata)}.items():
+            require_same_order(self.X, values, what)
+
+    @property
+    def steps(self) -> list[Any]:
+        """The fitted transformers that come before the estimator."""
+        return self._chain[:-1]
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted estimator inside all wrappers."""
+        return self._chain[-1]
+
+    @property
+    def layers(self) -> list[Any]:
+        """The wrappers as they were set up, fitted or not, and then the estimator."""
+        return list(wrappers.layers(self.model))
+
+    @property
+    def has_search(self) -> bool:
+        return any(map(wrappers.is_search, self.layers))
+
+    @property
+    def is_ours(self) -> bool:
+        return isinstance(self.estimator, ChoiceModel)
+
+    @cached_property
+    def results(self) -> Results:
+        """The fit, for which the estimator must be one of this package's."""
+        if not self.is_ours:
+            raise TypeError(
+                f"{self.caller} needs a model from sklearn_choice, such as LogitClassifier; "
+                f"got {type(self.estimator).__name__}."
+            )
+        return self.estimator._fitted()
+
+    def require_probabilities(self) -> Self:
+        """Refuse all but this package's classifiers."""
+        if self.results and not isinstance(self.estimator, ChoiceClassifier):
+            raise TypeError(
+                f"{self.caller} needs choice probabilities, which "
+                f"{type(self.estimator).__name__} does not give."
+            )
+        return self
+
+    @property
+    def has_names(self) -> bool:
+        """Whether the columns are known by name, so that two models' terms can be matched."""
+        return bool(self._column_names)
+
+    def column_name(self, feature: Name) -> str:
+        """Name a feature as the user knows it, also where a pipeline handed on an array."""
+        name = self._column_names.get(feature, feature_name(feature))
+        return name.removeprefix("remainder__")
+
+    @cached_property
+    def term_names(self) -> list[Term]:
+        """The names of the terms, with `column_name` for each feature."""
+        names = list(self.results.names)
+        for place, feature in enumerate(self.results.design.terms.features):
+            if feature is not None:
+                level = names[place][0].removeprefix(feature_name(feature))
+                names[place] = (self.column_name(feature) + level, names[place][1])
+        return names
+
+    @cached_property
+    def table(self) -> Table:
+        """The raw columns."""
+        return self.model_table if self.is_ours and not self.steps else Table(self.X)
+
+    @cached_property
+    def transformed(self) -> Data:
+        """X after the steps, as the estimator gets it."""
+        X = self.X
+        for step in self.steps:
+            X = step.transform(X)
+        return X
+
+    @cached_property
+    def model_table(self) -> Table:
+        """The columns of `transformed`, under the names that the estimator knows."""
+        return Table(self.transformed, self.results.design.reader.header)
+
+    @cached_property
+    def rows(self) -> RowMap:
+        """Each row's case, weight and alternative."""
+        design, metadata = self.results.design, self.metadata
+        observations = design.observe(self.transformed, None, metadata, weighted=True)
+        return RowMap.of(observations, self.model_table, metadata)
+
+    def read(self, *, relative: bool = True) -> ChoiceData:
+        """Turn X into blocks of weighted cases; y plays no part."""
+        data = self.results.design.read(
+            self.transformed, None, self.metadata, weighted=True, relative=relative
+        )
+        if not data.blocks.count():
+            raise ValueError("X has no valid case with an available alternative and a weight.")
+        return data
+
+    def take(self, rows: IntArray) -> Self:
+        """Return some rows of X, y and the metadata, by position."""
+        parts = (self.X, self.y, *vars(self.metadata).values())
+        X, y, *beside = (_rows_of(part, rows) for part in parts)
+        return replace(self, X=X, y=y, metadata=Metadata(*beside))
+
+    def with_X(self, X: Data) -> Self:
+        return replace(self, X=X)
+
+    def with_columns(self, columns: Mapping[Name, pd.Series]) -> Self:
+        """Replace some raw columns, in a copy of X."""
+        return self.with_X(with_columns(self.X, self.table, columns)) if columns else self
+
+    def with_model(self, model: Any) -> Self:
+        return replace(self, model=model)
+
+    def refit(self) -> Any:
+        """Return a clone of the whole model, fitted to these rows."""
+        model = wrappers.unfitted(self.model)
+        given = {name: part for name, part in vars(self.metadata).items() if part is not None}
+        return model.fit(self.X, self.y, **wrappers.fit_keywords(model, given))
+
+    def predictions(self, null: str | None = None) -> Predictions:
+        """Predict with any classifier, and set the result beside the choices."""
+        estimator, roles = self.estimator, Roles(self.X, self.roles)
+        if isinstance(estimator, ChoiceClassifier):
+            found = of_choice_model(estimator, self.transformed, self.y, self.metadata, roles)
+        elif hasattr(self.model, "predict_proba"):
+            found = of_other_classifier(self.model, self.X, self.y, self.metadata, roles)
+        else:
+            name = type(estimator).__name__
+            raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")
+        return replace(found, null_kind=null)
+
+    def log_proba(self, classes: list[Any]) -> FloatArray:
+        """Predict a column per class; one that this fit never saw gets probability 0."""
+        estimator, keys = self.estimator, self.metadata
+        if isinstance(estimator, ChoiceClassifier):
+            known = estimator.predict_log_proba(
+                self.transformed, groups=keys.groups, alternatives=keys.alternatives
+            )
+        else:
+            with np.errstate(divide="ignore"):
+                known = np.log(self.model.predict_proba(self.X))
+        padded = np.column_stack([known, np.full(len(known), -np.inf)])
+        return padded[:, positions_in(estimator.classes_.tolist(), classes)]
+
+    @cached_property
+    def _chain(self) -> list[Any]:
+        return wrappers.fitted_chain(self.model)
+
+    @cached_property
+    def _column_names(self) -> dict[Name, str]:
+        header = self.results.design.reader.header
+        if any(isinstance(name, str) for name in header.names):
+            return {name: feature_name(name) for name in header.names}
+        names = getattr(self.steps[0], "feature_names_in_", None) if self.steps else None
+        if names is None:
+            return {}
+        try:
+            for step in self.steps:
+                names = step.get_feature_names_out(names)
+        except AttributeError:
+            return {}
+        return dict(zip(header.names, map(str, names), strict=False))
+
+
+def _rows_of(values: Data, rows: IntArray) -> Data:
+    if values is None or np.isscalar(values):
+        return values
+    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        return values.take(rows)
+    return take_rows(indexable(values)[0], rows)

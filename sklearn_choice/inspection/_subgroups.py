@@ -1,0 +1,47 @@
+"""The subgroups of the cases that ``by=`` asks for."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._data.table import Table, key_parts
+from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._typing import Name
+from sklearn_choice._words import first_few
+
+
+def subgroup_names(sample: ModelOnData, by: Any) -> list[Name]:
+    """Name the index levels of the subgroups."""
+    if _names_columns(sample.table, by):
+        return as_list(by)
+    return [getattr(part, "name", None) or "group" for part in key_parts(by)]
+
+
+def subgroups(sample: ModelOnData, by: Any) -> dict[tuple[Any, ...], tuple[ModelOnData, Any]]:
+    """Split the cases by columns or by values, in sorted order; also say which rows each has."""
+    names, table = subgroup_names(sample, by), sample.table
+    if not names:
+        return {(): (sample, slice(None))}
+    named, rows = _names_columns(table, by), sample.rows
+    key = Key([table.column(name) for name in names] if named else table.key_beside(by, "by"))
+    used = rows.in_use
+    if (key.codes[used] < 0).any():
+        raise ValueError(f"by= has missing values in {first_few(names)}; fill them in.")
+    if rows.differ_within_cases(key.codes):
+        raise ValueError(
+            f"by= needs one value per case, but {first_few(names)} varies within cases."
+        )
+    codes = np.append(rows.per_case(key.codes[used], used, -1), -1)[rows.case]
+    members = pd.Series(codes).groupby(codes).indices
+    ids = [label if len(names) > 1 else (label,) for label in key.ids]
+    order = [code for code in np.argsort(key.ranks) if code in members]
+    return {ids[code]: (sample.take(members[code]), members[code]) for code in order}
+
+
+def _names_columns(table: Table, by: Any) -> bool:
+    if isinstance(by, list):
+        return len(by) != table.n_rows or all(name in table for name in by)
+    return not pd.api.types.is_list_like(by)
