@@ -6,6 +6,7 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,17 +31,36 @@ _LATEX = str.maketrans(
 )
 
 
+class Starred(NamedTuple):
+    """A formatted estimate and its number of significance stars."""
+
+    estimate: str
+    n_stars: int
+
+    def __str__(self) -> str:
+        return self.estimate + "*" * self.n_stars
+
+
+Cell = str | Starred
+
+
 @dataclass(frozen=True)
 class Section:
-    """A table of text. The first `n_labels` columns are set left, the others right."""
+    """A table. The first `n_labels` columns are set left, the others right."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[Cell]]
     n_labels: int = 1
+    #: The rows that have a rule above them.
+    rules: Sequence[int] = ()
 
     @property
     def alignment(self) -> str:
         return "l" * self.n_labels + "r" * (len(self.header) - self.n_labels)
+
+    @property
+    def has_stars(self) -> bool:
+        return any(isinstance(cell, Starred) for row in self.rows for cell in row)
 
 
 class Report:
@@ -81,22 +101,28 @@ class Report:
         tables = map(_markdown_table, self._sections)
         return "\n\n".join([f"**{_markdown(self.title)}**", *tables, *map(_markdown, self.notes)])
 
-    def to_latex(self, *, title: bool = True, notes: bool = True) -> str:
-        """Render as LaTeX ``tabular`` environments, which need the ``booktabs`` package.
+    def to_latex(self, *, title: bool = True, notes: bool = True, longtable: bool = False) -> str:
+        """Render as one LaTeX table, which needs the ``booktabs`` package.
 
         Text in scripts other than Latin needs XeLaTeX or LuaLaTeX.
 
         Parameters
         ----------
         title, notes : bool, default=True
-            Turn these off for bare tables, to put in a float with your own caption.
+            Turn these off for a bare table, to put in a float with your own caption.
+        longtable : bool, default=False
+            Let the table run over pages, with the ``longtable`` package.
         """
         parts = [
-            *([rf"\textbf{{{_latex(self.title)}}}"] if title else []),
-            *map(_latex_table, self._sections),
-            *(rf"{{\footnotesize {_latex(note)}\par}}" for note in self.notes if notes),
+            *([rf"\noindent\textbf{{{_latex(self.title)}}}\par\medskip"] if title else []),
+            _latex_table(self._sections, longtable),
+            *(
+                rf"\par\smallskip\noindent{{\footnotesize {_latex(note)}\par}}"
+                for note in self.notes
+                if notes
+            ),
         ]
-        return "\n\n\\medskip\n".join(rf"\noindent {part}" for part in parts) + "\n"
+        return "\n".join(parts) + "\n"
 
 
 def number(value: float, decimals: int = 4) -> str:
@@ -114,8 +140,8 @@ def p_value(value: float) -> str:
     return "<0.0001" if value < 1e-4 else number(value)
 
 
-def _one_line(text: str) -> str:
-    return re.sub(r"[\r\n\t]+", " ", text)
+def _one_line(text: Cell) -> str:
+    return re.sub(r"[\r\n\t]+", " ", str(text))
 
 
 def _width(text: str) -> int:
@@ -125,39 +151,45 @@ def _width(text: str) -> int:
 
 
 def _text_table(section: Section) -> str:
-    rows = [[_one_line(cell) for cell in row] for row in (section.header, *section.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    def text(cell: Cell, side: str) -> str:
+        # Stars get three places of their own, so that digits line up.
+        n_stars = cell.n_stars if isinstance(cell, Starred) else 0
+        return _one_line(cell) + " " * (3 - n_stars) * (has_stars and side == "r")
 
     def padded(cell: str, width: int, side: str) -> str:
         space = " " * (width - _width(cell))
         return cell + space if side == "l" else space + cell
 
-    header, *body = (
-        "  ".join(map(padded, row, widths, section.alignment)).rstrip() for row in rows
-    )
-    return "\n".join([header, "-" * (sum(widths) + 2 * len(widths) - 2), *body])
+    sides, has_stars = section.alignment, section.has_stars
+    rows = [list(map(text, row, sides)) for row in (section.header, *section.rows)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    header, *body = ("  ".join(map(padded, row, widths, sides)).rstrip() for row in rows)
+    rule = "-" * (sum(widths) + 2 * len(widths) - 2)
+    ruled = (f"{rule}\n{row}" if n in (0, *section.rules) else row for n, row in enumerate(body))
+    return "\n".join([header, *ruled])
 
 
-def _html(text: str) -> str:
-    return html.escape(text, quote=False)
+def _html(text: Cell) -> str:
+    return html.escape(str(text), quote=False)
 
 
 def _html_table(section: Section) -> str:
-    def row(cells: Sequence[str], tag: str) -> str:
+    def row(cells: Sequence[Cell], tag: str, ruled: bool = False) -> str:
         sides = ["left" if side == "l" else "right" for side in section.alignment]
+        rule = "; border-top: 1px solid" * ruled
         tagged = (
-            f'<{tag} style="text-align: {side}">{_html(cell)}</{tag}>'
+            f'<{tag} style="text-align: {side}{rule}">{_html(cell)}</{tag}>'
             for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(tagged)}</tr>"
 
-    body = "\n".join(row(cells, "td") for cells in section.rows)
+    body = "\n".join(row(cells, "td", n in section.rules) for n, cells in enumerate(section.rows))
     return (
         f"<table>\n<thead>{row(section.header, 'th')}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
     )
 
 
-def _markdown(text: str) -> str:
+def _markdown(text: Cell) -> str:
     return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", _html(_one_line(text)))
 
 
@@ -172,9 +204,36 @@ def _latex(text: str) -> str:
     return re.sub(r"^(\(?)-(?=\d)", r"\1$-$", text)
 
 
-def _latex_table(section: Section) -> str:
-    header, *body = (
-        " & ".join(map(_latex, row)) + r" \\" for row in (section.header, *section.rows)
+def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
+    """Stack the sections. In a narrower one, the first cell spans the spare columns."""
+    widest = max(sections, key=lambda section: len(section.header))
+    has_stars = any(section.has_stars for section in sections)
+    # Stars stick out into a wider gap, so that digits line up.
+    right = r"r@{\hspace{1.6em}}" if has_stars else "r"
+    columns = "".join(right if side == "r" else side for side in widest.alignment)
+
+    def line(row: Sequence[Cell]) -> str:
+        first, *others = map(_latex_cell, row)
+        if spare := len(widest.header) - len(row):
+            first = rf"\multicolumn{{{spare + 1}}}{{l}}{{{first}}}"
+        return " & ".join([first, *others]) + r" \\"
+
+    lines: list[str] = []
+    for section in sections:
+        lines += [r"\midrule" if lines else r"\toprule", line(section.header), r"\midrule"]
+        if longtable and len(sections) == 1:
+            lines.append(r"\endhead")
+        for place, row in enumerate(section.rows):
+            lines += [r"\midrule"] * (place in section.rules) + [line(row)]
+    kind = "longtable" if longtable else "tabular"
+    return "\n".join(
+        [rf"\begin{{{kind}}}{{{columns}}}", *lines, r"\bottomrule", rf"\end{{{kind}}}"]
     )
-    begin, end = rf"\begin{{tabular}}{{{section.alignment}}}", r"\end{tabular}"
-    return "\n".join([begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", end])
+
+
+def _latex_cell(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return _latex(cell)
+    return _latex(cell.estimate) + (
+        rf"\rlap{{$^{{{'*' * cell.n_stars}}}$}}" if cell.n_stars else ""
+    )

@@ -1,8 +1,8 @@
 """The three ways to make a display of predicted probabilities."""
 
-import inspect
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Collection, Mapping
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -11,13 +11,12 @@ from sklearn_choice._data.roles import ROLES
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
-from sklearn_choice.display._folds import Folds, cv_parts
+from sklearn_choice.display._folds import Folds
+from sklearn_choice.display._options import EstimatorOptions, PredictionOptions
 
 
 class ProbabilityDisplay(ABC):
     """A display that needs only probabilities and choices, so takes any classifier."""
-
-    name: Any
 
     @classmethod
     def from_estimator(
@@ -31,7 +30,7 @@ class ProbabilityDisplay(ABC):
         sample_weight: Data = None,
         name: str | None = None,
         ax: Any = None,
-        **options: Any,
+        **options: Unpack[EstimatorOptions],
     ) -> Self:
         """Plot a fitted model's predictions.
 
@@ -53,10 +52,10 @@ class ProbabilityDisplay(ABC):
         -------
         display
         """
-        roles, own, drawing = cls._sort_options(options, ROLES)
+        roles, own = _split(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)
         folds = Folds.of([ModelOnData(model, X, y, metadata, roles=roles)])
-        return cls._measure(folds, **own)._named(name, model_name(model)).plot(ax, **drawing)
+        return cls._from_folds(folds, ax, name, **own)
 
     @classmethod
     def from_predictions(
@@ -69,7 +68,7 @@ class ProbabilityDisplay(ABC):
         sample_weight: Data = None,
         name: str | None = None,
         ax: Any = None,
-        **options: Any,
+        **options: Unpack[PredictionOptions],
     ) -> Self:
         """Plot given probabilities, such as out-of-fold predictions.
 
@@ -89,11 +88,10 @@ class ProbabilityDisplay(ABC):
         -------
         display
         """
-        about_data = ("weight_type", "availability", "on_invalid")
-        reading, own, drawing = cls._sort_options(options, about_data)
+        reading, own = _split(options, ("weight_type", "availability", "on_invalid"))
         reading.update(groups=groups, alternatives=alternatives, sample_weight=sample_weight)
         folds = Folds([read_probabilities(y_true, y_proba, **reading)])
-        return cls._measure(folds, **own)._named(name, "Classifier").plot(ax, **drawing)
+        return cls._from_folds(folds, ax, name, **own)
 
     @classmethod
     def from_cv_results(
@@ -107,7 +105,7 @@ class ProbabilityDisplay(ABC):
         sample_weight: Data = None,
         name: str | None = None,
         ax: Any = None,
-        **options: Any,
+        **options: Unpack[EstimatorOptions],
     ) -> Self:
         """Plot each fold's predictions for its test cases.
 
@@ -126,43 +124,20 @@ class ProbabilityDisplay(ABC):
         -------
         display
         """
-        roles, own, drawing = cls._sort_options(options, ROLES)
+        roles, own = _split(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)
-        model = cv_parts(cv_results, "estimator", "indices")[0][0]
-        folds = Folds.of_cv_results(cv_results, ModelOnData(model, X, y, metadata, roles=roles))
-        return cls._measure(folds, **own)._named(name, model_name(model)).plot(ax, **drawing)
-
-    @abstractmethod
-    def plot(self, ax: Any = None) -> Self:
-        """Draw the stored numbers."""
+        folds = Folds.of_cv_results(cv_results, ModelOnData(None, X, y, metadata, roles=roles))
+        return cls._from_folds(folds, ax, name, **own)
 
     @classmethod
     @abstractmethod
-    def _measure(cls, folds: Folds) -> Self:
-        """Compute the numbers; its keywords are the display's own options."""
-
-    @classmethod
-    def _sort_options(cls, options: dict[str, Any], about_data: Any) -> list[dict[str, Any]]:
-        """Tell the keywords of reading, measuring and drawing apart."""
-        kinds = [list(about_data), _keywords(cls._measure), _keywords(cls.plot)]
-        known = [name for names in reversed(kinds) for name in names]
-        if unknown := [name for name in options if name not in known]:
-            raise TypeError(
-                f"{cls.__name__} has no option {unknown[0]!r}. Its options are {', '.join(known)}."
-            )
-        return [{name: options[name] for name in names if name in options} for names in kinds]
-
-    def _named(self, name: str | None, default: str) -> Self:
-        # Curves of several alternatives go by their labels, which a class name would crowd out.
-        labels = getattr(self, "pos_label", None)
-        several = isinstance(labels, list) and len(set(labels)) > 1
-        self.name = default if name is None and not several else name
-        return self
+    def _from_folds(cls, folds: Folds, ax: Any, name: Any, **options: Any) -> Self:
+        """Compute the numbers with the display's own keywords, and hand the rest to `plot`."""
 
 
-def model_name(model: Any) -> str:
-    """Name a model after the class of its final estimator."""
-    return type(ModelOnData(model).estimator).__name__
+def _split(options: Mapping[str, Any], names: Collection[str]) -> list[dict[str, Any]]:
+    """Tell the keywords that describe the data from those of the display."""
+    return [{key: options[key] for key in options if (key in names) is on} for on in (True, False)]
 
 
 def one_or_list(values: list[Any]) -> Any:
@@ -182,8 +157,3 @@ def per_curve(display: Any, *names: str) -> list[dict[str, Any]]:
         {name: v[place] if isinstance(v, list) else v for name, v in stored.items()}
         for place in range(len(first))
     ]
-
-
-def _keywords(function: Any) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
-    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]

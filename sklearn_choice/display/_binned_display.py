@@ -108,9 +108,11 @@ class BinnedDisplay(ProbabilityDisplay):
         return self
 
     @classmethod
-    def _measure(
+    def _from_folds(
         cls,
         folds: Folds,
+        ax: Any,
+        name: Any,
         *,
         which: Any = "auto",
         n_bins: int | None = None,
@@ -120,6 +122,7 @@ class BinnedDisplay(ProbabilityDisplay):
         confidence: float = 0.95,
         n_simulations: int = 0,
         random_state: Any = None,
+        **look: Any,
     ) -> Self:
         binning, z = Binning(n_bins, strategy, bin_edges), normal_quantile(confidence)
         check_scalar(min_count, "min_count", Real, min_val=0)
@@ -143,7 +146,8 @@ class BinnedDisplay(ProbabilityDisplay):
                 stacklevel=3,
             )
         stored = {key: one_or_list([curve[key] for curve in curves.values()]) for key in _STORED}
-        return cls(**stored, pos_label=one_or_list(list(curves)))
+        labels, name = one_or_list(list(curves)), folds.name(name, curves)
+        return cls(**stored, pos_label=labels, name=name).plot(ax, **look)
 
     def _draw(self, ax: Any, curve: dict[str, Any], style: dict[str, Any], area: float) -> Any:
         """Draw one curve; `area` is that of an average bin's marker."""

@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import Results, term_index
 from sklearn_choice._words import term_name
-from sklearn_choice.display._base import model_name
 from sklearn_choice.display._dots import draw_dots, row_names
-from sklearn_choice.display._folds import cv_parts
+from sklearn_choice.display._folds import cv_parts, model_name
 from sklearn_choice.display._style import guide, joined, new_axes
 
 

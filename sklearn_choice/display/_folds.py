@@ -1,6 +1,6 @@
 """The predictions behind a plot: one set, a set per fold, or sets at drawn coefficients."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -55,6 +55,13 @@ class Folds:
         """The alternatives of all the folds."""
         return all_labels(self.parts)
 
+    def name(self, given: Any, labels: Collection[Any] = ()) -> Any:
+        """Name the curves of some alternatives, by default after the model."""
+        # Several alternatives go by their labels, which a class name would crowd out.
+        if given is not None or len(set(labels)) > 1:
+            return given
+        return model_name(self.sources[0].model) if self.sources else "Classifier"
+
     def rows(self, which: Any, parts: list[Predictions] | None = None) -> dict[Any, Rows]:
         """Pool the folds, or other `parts`, and split them by the alternatives to draw."""
         parts, labels = parts or self.parts, self.labels or []
@@ -78,6 +85,11 @@ class Folds:
         step = max(_ROWS_AT_ONCE // sum(int(np.prod(fold.shape)) for fold in self.parts), 1)
         while parts := [part for draw in islice(draws, step) for part in draw]:
             yield self.rows(which, parts)
+
+
+def model_name(model: Any) -> str:
+    """Name a model after the class of its final estimator."""
+    return type(ModelOnData(model).estimator).__name__
 
 
 def cv_parts(cv_results: Any, *keys: str) -> list[Any]:

@@ -9,7 +9,7 @@ from sklearn.utils import check_scalar
 
 from sklearn_choice._typing import Data
 from sklearn_choice.display._annotate import Note, annotate
-from sklearn_choice.display._base import model_name
+from sklearn_choice.display._folds import model_name
 from sklearn_choice.display._style import (
     guide,
     joined,

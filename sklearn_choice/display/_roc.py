@@ -135,7 +135,9 @@ class RocDisplay(ProbabilityDisplay):
         return self
 
     @classmethod
-    def _measure(cls, folds: Folds, *, which: Any = "auto") -> Self:
+    def _from_folds(
+        cls, folds: Folds, ax: Any, name: Any, *, which: Any = "auto", **look: Any
+    ) -> Self:
         curves = []
         undefined: dict[Any, None] = {}
         for fold in folds.parts:
@@ -153,7 +155,10 @@ class RocDisplay(ProbabilityDisplay):
                 f"{problem}. It is left out{where}.", UndefinedMetricWarning, stacklevel=3
             )
         stored = {key: one_or_list([curve[key] for curve in curves]) for key in curves[0]}
-        return cls(**stored, pooled=curves[0]["pos_label"] is None)
+        labels = [curve["pos_label"] for curve in curves]
+        return cls(**stored, pooled=labels[0] is None, name=folds.name(name, labels)).plot(
+            ax, **look
+        )
 
     def _marks(self, thresholds: Any) -> FloatArray:
         marks = np.array(() if thresholds is None else thresholds, dtype=float).ravel()
@@ -173,14 +178,13 @@ class RocDisplay(ProbabilityDisplay):
 
 
 def _roc_curve(rows: Rows) -> dict[str, Any]:
-    """Trace the curve over tied rows at once: `roc_curve` lets rounding break ties."""
     ranking = rows.ranked()
     fpr, tpr = (
         np.append(0, weight[::-1].cumsum()) for weight in (ranking.unchosen, ranking.chosen)
     )
     fpr, tpr = fpr / fpr[-1], tpr / tpr[-1]
     cutoffs = np.append(np.inf, ranking.proba[::-1])
-    return {"fpr": fpr, "tpr": tpr, "roc_auc": float(np.trapezoid(tpr, fpr)), "cutoffs": cutoffs}
+    return {"fpr": fpr, "tpr": tpr, "roc_auc": ranking.area_under_roc, "cutoffs": cutoffs}
 
 
 def _mark(line: Any, curve: dict[str, Any], thresholds: FloatArray) -> list[Note]:

@@ -2,24 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from sklearn_choice._core.predictions import TIE, Predictions
+from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._core.softmax import log_complement
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 from sklearn_choice._words import first_few
-
-
-class Ranking(NamedTuple):
-    """The distinct probabilities in rising order, with the weight of the rows at each."""
-
-    proba: FloatArray
-    chosen: FloatArray
-    unchosen: FloatArray
+from sklearn_choice.metrics._ranking import Ranking
 
 
 @dataclass(frozen=True)
@@ -72,13 +65,8 @@ class Rows:
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def ranked(self) -> Ranking:
-        """Sort by probability; rows that differ by rounding alone tie."""
-        order = np.argsort(self.log_odds)
-        log_odds, weight = self.log_odds[order], self.weight[order]
-        is_chosen = self.is_chosen[order]
-        starts = np.flatnonzero(np.append(True, log_odds[1:] > log_odds[:-1] + TIE))
-        chosen, unchosen = (np.add.reduceat(weight * on, starts) for on in (is_chosen, ~is_chosen))
-        return Ranking(expit(log_odds[starts]), chosen, unchosen)
+        """Sort by probability."""
+        return Ranking.of(self.log_odds, self.is_chosen, self.weight)
 
 
 def all_labels(parts: Iterable[Predictions]) -> list[Any] | None:

@@ -104,17 +104,20 @@ class SeparationDisplay(ProbabilityDisplay):
         return self
 
     @classmethod
-    def _measure(cls, folds: Folds, *, which: Any = "auto") -> Self:
+    def _from_folds(
+        cls, folds: Folds, ax: Any, name: Any, *, which: Any = "auto", **look: Any
+    ) -> Self:
         found = folds.rows(which)
         columns = zip(*map(_columns, found.values()), strict=True)
         prob_true, prob_pred = (one_or_list(list(values)) for values in columns)
-        return cls(prob_true, prob_pred, pos_label=one_or_list(list(found)))
+        labels, name = one_or_list(list(found)), folds.name(name, found)
+        return cls(prob_true, prob_pred, pos_label=labels, name=name).plot(ax, **look)
 
 
 def _columns(rows: Rows) -> tuple[FloatArray, FloatArray]:
     """Cut the sorted rows into equal columns, each with its exact share of chosen weight."""
-    proba, chosen, unchosen = rows.ranked()
-    widths = chosen + unchosen
+    ranking = rows.ranked()
+    chosen, widths = ranking.chosen, ranking.chosen + ranking.unchosen
     starts = widths.cumsum() - widths
     cuts = np.linspace(0, starts[-1] + widths[-1], 2 * _N_COLUMNS + 1)
     group = np.searchsorted(starts, cuts, side="right") - 1
@@ -124,7 +127,7 @@ def _columns(rows: Rows) -> tuple[FloatArray, FloatArray]:
     whole, part = np.divmod((cuts - starts[group]) / period, 1)
     within = period * (whole * share + np.clip(part - (1 - share) / 2, 0, share))
     before = (chosen.cumsum() - chosen)[group] + within
-    return np.clip(np.diff(before[::2]) / cuts[2], 0, 1), proba[group[1::2]]
+    return np.clip(np.diff(before[::2]) / cuts[2], 0, 1), ranking.proba[group[1::2]]
 
 
 def _label(name: str | None, alternative: Any, n_strips: int) -> str:

@@ -116,7 +116,9 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
         return self
 
     @classmethod
-    def _measure(cls, folds: Folds, *, kind: str = "probability") -> Self:
+    def _from_folds(
+        cls, folds: Folds, ax: Any, name: Any, *, kind: str = "probability", **look: Any
+    ) -> Self:
         tables = [prediction_success(fold, kind) for fold in folds.parts]
         labels = folds.labels or []
         counts = np.zeros((len(labels), len(labels)))
@@ -124,7 +126,8 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
             places = positions_in(labels, table.alternatives)
             counts[np.ix_(places, places)] += table.counts * (fold.total_weight / fold.n_cases)
         n_cases = sum(fold.n_cases for fold in folds.parts) / folds.repeats
-        return cls(counts * (n_cases / counts.sum()), display_labels=labels)
+        counts *= n_cases / counts.sum()
+        return cls(counts, display_labels=labels, name=folds.name(name)).plot(ax, **look)
 
 
 def _normalized(counts: FloatArray, normalize: str | None) -> FloatArray:

@@ -19,17 +19,10 @@ from sklearn_choice._results.indices import (
 )
 from sklearn_choice._results.report import Report
 from sklearn_choice._results.results import Results, term_index
-from sklearn_choice._results.summary import null_name_of, tests_section
+from sklearn_choice._results.summary import null_name_of
 from sklearn_choice._typing import Term
 from sklearn_choice.inference._comparable import require_comparable
-from sklearn_choice.inference._compare_tables import (
-    LEGEND,
-    coefficient_section,
-    fit_section,
-    for_a_paper,
-    has_stars,
-    joined,
-)
+from sklearn_choice.inference._compare_tables import LEGEND, comparison_section, has_stars
 from sklearn_choice.inference._likelihood_ratio import ratio_test, why_no_test
 
 #: Raftery's grades, each with the largest BIC difference that gets it.
@@ -46,7 +39,8 @@ class ModelComparison(Report):
     fit : DataFrame
         A row per model: ``n_cases``, ``n_terms``, ``log_likelihood``, ``log_likelihood_null``,
         the pseudo-R² indices, ``aic``, ``bic``, ``aic_difference`` and ``bic_difference``
-        (less the first model's, so negative is better), and Raftery's ``evidence`` grade.
+        (less the first model's, so negative is better), Raftery's ``evidence`` grade, and
+        ``lr_chi2``, ``lr_df`` and ``lr_p_value`` of the test with the previous model.
     tests : list of ChiSquaredTest
         The LR test of each pair of neighbouring models for which it is valid.
     null : str
@@ -60,15 +54,15 @@ class ModelComparison(Report):
         self.coefficients, self.std_errors, self.p_values = (
             pd.DataFrame(table, term_index(terms), names) for table in _by_term(fits, terms)
         )
+        tests, untested = _neighbour_tests(fits)
+        self.tests = [test for test in tests if test is not None]
         self.fit = _fit_table([fit.results for fit in fits.values()], shared).set_axis(names)
-        self.tests, untested = _neighbour_tests(fits)
-        sections = [
-            coefficient_section(terms, fits),
-            fit_section(self.fit),
-            tests_section(self.tests),
+        self.fit[["lr_chi2", "lr_df", "lr_p_value"]] = [
+            (np.nan,) * 3 if test is None else (test.statistic, test.df, test.p_value)
+            for test in (None, *tests)
         ]
         notes = [*_notes(self, list(fits.values())), *untested]
-        super().__init__("Model comparison", sections, notes)
+        super().__init__("Model comparison", [comparison_section(fits, terms, self.fit)], notes)
         self._fits, self._terms = fits, terms
 
     def to_latex(
@@ -90,18 +84,17 @@ class ModelComparison(Report):
         terms : list, optional
             The terms to show, in order; a column's name stands for all its terms.
         figures : list of str, optional
-            The columns of `fit` to show. By default all are, and the LR tests follow.
+            The columns of `fit` to show. By default all are.
         longtable : bool, default=False
             Let the table run over pages, with the ``longtable`` package.
         title, notes : bool, default=True
             Turn these off for a bare table, to put in a float with your own caption.
         """
         shown = self._terms if terms is None else _chosen_terms(self._terms, as_list(terms))
-        fit = fit_section(self.fit, None if figures is None else as_list(figures))
-        table = joined(coefficient_section(shown, self._fits, digits), fit)
-        sections = [table, tests_section(self.tests if figures is None else [])]
-        latex = Report(self.title, sections, self.notes).to_latex(title=title, notes=notes)
-        return for_a_paper(latex, n_coefficient_rows=2 * len(shown), longtable=longtable)
+        figures = None if figures is None else as_list(figures)
+        table = comparison_section(self._fits, shown, self.fit, figures, digits)
+        report = Report(self.title, [table], self.notes)
+        return report.to_latex(title=title, notes=notes, longtable=longtable)
 
 
 def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
@@ -211,10 +204,11 @@ def _fit_table(fits: list[Results], null: float) -> pd.DataFrame:
 
 def _neighbour_tests(
     fits: Mapping[Hashable, ModelOnData],
-) -> tuple[list[ChiSquaredTest], list[str]]:
+) -> tuple[list[ChiSquaredTest | None], list[str]]:
     """Test the neighbours whose columns' names show them nested, and name the other pairs."""
-    tests, notes = [], []
-    for pair in pairwise(fits):
+    tests: list[ChiSquaredTest | None] = [None] * (len(fits) - 1)
+    notes = []
+    for place, pair in enumerate(pairwise(fits)):
         small, large = sorted(pair, key=lambda name: fits[name].results.n_params)
         restricted, full = fits[small], fits[large]
         if restricted.results.why_no_lr_test or full.results.why_no_lr_test:
@@ -224,7 +218,7 @@ def _neighbour_tests(
         elif why_no_test(restricted, full):
             reason = "they are not nested, as far as their terms and fits show"
         else:
-            tests.append(ratio_test(f"LR test, {large} against {small}", restricted, full))
+            tests[place] = ratio_test(f"LR test, {large} against {small}", restricted, full)
             continue
         notes.append(
             f"There is no LR test of {full.name} against {restricted.name}, because {reason}. "

@@ -6,6 +6,7 @@ from sklearn_choice.metrics._accuracy import (
     percent_correct_improvement_score,
     percent_correct_score,
 )
+from sklearn_choice.metrics._apply import FORMULAS as _FORMULAS
 from sklearn_choice.metrics._goodness import GoodnessOfFit, goodness_of_fit
 from sklearn_choice.metrics._latent import mckelvey_zavoina_r2_score
 from sklearn_choice.metrics._likelihood import (
@@ -19,6 +20,7 @@ from sklearn_choice.metrics._likelihood import (
     veall_zimmermann_r2_score,
 )
 from sklearn_choice.metrics._scorers import (
+    ChoiceScorer,
     adjusted_mcfadden_r2_scorer,
     aldrich_nelson_r2_scorer,
     concordance_scorer,
@@ -34,7 +36,12 @@ from sklearn_choice.metrics._scorers import (
 )
 from sklearn_choice.metrics._success import prediction_success_table
 
+# Pickles then name only public paths.
+for _public in (*_FORMULAS, ChoiceScorer):
+    _public.__module__ = __name__
+
 __all__ = [
+    "ChoiceScorer",
     "GoodnessOfFit",
     "adjusted_mcfadden_r2_score",
     "adjusted_mcfadden_r2_scorer",

@@ -1,52 +1,168 @@
-"""Measures of how well probabilities rank and match the choices."""
+"""Measures of how well probabilities match the choices."""
+
+from typing import Unpack
 
 import numpy as np
 
 from sklearn_choice._core.predictions import TIE, Predictions, credit_for_correct
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._docstrings import documented
 from sklearn_choice._results.indices import undefined_by_perfect_null
-from sklearn_choice._typing import FloatArray
-from sklearn_choice.metrics._measure import measure
+from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
+from sklearn_choice.metrics._ranking import Ranking
 
 
-@measure(has_null=False, result="1.0")
-def percent_correct_score(predictions: Predictions) -> float:
+@documented
+def percent_correct_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
     """The share, from 0 to 1, of cases whose choice has the highest probability.
 
     Alternatives that tie for the highest probability share the credit.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(percent_correct_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.667
     """
-    return predictions.mean(credit_for_correct)
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return percent_correct(predictions)
 
 
-@measure(has_null=True, result="1.0")
-def percent_correct_improvement_score(predictions: Predictions) -> float:
+@documented
+def percent_correct_improvement_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
     """The share of the null model's wrong predictions that the model saves.
 
     It is ``(model - null) / (1 - null)`` in the shares of cases predicted correctly.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(percent_correct_improvement_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.0
     """
-    return improvement(
-        predictions.mean(credit_for_correct), predictions.of_null.mean(credit_for_correct)
-    )
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return percent_correct_improvement(with_null(predictions))
 
 
-@measure(has_null=False, result="1.0")
-def concordance_score(predictions: Predictions) -> float:
+@documented
+def concordance_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
     """How often the chosen is ranked above the unchosen; ties count half.
 
     With two labelled alternatives this is the area under the ROC curve of the second.
     Otherwise it is the mean, over cases, of the share of unchosen alternatives that are
     less probable than the chosen one.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(concordance_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    1.0
     """
-    return (
-        _area_under_roc(predictions)
-        if predictions.is_binary
-        else predictions.mean(_share_ranked_below)
-    )
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return concordance(predictions)
 
 
-@measure(has_null=True, result="0.565")
-def efron_r2_score(predictions: Predictions) -> float:
-    """Efron's (Lave's) R², ``1 - sum (y - p)² / sum (y - p0)²`` with p0 from the null."""
+@documented
+def efron_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """Efron's (Lave's) R², ``1 - sum (y - p)² / sum (y - p0)²`` with p0 from the null.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(efron_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.265
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return efron_r2(with_null(predictions))
+
+
+def percent_correct(predictions: Predictions) -> float:
+    return predictions.mean(credit_for_correct)
+
+
+def percent_correct_improvement(predictions: Predictions) -> float:
+    return improvement(percent_correct(predictions), percent_correct(predictions.of_null))
+
+
+def concordance(predictions: Predictions) -> float:
+    if not predictions.is_binary:
+        return predictions.mean(_share_ranked_below)
+    batches = list(predictions.sets)
+    is_second = np.concatenate([sets.chosen_alternative == 1 for sets in batches])
+    if is_second.all() or not is_second.any():
+        return undefined_by_perfect_null()
+    weighted = batches[0].weight is not None
+    weight = np.concatenate([sets.weights for sets in batches]) if weighted else None
+    log_odds = np.concatenate([_log_odds(*batch) for batch in predictions.batches])
+    return Ranking.of(log_odds, is_second, weight).area_under_roc
+
+
+def efron_r2(predictions: Predictions) -> float:
     null = predictions.of_null.mean(_squared_error)
     return 1 - predictions.mean(_squared_error) / null if null > 0 else undefined_by_perfect_null()
 
@@ -71,43 +187,10 @@ def _share_ranked_below(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
     return 1 - (above + not_below - 1) / (2 * (sets.sizes - 1))
 
 
-def _area_under_roc(predictions: Predictions) -> float:
-    """Count the pairs of cases directly: `roc_auc_score` lets rounding break ties."""
-    log_odds, positives, negatives = _sorted_cases(predictions)
-    if not (positives.any() and negatives.any()):
-        return undefined_by_perfect_null()
-    rises = np.diff(log_odds) > TIE
-    if not rises.all():
-        starts = np.flatnonzero(np.append(True, rises))
-        positives, negatives = (np.add.reduceat(side, starts) for side in (positives, negatives))
-    below = negatives.cumsum()
-    return float((positives @ below - positives @ negatives / 2) / (positives.sum() * below[-1]))
-
-
-def _sorted_cases(predictions: Predictions) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Sort the log-odds, and give each case's weight as a positive and as a negative."""
-    log_odds = np.concatenate([_log_odds(*batch) for batch in predictions.batches])
-    is_positive = np.concatenate([sets.chosen_alternative == 1 for sets in predictions.sets])
-    if any(sets.weight is not None for sets in predictions.sets):
-        order = np.argsort(log_odds)
-        weights = np.concatenate([sets.weights for sets in predictions.sets]).take(order)
-        positives = weights * is_positive.take(order)
-        return log_odds.take(order), positives, weights - positives
-    # `sort` is several times quicker than `argsort`, so the last bit carries the outcome along.
-    bits = log_odds.view(np.int64)
-    bits &= ~1
-    bits |= is_positive
-    log_odds.sort()
-    positives = (bits & 1).astype(float)
-    bits &= ~1
-    return log_odds, positives, 1 - positives
-
-
 def _log_odds(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
+    """Return the log-odds of the second of two labelled alternatives."""
     if sets.aligned and sets.n_slots == 2:
         second = int(sets.alternative_of_cell[1, 0] == 1)
-        log_odds = log_proba[second] - log_proba[1 - second]
-    else:
-        signed = np.where(sets.alternative_of_cell == 1, log_proba, -log_proba)
-        log_odds = signed.sum(axis=0, where=sets.is_available)
-    return log_odds.clip(-1e300, 1e300)
+        return log_proba[second] - log_proba[1 - second]
+    signed = np.where(sets.alternative_of_cell == 1, log_proba, -log_proba)
+    return signed.sum(axis=0, where=sets.is_available)

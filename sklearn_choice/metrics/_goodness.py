@@ -1,6 +1,6 @@
 """Every measure of fit, in one report."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,8 @@ from sklearn_choice._results.results import Results
 from sklearn_choice._results.summary import null_name, tests_section
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood
-from sklearn_choice.metrics._measure import apply_metric
+from sklearn_choice.metrics._apply import apply_metric
+from sklearn_choice.metrics._measure import RoleOptions
 
 
 class GoodnessOfFit(Report):
@@ -86,7 +87,7 @@ def goodness_of_fit(
     n_slopes: int | None = None,
     n_fit: float | None = None,
     base_alternative: Any = None,
-    **roles: Any,
+    **roles: Unpack[RoleOptions],
 ) -> GoodnessOfFit:
     """Report every measure of fit, on the training cases or on others.
 

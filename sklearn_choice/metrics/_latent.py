@@ -1,32 +1,56 @@
 """McKelvey and Zavoina's R², the explained share of latent variance."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.predictions import Predicted, Predictions
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._docstrings import documented
+from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
-from sklearn_choice.metrics._measure import measure
+from sklearn_choice.metrics._measure import MeasureOptions, read
 
 
-@measure(
-    has_null=False,
-    shown="value.round(3).to_dict()",
-    result="{'car': 0.221}",
-    options="base_alternative : label, optional\n    By default the first.\n",
-    returns="Series\n    One value per alternative but the base; NaN if no case offers both.",
-)
+@documented
 def mckelvey_zavoina_r2_score(
-    predictions: Predictions, *, base_alternative: Any = None
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    base_alternative: Any = None,
+    **options: Unpack[MeasureOptions],
 ) -> pd.Series:
     """McKelvey and Zavoina's R² of each equation, ``S / (S + n pi² / 3)``.
 
     S is the centred sum of squares of ``log(p_j / p_base)`` over the n cases that offer
     both alternatives. The value depends on the base. It ignores the choices, so it cannot
     select a model and has no scorer.
+
+    Parameters
+    ----------
+    <measure>
+    base_alternative : label, optional
+        By default the first.
+
+    Returns
+    -------
+    Series
+        One value per alternative but the base; NaN if no case offers both.
+
+    Examples
+    --------
+    >>> y, proba = ["bus", "car", "car"], [0.2, 0.7, 0.4]
+    >>> mckelvey_zavoina_r2_score(y, proba, groups=None).round(3).to_dict()
+    {'car': 0.203}
     """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return mckelvey_zavoina_r2(predictions, base_alternative=base_alternative)
+
+
+def mckelvey_zavoina_r2(predictions: Predictions, *, base_alternative: Any = None) -> pd.Series:
     labels = predictions.alternatives
     if labels is None:
         raise ValueError("McKelvey-Zavoina needs labelled alternatives: pass alternatives=.")

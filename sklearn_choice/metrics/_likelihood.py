@@ -1,88 +1,243 @@
 """Measures that depend on the log-likelihood alone."""
 
 from numbers import Real
+from typing import Unpack
 
 import pandas as pd
 from sklearn.utils import check_scalar
 
 from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._docstrings import documented
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.indices import INDICES, Gain, fit_index
-from sklearn_choice.metrics._measure import measure
+from sklearn_choice._typing import Data
+from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
 
 
-@measure(has_null=False, result="-0.364")
-def log_likelihood_score(predictions: Predictions) -> float:
-    """The mean log-likelihood per case."""
+@documented
+def log_likelihood_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """The mean log-likelihood per case.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(log_likelihood_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    -0.499
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
     return predictions.log_likelihood
 
 
-@measure(has_null=True, result="0.429")
-def mcfadden_r2_score(predictions: Predictions) -> float:
-    """McFadden's rho², ``1 - LL / LL0``."""
-    return _index("mcfadden_r2", predictions)
+@documented
+def mcfadden_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """McFadden's rho², ``1 - LL / LL0``.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(mcfadden_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.217
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return pseudo_r2("mcfadden_r2", with_null(predictions))
 
 
-@measure(
-    has_null=True,
-    result="-0.095",
-    keywords=", n_slopes=1",
-    options="""\
-n_slopes : int
-    K, the number of estimated terms other than constants.
-n_fit : float, optional
-    The number of training cases; by default those being scored.
-""",
-)
+@documented
 def adjusted_mcfadden_r2_score(
-    predictions: Predictions, *, n_slopes: int | None = None, n_fit: float | None = None
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    n_slopes: int | None = None,
+    n_fit: float | None = None,
+    **options: Unpack[MeasureOptions],
 ) -> float:
     """McFadden's rho² with a charge per slope, ``1 - (LL - K n / n_fit) / LL0``.
 
     In sample this is Ben-Akiva and Lerman's ``1 - (LL - K) / LL0``. A test fold of n
     cases bears only its share of the charge.
+
+    Parameters
+    ----------
+    <measure>
+    n_slopes : int
+        K, the number of estimated terms other than constants.
+    n_fit : float, optional
+        The number of training cases; by default those being scored.
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> y, proba = [0, 1, 1], [0.2, 0.7, 0.4]
+    >>> round(adjusted_mcfadden_r2_score(y, proba, groups=None, n_slopes=1), 3)
+    -0.307
     """
-    if n_slopes is None:
-        raise ValueError(
-            "The adjusted index needs n_slopes, the number of estimated terms other than "
-            "constants. For a classifier from elsewhere, give it to make_choice_scorer."
-        )
-    check_scalar(n_slopes, "n_slopes", Real, min_val=0)
-    n_fit = predictions.n_cases if n_fit is None else n_fit
-    check_scalar(n_fit, "n_fit", Real, min_val=0, include_boundaries="neither")
-    return _index("adjusted_mcfadden_r2", predictions, n_slopes / n_fit)
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return adjusted_mcfadden_r2(with_null(predictions), n_slopes=n_slopes, n_fit=n_fit)
 
 
-@measure(has_null=True, result="0.421")
-def maddala_r2_score(predictions: Predictions) -> float:
-    """Maddala's (Cox and Snell's) R², ``1 - exp(-LR / n)`` with ``LR = 2 (LL - LL0)``."""
-    return _index("maddala_r2", predictions)
+@documented
+def maddala_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """Maddala's (Cox and Snell's) R², ``1 - exp(-LR / n)`` with ``LR = 2 (LL - LL0)``.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(maddala_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.241
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return pseudo_r2("maddala_r2", with_null(predictions))
 
 
-@measure(has_null=True, result="0.584")
-def cragg_uhler_r2_score(predictions: Predictions) -> float:
-    """Cragg and Uhler's (Nagelkerke's) R²: Maddala's over its maximum, ``1 - exp(2 LL0 / n)``."""
-    return _index("cragg_uhler_r2", predictions)
+@documented
+def cragg_uhler_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """Cragg and Uhler's (Nagelkerke's) R²: Maddala's over its maximum, ``1 - exp(2 LL0 / n)``.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(cragg_uhler_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.335
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return pseudo_r2("cragg_uhler_r2", with_null(predictions))
 
 
-@measure(has_null=True, result="0.353")
-def aldrich_nelson_r2_score(predictions: Predictions) -> float:
+@documented
+def aldrich_nelson_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
     """Aldrich and Nelson's R², ``LR / (LR + n)`` with ``LR = 2 (LL - LL0)``.
 
     Held-out data can make LR negative. The index is then ``LR / (|LR| + n)``, so that it
     keeps falling with the log-likelihood.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(aldrich_nelson_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.216
     """
-    return _index("aldrich_nelson_r2", predictions)
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return pseudo_r2("aldrich_nelson_r2", with_null(predictions))
 
 
-@measure(has_null=True, result="0.631")
-def veall_zimmermann_r2_score(predictions: Predictions) -> float:
+@documented
+def veall_zimmermann_r2_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
     """Veall and Zimmermann's R²: Aldrich and Nelson's over its maximum, ``-2 LL0 / (n - 2 LL0)``.
 
     Held-out data can make ``LR = 2 (LL - LL0)`` negative. Aldrich and Nelson's index is
     then ``LR / (|LR| + n)``, so that the score keeps falling with the log-likelihood.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> round(veall_zimmermann_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.386
     """
-    return _index("veall_zimmermann_r2", predictions)
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return pseudo_r2("veall_zimmermann_r2", with_null(predictions))
 
 
 def fit_indices(
@@ -124,6 +279,22 @@ def fit_indices(
     )
 
 
-def _index(name: str, predictions: Predictions, slopes_per_case: float = 0.0) -> float:
-    gain = Gain(predictions.log_likelihood, predictions.null.log_likelihood, slopes_per_case)
-    return fit_index(name, gain)
+def pseudo_r2(name: str, predictions: Predictions) -> float:
+    """Compute one of `INDICES`, with no charge for slopes."""
+    return fit_index(name, Gain(predictions.log_likelihood, predictions.null.log_likelihood))
+
+
+def adjusted_mcfadden_r2(
+    predictions: Predictions, *, n_slopes: int | None = None, n_fit: float | None = None
+) -> float:
+    """See `adjusted_mcfadden_r2_score`."""
+    if n_slopes is None:
+        raise ValueError(
+            "The adjusted index needs n_slopes, the number of estimated terms other than "
+            "constants. For a classifier from elsewhere, give it to make_choice_scorer."
+        )
+    check_scalar(n_slopes, "n_slopes", Real, min_val=0)
+    n_fit = predictions.n_cases if n_fit is None else n_fit
+    check_scalar(n_fit, "n_fit", Real, min_val=0, include_boundaries="neither")
+    gain = Gain(predictions.log_likelihood, predictions.null.log_likelihood, n_slopes / n_fit)
+    return fit_index("adjusted_mcfadden_r2", gain)

@@ -2,8 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Self
 
+from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_choice._data.roles import ROLES, check_roles
@@ -11,15 +14,19 @@ from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood
-from sklearn_choice.metrics._measure import apply_metric, formula_of
+from sklearn_choice.metrics._apply import apply_metric, formula_of
+
+_METADATA = ("groups", "alternatives", "sample_weight")
 
 
+@dataclass(eq=False, repr=False)
 class ChoiceScorer:
-    """Scores a fitted model by case; see `make_choice_scorer`."""
+    """Scores a fitted model by case. Make one with `make_choice_scorer`."""
 
-    def __init__(self, metric: Callable[..., float], options: dict[str, Any]) -> None:
-        self.metric = metric
-        self.options = options
+    metric: Callable[..., float]
+    options: dict[str, Any]
+    #: What `set_score_request` has changed.
+    requests: dict[str, bool | str | None] | None = None
 
     def __call__(
         self,
@@ -39,13 +46,43 @@ class ChoiceScorer:
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"make_choice_scorer({getattr(self.metric, '__name__', self.metric)}{options})"
+        return f"make_choice_scorer({_name(self.metric)}{options})"
+
+    @property
+    def __name__(self) -> str:
+        # scikit-learn's validation and learning curves label their axis with this.
+        return _name(self.metric).removesuffix("_score")
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        """Say which metadata the scorer gets, as for scikit-learn's scorers.
+
+        Parameters
+        ----------
+        **requests : bool, str or None
+            For ``groups``, ``alternatives`` or ``sample_weight``: True to get it, which is
+            the default, False not to, a string to get it under that name, None to refuse it.
+
+        Returns
+        -------
+        ChoiceScorer
+            This scorer, or a copy of a ready-made one, which all your searches share.
+        """
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "set_score_request needs metadata routing. Turn it on with "
+                "sklearn.set_config(enable_metadata_routing=True)."
+            )
+        if unknown := [name for name in requests if name not in _METADATA]:
+            raise TypeError(f"A scorer can request {', '.join(_METADATA)}; got {unknown[0]!r}.")
+        scorer = copy(self) if self in _READY_MADE else self
+        scorer.requests = (self.requests or {}) | requests
+        return scorer
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Request `groups`, `alternatives` and `sample_weight` from metadata routing."""
+        """Tell scikit-learn which metadata the scorer gets."""
         request = MetadataRequest(owner=repr(self))
-        for name in ("groups", "alternatives", "sample_weight"):
-            request.score.add_request(param=name, alias=True)
+        for name in _METADATA:
+            request.score.add_request(param=name, alias=(self.requests or {}).get(name, True))
         return request
 
     def _accept_sample_weight(self) -> bool:
@@ -88,7 +125,7 @@ def make_choice_scorer(metric: Callable[..., float], **options: Any) -> ChoiceSc
 
     Returns
     -------
-    callable
+    ChoiceScorer
         ``scorer(estimator, X, y, *, groups=None, alternatives=None, sample_weight=None)``.
         It requests all three keywords from metadata routing.
 
@@ -122,14 +159,24 @@ def check_metric(metric: Any) -> None:
         )
 
 
-log_likelihood_scorer = make_choice_scorer(_likelihood.log_likelihood_score)
-mcfadden_r2_scorer = make_choice_scorer(_likelihood.mcfadden_r2_score)
-adjusted_mcfadden_r2_scorer = make_choice_scorer(_likelihood.adjusted_mcfadden_r2_score)
-maddala_r2_scorer = make_choice_scorer(_likelihood.maddala_r2_score)
-cragg_uhler_r2_scorer = make_choice_scorer(_likelihood.cragg_uhler_r2_score)
-aldrich_nelson_r2_scorer = make_choice_scorer(_likelihood.aldrich_nelson_r2_score)
-veall_zimmermann_r2_scorer = make_choice_scorer(_likelihood.veall_zimmermann_r2_score)
-efron_r2_scorer = make_choice_scorer(_accuracy.efron_r2_score)
-percent_correct_scorer = make_choice_scorer(_accuracy.percent_correct_score)
-percent_correct_improvement_scorer = make_choice_scorer(_accuracy.percent_correct_improvement_score)
-concordance_scorer = make_choice_scorer(_accuracy.concordance_score)
+def _name(metric: Callable[..., float]) -> str:
+    return getattr(metric, "__name__", repr(metric))
+
+
+def _ready_made(metric: Callable[..., float]) -> ChoiceScorer:
+    _READY_MADE.append(make_choice_scorer(metric))
+    return _READY_MADE[-1]
+
+
+_READY_MADE: list[ChoiceScorer] = []
+log_likelihood_scorer = _ready_made(_likelihood.log_likelihood_score)
+mcfadden_r2_scorer = _ready_made(_likelihood.mcfadden_r2_score)
+adjusted_mcfadden_r2_scorer = _ready_made(_likelihood.adjusted_mcfadden_r2_score)
+maddala_r2_scorer = _ready_made(_likelihood.maddala_r2_score)
+cragg_uhler_r2_scorer = _ready_made(_likelihood.cragg_uhler_r2_score)
+aldrich_nelson_r2_scorer = _ready_made(_likelihood.aldrich_nelson_r2_score)
+veall_zimmermann_r2_scorer = _ready_made(_likelihood.veall_zimmermann_r2_score)
+efron_r2_scorer = _ready_made(_accuracy.efron_r2_score)
+percent_correct_scorer = _ready_made(_accuracy.percent_correct_score)
+percent_correct_improvement_scorer = _ready_made(_accuracy.percent_correct_improvement_score)
+concordance_scorer = _ready_made(_accuracy.concordance_score)

@@ -1,7 +1,7 @@
 """McFadden's prediction-success table."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from sklearn_choice._core.predictions import Predicted, Predictions, most_probab
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice.metrics._measure import RoleOptions
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def prediction_success_table(
     groups: Data = None,
     alternatives: Data = None,
     sample_weight: Data = None,
-    **roles: Any,
+    **roles: Unpack[RoleOptions],
 ) -> pd.DataFrame:
     """Tabulate observed against predicted choices, with McFadden's success indices.
 

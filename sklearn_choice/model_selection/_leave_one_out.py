@@ -14,7 +14,7 @@ from sklearn_choice._data.roles import Roles
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
-from sklearn_choice.metrics._measure import apply_metric
+from sklearn_choice.metrics._apply import apply_metric
 from sklearn_choice.metrics._scorers import make_choice_scorer, split_options
 from sklearn_choice.model_selection._refits import Refits, with_progress
 from sklearn_choice.model_selection._shortcut import Shortcut, has_shortcut

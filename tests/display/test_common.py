@@ -201,7 +201,7 @@ def test_mistakes_are_named_before_a_figure_opens(uneven):
     model = ConditionalLogitClassifier(case="case", features=["x0"]).fit(X, y)
     with pytest.raises(TypeError, match="groups"):
         RocDisplay.from_predictions(y, model.predict_proba(X))
-    with pytest.raises(TypeError, match="no option 'n_bins'"):
+    with pytest.raises(TypeError, match=r"RocDisplay.plot.*'n_bins'"):
         RocDisplay.from_estimator(model, X, y, n_bins=3)
     with pytest.raises(ValueError, match="labelled alternatives"):
         RocDisplay.from_estimator(model, X, y, which="each")

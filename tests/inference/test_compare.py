@@ -149,7 +149,7 @@ def test_latex_is_one_table_with_the_chosen_rows(fit):
     lines = comparison.to_latex(**options, title=False, notes=False).splitlines()
     wait, bic = comparison.coefficients.loc[("wait", ""), "a"], comparison.fit["bic"]
     assert lines[0].count("r@") == 2
-    assert lines[4].startswith(rf"wait & $-${-wait:.2f}\rlap{{$^{{{{*}}{{*}}{{*}}}}$}} & ")
+    assert lines[4].startswith(rf"wait & $-${-wait:.2f}\rlap{{$^{{***}}$}} & ")
     assert lines[6].startswith("income (bus) &  & ")
     assert lines[8:] == [
         r"\midrule",
@@ -158,7 +158,7 @@ def test_latex_is_one_table_with_the_chosen_rows(fit):
         r"\end{tabular}",
     ]
     long = comparison.to_latex(longtable=True)
-    assert [long.count(f"{{{name}}}") for name in ("longtable", "tabular")] == [2, 2]
+    assert [long.count(f"{{{name}}}") for name in ("longtable", "tabular")] == [2, 0]
     for wrong in ({"terms": ["price"]}, {"figures": ["price"]}):
         with pytest.raises(ValueError, match="'price'"):
             comparison.to_latex(**wrong)

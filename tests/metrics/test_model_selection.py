@@ -1,20 +1,26 @@
 """Each scorer equals a hand-written loop in scikit-learn's tools."""
 
+import pickle
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import config_context
-from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn import clone, config_context
+from sklearn.model_selection import (
+    GridSearchCV,
+    ValidationCurveDisplay,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler
 
-from sklearn_choice import ConditionalLogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, metrics
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.model_selection import CaseKFold
-from tests.metrics.by_hand import NAMES, SCORERS, by_hand
+from tests.metrics.by_hand import NAMES, SCORERS, by_hand, of_model
 
 KEYS = {"case": "case", "alternative": "alternative"}
 ALPHAS = [0.0, 0.1]
@@ -162,3 +168,42 @@ def test_a_scorer_refuses_cases_that_were_cut_apart():
     model = ConditionalLogitClassifier(**KEYS).fit(X, y)
     with pytest.raises(ValueError, match=r"no chosen row.*CaseKFold"):
         SCORERS["mcfadden_r2"](model, X[:200], y[:200])
+
+
+def test_a_scorer_takes_requests_as_scikit_learns_do(survey, logit):
+    X, y = survey
+    cv, shared = CaseKFold(3, case="case"), metrics.mcfadden_r2_scorer
+    with pytest.raises(RuntimeError, match="enable_metadata_routing"):
+        shared.set_score_request(sample_weight=False)
+    with config_context(enable_metadata_routing=True):
+        scoring = {
+            "weighted": shared,
+            "plain": shared.set_score_request(sample_weight=False),
+            "other": metrics.make_choice_scorer(metrics.mcfadden_r2_score),
+        }
+        scoring["other"].set_score_request(sample_weight="other")
+        search = GridSearchCV(logit().set_fit_request(sample_weight=False), {}, cv=cv, refit=False)
+        search = pickle.loads(pickle.dumps(clone(search.set_params(scoring=scoring))))
+        found = search.fit(X, y, sample_weight=X["w"], other=1 / X["w"]).cv_results_
+    train, test = next(cv.split(X))
+    model, X, y = logit().fit(X.iloc[train], y.iloc[train]), X.iloc[test], y.iloc[test]
+    for name, weight in {"weighted": X["w"], "plain": None, "other": 1 / X["w"]}.items():
+        expected = of_model(model, X, y, 5, weight=weight)["mcfadden_r2"]
+        assert found[f"split0_test_{name}"] == pytest.approx([expected])
+
+
+def test_pickled_scorers_name_only_public_paths():
+    assert b"metrics._" not in pickle.dumps(SCORERS)
+    assert repr(pickle.loads(pickle.dumps(SCORERS))) == repr(SCORERS)
+
+
+def test_a_validation_curve_is_labelled_with_the_measure(survey, logit):
+    display = ValidationCurveDisplay.from_estimator(
+        logit(),
+        *survey,
+        param_name="alpha",
+        param_range=[0.1, 1],
+        cv=CaseKFold(2, case="case"),
+        scoring=metrics.log_likelihood_scorer,
+    )
+    assert display.ax_.get_ylabel() == "Log likelihood"
