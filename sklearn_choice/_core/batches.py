@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial, reduce
 from operator import add
+from threading import Lock
 from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -79,14 +80,34 @@ class OnDemand(Sequence[Result]):
 
 def blas_threads_for(n_terms: int) -> AbstractContextManager[Any]:
     """Keep BLAS to one thread unless the Hessian is large: threads slow thin products."""
-    if n_terms >= _MANY_TERMS:
-        return nullcontext()
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return nullcontext() if n_terms >= _MANY_TERMS else _ONE_BLAS_THREAD
+
+
+class _OneBlasThread:
+    """The limit holds for the whole process, so the first caller sets it and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_callers = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_callers:
+                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+            self._n_callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_callers -= 1
+            if not self._n_callers:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _sum_each(

@@ -1,0 +1,68 @@
+"""Sums over a block's cells by outcome: what a cell counts towards, usually its alternative."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.specific import AlignedDesign
+from sklearn_choice._typing import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The outcome of each cell. Every sum has a row per outcome."""
+
+    #: ``(n_slots,)`` distinct codes if all cases share them, else ``(n_slots, n_cases)``.
+    codes: IntArray
+    n_outcomes: int
+
+    def of_cells(self, values: FloatArray) -> FloatArray:
+        """Sum ``(n_slots, n_cases)`` values."""
+        values = values.sum(axis=1) if self.codes.ndim == 1 else values
+        return np.bincount(self.codes.ravel(), values.ravel(), self.n_outcomes).astype(float)
+
+    def of_cases(self, size: FloatArray, values: FloatArray) -> FloatArray:
+        """Sum ``(n_values, n_cases)`` values, each once per cell of its case, times its size."""
+        if self.codes.ndim == 2:
+            return self._members(size, per_column=len(size)) @ values.T
+        sums = np.zeros((self.n_outcomes, len(values)))
+        sums[self.codes] = size @ values.T
+        return sums
+
+    def of_columns(self, block: Block, size: FloatArray) -> FloatArray:
+        """Sum each term's column, times a size per cell."""
+        sums = np.zeros((self.n_outcomes, block.n_terms + 1))
+        for term, column in zip(block.generic_terms, block.generic, strict=True):
+            sums[:, term] = self.of_cells(column * size)
+        for design in filter(None, (block.specific, block.sparse)):
+            if isinstance(design, AlignedDesign) and self.codes.ndim == 1:
+                owners = np.zeros(block.n_terms + 1, dtype=np.intp)
+                owners[design.slot_terms] = self.codes[:, None]
+                sums[owners[design.terms], design.terms] = design.sum_cells(size)
+            else:
+                columns = design.as_sparse()
+                sums[:, columns.terms] = (self._members(size) @ columns.matrix).toarray()
+        return sums[:, :-1]
+
+    def of_means(self, block: Block, size: FloatArray, proba: FloatArray) -> FloatArray:
+        """Return ``of_cases(size, block.case_gradients(proba))``, keeping sparse terms sparse."""
+        sums = np.zeros((self.n_outcomes, block.n_terms + 1))
+        means = np.einsum("gjn,jn->gn", block.generic, proba)
+        sums[:, block.generic_terms] = self.of_cases(size, means)
+        for design in filter(None, (block.specific, block.sparse)):
+            means = design.sum_slots(proba)
+            if isinstance(means, np.ndarray):
+                sums[:, design.terms] = self.of_cases(size, means)
+            else:
+                sums[:, design.terms] = (self._members(size, len(size)) @ means.T).toarray()
+        return sums[:, :-1]
+
+    def _members(self, size: FloatArray, per_column: int = 1) -> Any:
+        """Put the sizes in a sparse matrix, with a column per cell or per case."""
+        codes = np.broadcast_to(self.codes.reshape(len(size), -1), size.shape)
+        starts = np.arange(0, size.size + 1, per_column)
+        shape = (self.n_outcomes, len(starts) - 1)
+        return sparse.csc_array((size.T.flatten(), codes.T.flatten(), starts), shape)
