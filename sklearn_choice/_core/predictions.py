@@ -14,6 +14,8 @@ from sklearn_choice._typing import BoolArray, FloatArray
 
 # Equal rows must tie, yet matrix products round them differently by position.
 TIE = 1e-12
+# More labels than this need so many training cases each for the null to have constants.
+_MANY_LABELS, _CASES_PER_LABEL = 50, 10
 
 
 class Predicted(NamedTuple):
@@ -34,7 +36,7 @@ class Predictions:
     shape: tuple[int, ...]
     #: Whether weights count repeated cases.
     frequency: bool = False
-    #: "constants" or "equal"; by default the first where alternatives have labels.
+    #: "constants" or "equal"; by default the first where alternatives have few enough labels.
     null_kind: str | None = None
     #: Gives the mean log-likelihood where cases are not independent, as in a panel.
     joint_log_likelihood: Callable[[], float] | None = None
@@ -75,7 +77,8 @@ class Predictions:
 
     @cached_property
     def null(self) -> Null:
-        if self.alternatives is None or self.null_kind == "equal":
+        kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
+        if self.alternatives is None or kind == "equal":
             return equal_shares(self.sets)
         return constants_only(self.sets, len(self.alternatives))
 
@@ -90,6 +93,13 @@ class Predictions:
         """Average ``per_case(sets, log_proba)`` over the cases, with their weights."""
         total = self.batches.sum(lambda batch: batch.sets.weighted(per_case(*batch)).sum())
         return float(total / self.total_weight)
+
+
+def null_for_many_labels(n_labels: int, n_training_cases: float) -> str | None:
+    """Choose equal shares where constants would fit noise; None if the labels are few anyway."""
+    if n_labels <= _MANY_LABELS:
+        return None
+    return "equal" if n_training_cases < _CASES_PER_LABEL * n_labels else "constants"
 
 
 def floor_zeros(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:

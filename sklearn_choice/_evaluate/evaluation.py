@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._data.containers import as_series
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._data.roles import Roles
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
+from sklearn_choice._evaluate.guards import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.results import Results
@@ -110,6 +112,9 @@ def of_other_classifier(
             "alternative='label')."
         )
     elif labels is None or np.array_equal(labels, classes):
+        if len(classes) == 2 and "case" not in roles.names:
+            chosen = as_series(y, "y").isin([classes[1]]).to_numpy(bool)
+            refuse_long_rows(X, chosen, type(model).__name__)
         labels = wide_labels = classes.tolist()
     else:
         raise ValueError("A label per row describes long data, which needs case= or groups= too.")

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import indexable
 
-from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._core.predictions import Predictions, null_for_many_labels
 from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.roles import Roles
 from sklearn_choice._data.spec import NO_METADATA, Metadata
 from sklearn_choice._data.table import Table, require_same_order
-from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.design import ChoiceData, Design
 from sklearn_choice._design.editing import RowMap, with_columns
 from sklearn_choice._design.terms import feature_name
-from sklearn_choice._evaluate import wrappers
+from sklearn_choice._evaluate import guards, wrappers
 from sklearn_choice._evaluate.evaluation import of_choice_model, of_other_classifier
+from sklearn_choice._evaluate.lineage import Lineage, trace
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.results import Results
@@ -59,6 +60,11 @@ class ModelOnData:
     def estimator(self) -> Any:
         """The fitted estimator inside all wrappers."""
         return self._chain[-1]
+
+    @cached_property
+    def lineage(self) -> dict[Name, Lineage]:
+        """Where each column that the estimator gets from the steps comes from."""
+        return _lineage(self.steps, self.results.design)
 
     @property
     def layers(self) -> list[Any]:
@@ -133,14 +139,14 @@ class ModelOnData:
     @cached_property
     def rows(self) -> RowMap:
         """Each row's case, weight and alternative."""
-        design, metadata = self.results.design, self.metadata
+        design, metadata = self.results.design, self._weighted()
         observations = design.observe(self.transformed, None, metadata, weighted=True)
         return RowMap.of(observations, self.model_table, metadata)
 
     def read(self, *, relative: bool = True) -> ChoiceData:
         """Turn X into blocks of weighted cases; y plays no part."""
         data = self.results.design.read(
-            self.transformed, None, self.metadata, weighted=True, relative=relative
+            self.transformed, None, self._weighted(), weighted=True, relative=relative
         )
         if not data.blocks.count():
             raise ValueError("X has no valid case with an available alternative and a weight.")
@@ -150,10 +156,10 @@ class ModelOnData:
         """Return some rows of X, y and the metadata, by position."""
         parts = (self.X, self.y, *vars(self.metadata).values())
         X, y, *beside = (_rows_of(part, rows) for part in parts)
-        return replace(self, X=X, y=y, metadata=Metadata(*beside))
+        return self._on(X=X, y=y, metadata=Metadata(*beside))
 
     def with_X(self, X: Data) -> Self:
-        return replace(self, X=X)
+        return self._on(X=X)
 
     def with_columns(self, columns: Mapping[Name, pd.Series]) -> Self:
         """Replace some raw columns, in a copy of X."""
@@ -175,10 +181,12 @@ class ModelOnData:
             found = of_choice_model(estimator, self.transformed, self.y, self.metadata, roles)
         elif hasattr(self.model, "predict_proba"):
             found = of_other_classifier(self.model, self.X, self.y, self.metadata, roles)
+            if len(found.shape) == 1:
+                guards.refuse_target_leak(self.steps, self.roles.get("case"))
         else:
             name = type(estimator).__name__
             raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")
-        return replace(found, null_kind=null)
+        return replace(found, null_kind=null or self._default_null(found))
 
     def log_proba(self, classes: list[Any]) -> FloatArray:
         """Predict a column per class; one that this fit never saw gets probability 0."""
@@ -195,7 +203,42 @@ class ModelOnData:
 
     @cached_property
     def _chain(self) -> list[Any]:
-        return wrappers.fitted_chain(self.model)
+        """The steps and the estimator, once it is sure that they fit the model as it was meant."""
+        *steps, estimator = chain = wrappers.fitted_chain(self.model)
+        if steps and isinstance(estimator, ChoiceModel):
+            design = estimator._fitted().design
+            if design.spec.layout == "long":
+                guards.refuse_target_leak(steps, design.spec.case)
+            if any(guards.shared_units(design)):
+                guards.refuse_scaled(design, _lineage(steps, design))
+        return chain
+
+    def _default_null(self, found: Predictions) -> str | None:
+        """Judge the labels by the training cases, so that a small fold changes nothing."""
+        if found.alternatives is None:
+            return None
+        if not self.is_ours:
+            # Other classifiers keep no count, so assume the usual five folds.
+            return null_for_many_labels(len(found.alternatives), 4 * found.n_cases)
+        labels = self.results.design.terms.alternatives or found.alternatives
+        return null_for_many_labels(len(labels), self.results.n_cases)
+
+    def _on(self, **data: Any) -> Self:
+        """Pair the model with other data, and keep what is known of the model alone."""
+        copy, known = replace(self, **data), vars(self)
+        vars(copy).update({name: known[name] for name in ("_chain", "lineage") if name in known})
+        return copy
+
+    def _weighted(self) -> Metadata:
+        """Return the metadata for a mean over cases, which needs the model's weights."""
+        weight = self.results.design.spec.weight
+        if weight is not None and weight not in self.model_table:
+            raise ValueError(
+                f"The model weights its cases by {weight!r}, but X has no such column, so the mean "
+                f"over cases would be another one. Add it; to count all cases alike, pass "
+                f"X.assign(**{{{weight!r}: 1}})."
+            )
+        return self.metadata
 
     @cached_property
     def _column_names(self) -> dict[Name, str]:
@@ -211,6 +254,12 @@ class ModelOnData:
         except AttributeError:
             return {}
         return dict(zip(header.names, map(str, names), strict=False))
+
+
+def _lineage(steps: list[Any], design: Design) -> dict[Name, Lineage]:
+    header = design.reader.header
+    found = trace(steps, [feature_name(name) for name in header.names], named=header.named)
+    return dict(zip(header.names, found, strict=True))
 
 
 def _rows_of(values: Data, rows: IntArray) -> Data:

@@ -49,17 +49,26 @@ def is_search(model: Any) -> bool:
     return all(hasattr(model, name) for name in ("estimator", "cv", "refit"))
 
 
+def parts(*steps: Any) -> Iterator[Any]:
+    """Yield the single fitted transformers inside steps; a frozen one counts as single."""
+    for step in steps:
+        if isinstance(step, Pipeline):
+            yield from parts(*(part for _, part in step.steps))
+        elif isinstance(step, ColumnTransformer):
+            yield from parts(*(part for _, part, _ in step.transformers_))
+        elif isinstance(step, FeatureUnion):
+            yield from parts(*(part for _, part in step.transformer_list))
+        elif not (step is None or isinstance(step, str)):
+            yield step
+
+
 def is_stateless(step: Any) -> bool:
     """Tell whether a fitted transformer would be the same if it were fitted to other rows."""
-    if step is None or isinstance(step, str | FrozenEstimator | PolynomialFeatures):
-        return True
-    if isinstance(step, Pipeline):
-        return all(is_stateless(part) for _, part in step.steps)
-    if isinstance(step, ColumnTransformer):
-        return all(is_stateless(part) for _, part, _ in step.transformers_)
-    if isinstance(step, FeatureUnion):
-        return all(is_stateless(part) for _, part in step.transformer_list)
-    return hasattr(step, "__sklearn_tags__") and not get_tags(step).requires_fit
+    return all(
+        isinstance(part, FrozenEstimator | PolynomialFeatures)
+        or (hasattr(part, "__sklearn_tags__") and not get_tags(part).requires_fit)
+        for part in parts(step)
+    )
 
 
 def unfitted(model: Any) -> Any:

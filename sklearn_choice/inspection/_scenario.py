@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._data.table import require_same_order
 from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
@@ -24,7 +25,7 @@ from sklearn_choice.inspection._places import (
     with_values,
 )
 from sklearn_choice.inspection._probing import require_use
-from sklearn_choice.inspection._subgroups import subgroups
+from sklearn_choice.inspection._subgroups import is_given_as_values, subgroups
 
 Item = TypeVar("Item")
 
@@ -128,6 +129,9 @@ def situations(
                 "A scenario is a dict of changes, a Scenario, or the changed data; "
                 f"got {type(given).__name__}."
             )
+        # Values that come beside X pair with the changed rows by position too.
+        if is_given_as_values(sample, by) or any(map(np.ndim, vars(sample.metadata).values())):
+            require_same_order(sample.X, given, "the changed data")
         sample, given = sample.with_X(given), Scenario()
         if sample.X is not today.X and sample.table.n_rows == today.table.n_rows:
             require_as_valid(today, sample)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import as_list
-from sklearn_choice._data.table import Table, key_parts
+from sklearn_choice._data.table import key_parts
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Name
 from sklearn_choice._words import first_few
@@ -15,7 +15,7 @@ from sklearn_choice._words import first_few
 
 def subgroup_names(sample: ModelOnData, by: Any) -> list[Name]:
     """Name the index levels of the subgroups."""
-    if _names_columns(sample.table, by):
+    if not is_given_as_values(sample, by):
         return as_list(by)
     return [getattr(part, "name", None) or "group" for part in key_parts(by)]
 
@@ -25,7 +25,7 @@ def subgroups(sample: ModelOnData, by: Any) -> dict[tuple[Any, ...], tuple[Model
     names, table = subgroup_names(sample, by), sample.table
     if not names:
         return {(): (sample, slice(None))}
-    named, rows = _names_columns(table, by), sample.rows
+    named, rows = not is_given_as_values(sample, by), sample.rows
     key = Key([table.column(name) for name in names] if named else table.key_beside(by, "by"))
     used = rows.in_use
     if (key.codes[used] < 0).any():
@@ -41,7 +41,8 @@ def subgroups(sample: ModelOnData, by: Any) -> dict[tuple[Any, ...], tuple[Model
     return {ids[code]: (sample.take(members[code]), members[code]) for code in order}
 
 
-def _names_columns(table: Table, by: Any) -> bool:
+def is_given_as_values(sample: ModelOnData, by: Any) -> bool:
+    """Tell one value per row from the names of columns."""
     if isinstance(by, list):
-        return len(by) != table.n_rows or all(name in table for name in by)
-    return not pd.api.types.is_list_like(by)
+        return len(by) == sample.table.n_rows and not all(name in sample.table for name in by)
+    return pd.api.types.is_list_like(by)
