@@ -37,6 +37,10 @@ class Scaling:
     slope: float
     shift: float
 
+    @property
+    def is_idle(self) -> bool:
+        return self.slope == 1 and self.shift == 0
+
 
 @dataclass(frozen=True)
 class Lineage:
@@ -137,8 +141,8 @@ def _side_by_side(step: Any, by_name: dict[str, Lineage]) -> list[Lineage]:
 
 def _scaled(scaler: Any, columns: list[Lineage]) -> list[Lineage]:
     if isinstance(scaler, preprocessing.Normalizer):
-        # It divides all columns by one length, so they keep common units.
-        scalings = [Scaling(type(scaler), 1.0, 0.0)] * len(columns)
+        # It divides all columns by one length, so they share one scaling, though no line.
+        scalings = [Scaling(type(scaler), 0.0, 0.0)] * len(columns)
         columns = _mixed(columns, [column.name for column in columns])
     elif isinstance(scaler, LINEAR_SCALERS):
         slopes, shifts = (np.broadcast_to(part, len(columns)) for part in _line_of(scaler))
@@ -148,7 +152,7 @@ def _scaled(scaler: Any, columns: list[Lineage]) -> list[Lineage]:
         scalings = [Scaling(type(scaler), np.nan, np.nan)] * len(columns)
         columns = [replace(column, slopes={}) for column in columns]
     return [
-        replace(column, scalings=(*column.scalings, scaling))
+        column if scaling.is_idle else replace(column, scalings=(*column.scalings, scaling))
         for column, scaling in zip(columns, scalings, strict=True)
     ]
 
