@@ -1,8 +1,7 @@
 """Discrete-choice models for scikit-learn."""
 
 from sklearn_choice._models.fixed_effects.estimator import FixedEffectsLogit
-from sklearn_choice._models.logit.conditional import ConditionalLogitClassifier
-from sklearn_choice._models.logit.multinomial import LogitClassifier
+from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, LogitClassifier
 from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
 from sklearn_choice._models.nested.estimator import NestedLogitClassifier
 from sklearn_choice._tools import add_outside_option, describe_choices, wide_to_long

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.family import Scores
+from sklearn_choice._core.likelihood import Scores
 from sklearn_choice._core.linalg import independent_columns, solve_positive
 from sklearn_choice._typing import FloatArray
 

@@ -1,214 +1,153 @@
-"""From a likelihood to estimates: omitted terms, a quick start, and separation."""
+"""The maximum of any likelihood, under the constraints of a parameter table."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.family import ConcaveLikelihood, Likelihood
-from sklearn_choice._core.linalg import (
-    independent_columns,
-    is_positive,
-    solve_positive,
-    submatrix,
-)
-from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.linalg import expand, inverse_on, submatrix
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import HeadStart, Loss, Options, Solution, minimize
 from sklearn_choice._typing import BoolArray, FloatArray
-
-# Large fits start from a rough fit to one batch in this many.
-_PILOT_STEP = 8
-_PILOT_CASES_PER_TERM = 15
-# A warm start whose utilities spread further than this belongs to other data.
-_FAR_START = 100.0
-# With more terms than this, a Hessian costs several gradients.
-_DEAR_HESSIAN = 50
-# A pilot has misled if the first Newton step on all cases is longer than this.
-_PILOT_REACH = 0.5
-_PILOT_OPTIONS = Options(tol=1e-2, max_iter=15, refresh_above=0.3)
-# Look for separation if the information in some direction fell below this share.
-_COLLAPSED = 1e-4
-# An outcome is ruled out if it holds less than this share of all weighted probability.
-_NEGLIGIBLE = 1e-10
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The maximum of a likelihood. Losses and their Hessians are means over cases."""
+    """The maximum of a likelihood. Losses and their Hessians are means over cases.
+
+    Of the terms of a tie, `hessian` and the masks speak of the first alone.
+    """
 
     params: FloatArray
     loss: float
+    #: By the free terms; zero elsewhere.
     hessian: FloatArray
-    #: The Hessian at equal probabilities: the natural scale of the parameters.
+    #: The Hessian by all terms at equal probabilities: the natural scale of the parameters.
     information: FloatArray
-    #: Parameters held at zero because the data says nothing of them.
+    #: Terms that keep their starting value because the data says nothing of them.
     omitted: BoolArray
-    #: ``(n_params, n_directions)``: the directions in which separation leaves no estimate.
+    #: ``(n_terms, n_directions)``: the directions in which separation leaves no estimate.
     unbounded: FloatArray
-    #: The parameters on which the Hessian can be inverted.
+    on_bound: BoolArray
+    #: The terms on which the Hessian can be inverted.
     identified: BoolArray
     n_iter: int
     converged: bool
 
-
-def mean_loss(
-    likelihood: Likelihood, batches: Batches[Any], free: BoolArray, held: FloatArray | float = 0.0
-) -> Callable[[FloatArray, bool], Loss]:
-    """Return the solver's objective in the free parameters, the others being `held`."""
-
-    def objective(params: FloatArray, with_hessian: bool) -> Loss:
-        loss = batches.sum(likelihood.loss, held + expand(params, free), with_hessian).mean()
-        hessian = None if loss.hessian is None else submatrix(loss.hessian, free)
-        return Loss(loss.value, loss.gradient[free], hessian, loss.weight)
-
-    return objective
+    def inverse_hessian(self, parameters: Parameters) -> FloatArray:
+        """Invert the Hessian, with zeros for the terms that do not move."""
+        return parameters.to_terms(parameters.to_terms(inverse_on(self.hessian, self.identified)).T)
 
 
-def expand(values: FloatArray, free: BoolArray) -> FloatArray:
-    """Spread a vector or square matrix over all parameters, with zeros for the fixed."""
-    if free.all():
-        return values
-    result = np.zeros((len(free),) * values.ndim)
-    result[np.ix_(*[free] * values.ndim)] = values
-    return result
+@dataclass(frozen=True)
+class Objective:
+    """A likelihood as the solver sees it: a mean loss in the terms that move."""
+
+    likelihood: Likelihood
+    batches: Batches[Any]
+    parameters: Parameters
+    #: A valid point, which holds the values of the free terms that do not move.
+    start: FloatArray
+    moving: BoolArray
+
+    def __call__(self, values: FloatArray, with_hessian: bool) -> Loss:
+        loss = self.batches.sum(self.likelihood.loss, self.point(values), with_hessian).mean()
+        hessian = None if loss.hessian is None else self.narrow(loss.hessian)
+        gradient = self.parameters.to_free(loss.gradient)[self.moving]
+        return Loss(loss.value, gradient, hessian, loss.weight)
+
+    def point(self, values: FloatArray) -> FloatArray:
+        """Return all terms, given those that move."""
+        params = self.start.copy()
+        params[self.moving] = values
+        return self.parameters.complete(params)
+
+    def narrow(self, hessian: FloatArray) -> FloatArray:
+        """Turn a Hessian by all terms into one by those that move."""
+        return submatrix(self.parameters.to_free(hessian), self.moving)
+
+    def solve(
+        self, information: FloatArray, options: Options, known: HeadStart | None = None
+    ) -> Solution:
+        start, penalty = self.start[self.moving], self.parameters.penalty[self.moving]
+        return minimize(self, start, self.narrow(information), penalty, options, known)
+
+    def estimate(self, solution: Solution, information: FloatArray) -> Estimate:
+        """Describe a solution in all terms."""
+        params, moving = self.point(solution.params), self.moving
+        on_bound = moving & self.parameters.penalty.on_bound(params)
+        return Estimate(
+            params=params,
+            loss=solution.value,
+            hessian=expand(solution.hessian, moving),
+            information=information,
+            omitted=self.parameters.free & ~moving,
+            unbounded=np.zeros((len(params), 0)),
+            on_bound=on_bound,
+            identified=moving & ~on_bound,
+            n_iter=solution.n_iter,
+            converged=solution.converged,
+        )
 
 
-def estimate(
-    likelihood: ConcaveLikelihood,
+def maximize(
+    likelihood: Likelihood,
     batches: Batches[Any],
-    penalty: Penalty,
+    parameters: Parameters,
+    start: FloatArray,
     options: Options,
-    start: FloatArray | None = None,
     *,
-    warm: bool = False,
+    information: FloatArray,
+    omitted: BoolArray,
+    curvature: FloatArray | None = None,
 ) -> Estimate:
-    """Maximise a concave likelihood, and find the terms that have no estimate.
+    """Find the maximum that lies uphill of `start`, where the `omitted` terms stay.
 
-    A `warm` start is taken to be near the maximum; any other is only a guess.
+    `information` measures how far steps move utility. `curvature`, an approximate Hessian
+    such as an earlier estimate's, saves computing the first one.
     """
-    start = np.zeros(len(penalty.l1)) if start is None else start
-    information, free, pilot = _identify(likelihood, batches, penalty)
-    objective, free_penalty = mean_loss(likelihood, batches, free), penalty[free]
-    if warm and start @ information @ start > _FAR_START**2:
-        start, warm = np.zeros(len(start)), False
-    params, first = start[free], None
-    if pilot is not None and not warm:
-        rough = minimize(
-            mean_loss(likelihood, pilot, free),
-            params,
-            submatrix(information, free),
-            free_penalty,
-            _PILOT_OPTIONS,
-            HeadStart(submatrix(information, free)),
-        )
-        first = _if_near(rough, objective, free_penalty)
-        if first is not None:
-            params = rough.params
-        else:
-            information = _structure(likelihood, batches)
-    if len(params) > _DEAR_HESSIAN:
-        options = replace(options, refresh_above=0.08)
-    if options.tol > Options.tol:
-        # Too loose a stop could come before a single separated case shows in the Hessian.
-        loosest = np.sqrt(_COLLAPSED / 10 / _count_cases(batches))
-        options = replace(options, tol=min(options.tol, float(loosest)))
-    solution = minimize(
-        objective, params, submatrix(information, free), free_penalty, options, first
-    )
-
-    result = Estimate(
-        params=expand(solution.params, free),
-        loss=solution.value,
-        hessian=expand(solution.hessian, free),
-        information=information,
-        omitted=~free,
-        unbounded=np.zeros((len(free), 0)),
-        identified=free,
-        n_iter=solution.n_iter,
-        converged=solution.converged,
-    )
-    unpenalised = free & ~penalty.penalised
-    if is_positive(submatrix(result.hessian - _COLLAPSED * information, unpenalised)):
-        return result
-    if options.tol > Options.tol and result.converged:
-        return estimate(
-            likelihood, batches, penalty, replace(options, tol=Options.tol), start, warm=warm
-        )
-    return _with_separation(result, likelihood, batches, unpenalised)
+    start = parameters.complete(parameters.penalty.within_bounds(start))
+    objective = Objective(likelihood, batches, parameters, start, parameters.free & ~omitted)
+    known = None if curvature is None else HeadStart(objective.narrow(curvature))
+    return objective.estimate(objective.solve(information, options, known), information)
 
 
-def _identify(
-    likelihood: ConcaveLikelihood, batches: Batches[Any], penalty: Penalty
-) -> tuple[FloatArray, BoolArray, Batches[Any] | None]:
-    """Return the information, the terms to estimate, and pilot batches that identify them too."""
-    pilot = _pilot(batches, len(penalty.l1))
-    information = _structure(likelihood, pilot or batches)
-    free = _estimable(information, penalty)
-    # What part of the data identifies, all of it does; only a gap needs a second look.
-    if pilot is None or free.all():
-        return information, free, pilot
-    information = _structure(likelihood, batches)
-    free_in_all = _estimable(information, penalty)
-    return information, free_in_all, pilot if (free == free_in_all).all() else None
-
-
-def _if_near(
-    rough: Solution, objective: Callable[[FloatArray, bool], Loss], penalty: Penalty
-) -> HeadStart | None:
-    """Try a pilot's fit on all cases; None if it misleads, as when it missed an outlier."""
-    if not rough.converged:
-        return None
-    loss = objective(rough.params, False)
-    try:
-        step = penalty.newton_step(rough.params, loss.gradient, rough.hessian)
-    except np.linalg.LinAlgError:
-        return None
-    return HeadStart(rough.hessian, loss) if step @ rough.hessian @ step < _PILOT_REACH**2 else None
-
-
-def _pilot(batches: Batches[Any], n_terms: int) -> Batches[Any] | None:
-    """Pick the batches of a rough first fit; None if that would not pay."""
-    if batches.count() < _PILOT_STEP // 2:
-        return None
-    pilot = batches.every(_PILOT_STEP)
-    return pilot if _count_cases(pilot) >= _PILOT_CASES_PER_TERM * n_terms else None
-
-
-def _count_cases(batches: Batches[Any]) -> int:
-    return batches.sum(lambda batch: batch.sets.n_cases)
-
-
-def negligible_weight(batches: Batches[Any]) -> float:
-    """Return the weighted probability below which a fit has ruled an outcome out."""
-    return _NEGLIGIBLE * batches.sum(lambda batch: batch.sets.total_weight)
-
-
-def _structure(likelihood: ConcaveLikelihood, batches: Batches[Any], *args: Any) -> FloatArray:
-    hessian = batches.sum(likelihood.structure, *args).mean().hessian
-    assert hessian is not None
-    return hessian
-
-
-def _estimable(information: FloatArray, penalty: Penalty) -> BoolArray:
-    """Mark the terms to estimate; a penalty settles the collinearity of its own terms."""
-    free, unpenalised = np.diag(information) > 0, ~penalty.penalised
-    free[unpenalised] = independent_columns(submatrix(information, unpenalised))
-    return free
-
-
-def _with_separation(
-    result: Estimate, likelihood: ConcaveLikelihood, batches: Batches[Any], suspects: BoolArray
+def extend(
+    logit: Estimate,
+    likelihood: Likelihood,
+    batches: Batches[Any],
+    parameters: Parameters,
+    start: FloatArray,
+    options: Options,
+    *,
+    information: FloatArray,
+    omitted: BoolArray,
+    curvature: FloatArray | None = None,
 ) -> Estimate:
-    """Find the directions that only the outcomes which the fit rules out speak of."""
-    remaining = _structure(likelihood, batches, result.params, negligible_weight(batches))
-    kept = suspects.copy()
-    kept[suspects] = independent_columns(submatrix(remaining, suspects))
-    lost = suspects & ~kept
+    """Like `maximize`, for terms that are a fitted logit's and then some more.
 
-    directions = np.eye(len(kept))[:, lost]
-    directions[kept] = -solve_positive(submatrix(remaining, kept), remaining[np.ix_(kept, lost)])
-    size = np.abs(directions) * np.sqrt(np.diag(result.information))[:, None]
-    directions[size < 1e-7 * size.max(axis=0, initial=0)] = 0.0
-    return replace(result, unbounded=directions, identified=result.identified & ~lost)
+    What the logit could not estimate, this model cannot either: its omitted terms, and one
+    term for each direction of separation, stay at their starting values. `omitted` marks
+    the extra terms that do too. `information` may be the diagonal of the extra terms alone.
+    """
+    if information.ndim == 1:
+        information = block_diag(logit.information, np.diag(information))
+    held = parameters.free[: len(logit.params)] & ~logit.identified & ~logit.on_bound
+    found = maximize(
+        likelihood,
+        batches,
+        parameters,
+        start,
+        options,
+        information=information,
+        omitted=np.append(held, omitted),
+        curvature=curvature,
+    )
+    return replace(
+        found,
+        omitted=np.append(logit.omitted, omitted) & parameters.free,
+        unbounded=np.pad(logit.unbounded, [(0, len(omitted)), (0, 0)]),
+    )

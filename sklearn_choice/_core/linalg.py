@@ -57,6 +57,14 @@ def submatrix(matrix: FloatArray, kept: BoolArray) -> FloatArray:
 
 def inverse_on(matrix: FloatArray, kept: BoolArray) -> FloatArray:
     """Invert the marked rows and columns, and put zeros elsewhere."""
-    inverse = np.zeros(matrix.shape)
-    inverse[np.ix_(kept, kept)] = solve_positive(submatrix(matrix, kept), np.eye(kept.sum()))
-    return (inverse + inverse.T) / 2
+    inverse = solve_positive(submatrix(matrix, kept), np.eye(kept.sum()))
+    return expand((inverse + inverse.T) / 2, kept)
+
+
+def expand(matrix: FloatArray, kept: BoolArray) -> FloatArray:
+    """Undo `submatrix`, with zeros in the other rows and columns."""
+    if kept.all():
+        return matrix
+    result = np.zeros((len(kept), len(kept)))
+    result[np.ix_(kept, kept)] = matrix
+    return result

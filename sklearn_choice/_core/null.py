@@ -11,12 +11,11 @@ from scipy.sparse.csgraph import connected_components
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block, cases_per_block
-from sklearn_choice._core.estimation import mean_loss
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.penalty import Penalty
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax
-from sklearn_choice._core.solver import Options, minimize
+from sklearn_choice._core.solver import Loss, Options, minimize
 from sklearn_choice._core.specific import specific_design
 from sklearn_choice._typing import FloatArray, IntArray
 
@@ -178,7 +177,9 @@ def _constant_blocks(
 def _fit_constants(
     blocks: Batches[Block], start: FloatArray, shares: FloatArray
 ) -> tuple[FloatArray, float]:
-    objective = mean_loss(Logit(), blocks, np.ones(len(start), dtype=bool))
+    def objective(params: FloatArray, with_hessian: bool) -> Loss:
+        return blocks.sum(Logit().loss, params, with_hessian).mean()
+
     if len(start) <= _MAX_NEWTON:
         solution = minimize(objective, start, np.diag(shares), Penalty.none(len(start)), Options())
         return solution.params, solution.value

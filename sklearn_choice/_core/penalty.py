@@ -1,6 +1,7 @@
-"""The elastic net, and the minimum of a quadratic under it."""
+"""The elastic net and bounds, and the minimum of a quadratic under them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,28 +11,40 @@ from sklearn_choice._typing import BoolArray, FloatArray
 
 @dataclass(frozen=True)
 class Penalty:
-    """``l1 @ abs(params) + l2 @ params**2 / 2``, with one strength per parameter."""
+    """``l1 @ abs(params) + l2 @ params**2 / 2`` within bounds, all given per parameter."""
 
     l1: FloatArray
     l2: FloatArray
+    lower: FloatArray
+    upper: FloatArray
 
     @classmethod
-    def elastic_net(cls, alpha: float, l1_ratio: float, penalised: BoolArray) -> "Penalty":
-        return cls(alpha * l1_ratio * penalised, alpha * (1.0 - l1_ratio) * penalised)
+    def lasso(cls, l1: FloatArray) -> "Penalty":
+        return cls(l1, np.zeros(len(l1)), np.full(len(l1), -np.inf), np.full(len(l1), np.inf))
 
     @classmethod
     def none(cls, n_params: int) -> "Penalty":
-        return cls(np.zeros(n_params), np.zeros(n_params))
+        return cls.lasso(np.zeros(n_params))
 
     @property
     def penalised(self) -> BoolArray:
         return self.l1 + self.l2 > 0
 
+    @cached_property
+    def is_smooth(self) -> bool:
+        return not (self.l1.any() or np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
+
     def __call__(self, params: FloatArray) -> float:
         return float(self.l1 @ np.abs(params) + self.l2 @ params**2 / 2)
 
     def __getitem__(self, kept: BoolArray) -> "Penalty":
-        return Penalty(self.l1[kept], self.l2[kept])
+        return Penalty(self.l1[kept], self.l2[kept], self.lower[kept], self.upper[kept])
+
+    def within_bounds(self, params: FloatArray) -> FloatArray:
+        return params if self.is_smooth else params.clip(self.lower, self.upper)
+
+    def on_bound(self, params: FloatArray) -> BoolArray:
+        return (params <= self.lower) | (params >= self.upper)
 
     def newton_step(
         self, params: FloatArray, gradient: FloatArray, hessian: FloatArray
@@ -39,33 +52,34 @@ class Penalty:
         """Step to the minimum of the penalty plus the loss's quadratic approximation."""
         gradient = gradient + self.l2 * params
         hessian = hessian + np.diag(self.l2)
-        if not self.l1.any():
+        if self.is_smooth:
             return solve_positive(hessian, -gradient)
-        return _lasso_minimum(params, gradient, hessian, self.l1) - params
+        return self._minimum(params, gradient, hessian) - params
 
-
-def _lasso_minimum(
-    start: FloatArray, gradient: FloatArray, hessian: FloatArray, l1: FloatArray
-) -> FloatArray:
-    """Minimise a quadratic plus an L1 penalty exactly, by an active set of signs."""
-    params, signs = start.copy(), np.sign(start)
-    # Each round lowers the objective; the limit only stops cycles caused by rounding.
-    for _ in range(10 * len(start) + 10):
-        active = (signs != 0) | (l1 == 0)
-        slope = gradient + hessian @ (params - start) + l1 * signs
-        step = np.zeros(len(start))
-        step[active] = solve_positive(hessian[np.ix_(active, active)], -slope[active])
-        crossing = np.flatnonzero((l1 > 0) & (signs * (params + step) < 0))
-        if len(crossing):
-            fractions = -params[crossing] / step[crossing]
-            params += fractions.min() * step
-            reached = crossing[fractions == fractions.min()]
-            params[reached] = signs[reached] = 0.0
-            continue
-        params += step
-        slope = gradient + hessian @ (params - start)
-        entering = ~active & (np.abs(slope) > l1 * (1 + 1e-9))
-        if not entering.any():
-            break
-        signs[entering] = -np.sign(slope[entering])
-    return params
+    def _minimum(self, start: FloatArray, gradient: FloatArray, hessian: FloatArray) -> FloatArray:
+        """Minimise exactly, by an active set: the others rest on a bound, or on a lasso's 0."""
+        l1, params, side = self.l1, start.copy(), np.sign(start)
+        active = ~self.on_bound(start) & ((start != 0) | (l1 == 0))
+        # Each round lowers the objective; the limit only stops cycles caused by rounding.
+        for _ in range(10 * len(start) + 10):
+            slope = gradient + hessian @ (params - start) + l1 * side
+            step = np.zeros(len(start))
+            step[active] = solve_positive(hessian[np.ix_(active, active)], -slope[active])
+            reach = self.within_bounds(np.where(l1 * side * (params + step) < 0, 0, params + step))
+            crossing = np.flatnonzero(active & (reach != params + step))
+            if len(crossing):
+                fractions = (reach - params)[crossing] / step[crossing]
+                params += fractions.min() * step
+                reached = crossing[fractions == fractions.min()]
+                params[reached], active[reached] = reach[reached], False
+                continue
+            params += step
+            slope = gradient + hessian @ (params - start)
+            above, below = np.where(params >= 0, 1, -1), np.where(params > 0, 1, -1)
+            rising = ~active & (params < self.upper) & (slope + l1 * above < -1e-9 * l1)
+            falling = ~active & (params > self.lower) & (slope + l1 * below > 1e-9 * l1)
+            if not (rising.any() or falling.any()):
+                break
+            side = np.where(rising, above, np.where(falling, below, side))
+            active |= rising | falling
+        return params

@@ -109,6 +109,7 @@ def minimize(
         step, damping = _bounded_step(
             params, loss.gradient, curvature, information, penalty, radius
         )
+        moved = penalty.within_bounds(params + step)
         length = float(np.sqrt(step @ information @ step))
         gain = abs(float(step @ curvature @ step + penalty.l2 @ step**2) + damping * length**2)
         rate = gain / last_gain if last_gain > 0 else 0.0
@@ -116,14 +117,14 @@ def minimize(
             print(f"Iteration {n_iter}: mean loss {loss.value:.12f}, step {np.sqrt(gain):.2e}")
         if exact and (gain <= options.tol**2 or (gain < _STALLED_GAIN and rate > 0.1)):
             # The last step goes unchecked, so skip one that is long for all its small gain.
-            params = params + step if length < _SAFE_LENGTH else params
+            params = moved if length < _SAFE_LENGTH else params
             converged = damping <= _SLIGHT_DAMPING
             break
 
         slow = rate > options.refresh_above or (exact and gain > 0.01 and last_gain == np.inf)
         next_gain = gain * (gain if exact else min(rate, 1.0) or 1e-3)
-        trial = objective(params + step, slow or next_gain <= options.tol**2)
-        before, after = loss.value + penalty(params), trial.value + penalty(params + step)
+        trial = objective(moved, slow or next_gain <= options.tol**2)
+        before, after = loss.value + penalty(params), trial.value + penalty(moved)
         if after <= before - 1e-4 * gain + 1e-14 * (1 + abs(before)):
             if trial.hessian is None:
                 curvature = _bfgs_update(
@@ -135,7 +136,7 @@ def minimize(
             # A damped step along which the loss fell as fast as at its start was too short.
             too_short = damping > 0 and before - after > 0.9 * gain
             radius = 10 * radius if too_short else max(radius, 4 * length)
-            params, loss, last_gain = params + step, trial, gain
+            params, loss, last_gain = moved, trial, gain
         elif exact:
             radius, last_gain = length / 4, np.inf
         else:

@@ -3,17 +3,11 @@
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import cases_per_block
 from sklearn_choice._core.deletion.leverage import Weighting
-from sklearn_choice._core.logit import Logit
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import ChoiceData
 from sklearn_choice._design.encode import Encoder
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data
-
-
-def is_plain_logit(results: Results) -> bool:
-    """Tell a binary, multinomial or conditional logit from the other families."""
-    return type(results.family) is Logit and not results.design.spec.several_chosen
 
 
 def read_casewise(results: Results, X: Data, y: Data, metadata: Metadata) -> ChoiceData:

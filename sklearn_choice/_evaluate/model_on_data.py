@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import indexable
 
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.predictions import Predictions, null_for_many_labels
 from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.labels import positions_in
@@ -109,14 +110,19 @@ class ModelOnData:
         return name.removeprefix("remainder__")
 
     @cached_property
+    def parameters(self) -> Parameters:
+        """The table of the terms, with `column_name` for each feature."""
+        table, names = self.results.parameters, []
+        columns: list[Name] = []
+        for (name, label), feature in zip(table.names, table.columns, strict=True):
+            known = None if feature is None else self.column_name(feature)
+            names.append((name.replace(feature_name(feature), known, 1) if known else name, label))
+            columns.append(known)
+        return replace(table, names=names, columns=columns)
+
+    @property
     def term_names(self) -> list[Term]:
-        """The names of the terms, with `column_name` for each feature."""
-        names = list(self.results.names)
-        for place, feature in enumerate(self.results.design.terms.features):
-            if feature is not None:
-                level = names[place][0].removeprefix(feature_name(feature))
-                names[place] = (self.column_name(feature) + level, names[place][1])
-        return names
+        return self.parameters.names
 
     @cached_property
     def table(self) -> Table:

@@ -1,14 +1,16 @@
 """The predictions and the score of every family that gives choice probabilities."""
 
 import warnings
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
+from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.family import Family
 from sklearn_choice._core.predictions import (
     Predicted,
     Predictions,
@@ -17,9 +19,12 @@ from sklearn_choice._core.predictions import (
     most_probable,
 )
 from sklearn_choice._core.softmax import log_complement
+from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._data.spec import Metadata
+from sklearn_choice._design.design import ChoiceData
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._results.family import Family
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
@@ -30,8 +35,12 @@ _LARGEST_LOG_ODDS = 1e6
 _ROWS = {"groups": True, "alternatives": True}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ChoiceClassifier(ClassifierMixin, ChoiceModel):
     """A choice model whose family gives probabilities."""
+
+    fit_intercept: bool = True
+    base_alternative: Any = None
 
     __metadata_request__fit = __metadata_request__score = _ROWS | {"sample_weight": True}
     __metadata_request__predict = __metadata_request__decision_function = _ROWS
@@ -188,12 +197,12 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         )
 
     @property
+    def classes_(self) -> NDArray[Any]:
+        return self._fitted().design.classes
+
+    @property
     def _is_wide(self) -> bool:
         return self._fitted().design.spec.layout == "wide"
-
-    def _publish(self, results: Results) -> None:
-        super()._publish(results)
-        self.classes_ = results.design.classes
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
         results, data = self._fitted(), self._read(X, None, metadata)
@@ -239,7 +248,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
                 return Predicted(block.sets, family.log_proba(block, params))
             return _predict_seen(family, params, n_seen, block)
 
-        return Predictions(
+        predictions = Predictions(
             data.blocks.map(predict),
             data.alternatives,
             data.shape,
@@ -250,6 +259,41 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
                 "base_alternative": results.design.terms.base,
             },
         )
+        if not family.has_panel:
+            return predictions
+        joint = partial(_joint_log_likelihood, results, data, predictions, n_seen)
+        return replace(predictions, joint_log_likelihood=joint)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EitherLayoutClassifier(ChoiceClassifier):
+    """A classifier of long or wide data, whose alternatives have attributes."""
+
+    case: Any = None
+    alternative: Any = None
+    case_specific: Any = "auto"
+    alternative_specific: Any = None
+    availability: Any = None
+    offset: Any = None
+    layout: str = "long"
+    attributes: Any = None
+
+
+def _joint_log_likelihood(
+    results: Results, data: ChoiceData, predictions: Predictions, n_seen: int | None
+) -> float:
+    """Return the log-likelihood of each person's choices together, as a mean per case."""
+    require_one_per_person(data.observations, "weight")
+    blocks, unseen = data.blocks, 0.0
+    if n_seen is not None:
+        # The panels leave out choices that the fit never saw; they count as predicted.
+        blocks = blocks.map(Block.among_first, n_seen)
+        unseen = predictions.mean(
+            lambda sets, log_proba: sets.at_chosen(log_proba) * (sets.chosen_alternative >= n_seen)
+        )
+    with blas_threads_for(0):
+        total = results.family.log_likelihood(blocks, results.params)
+    return total / predictions.total_weight + unseen
 
 
 def _beside(first: FloatArray, second: FloatArray) -> FloatArray:

@@ -6,48 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._core.family import Scores
-from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._core.linalg import solve_positive, submatrix
+from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.census import Census
 from sklearn_choice._design.design import Design
+from sklearn_choice._results.family import Family
 from sklearn_choice._results.indices import Gain
+from sklearn_choice._results.uncertainty import Uncertainty
 from sklearn_choice._typing import BoolArray, FloatArray, Term
-from sklearn_choice._words import first_few, term_name
-
-
-@dataclass(frozen=True)
-class Maximum:
-    """What a model family hands back from the training data."""
-
-    #: Gives probabilities at any parameters: a `Family`, for a classifier.
-    family: Any
-    estimate: Estimate
-    penalty: Penalty
-    #: The likelihood that was maximised, and its batches: the sandwich needs its scores.
-    likelihood: Scores
-    batches: Batches[Any]
-    #: The parameters that follow the design's terms, such as scales or spreads.
-    extra_terms: list[Term] = field(default_factory=list)
-    #: The positions of terms whose parameter is the mean of a coefficient's logarithm.
-    log_terms: list[int] = field(default_factory=list)
-    #: The positions of parameters that ended on a bound, where no error is valid.
-    on_bound: list[int] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Uncertainty:
-    """The covariance of the parameters, or the reason why there is none."""
-
-    #: "hessian", "robust" or "cluster".
-    kind: str
-    #: Zero for omitted terms. Under separation, right for whatever has an estimate.
-    covariance: FloatArray | None
-    n_clusters: int | None = None
-    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,73 +24,109 @@ class Results:
 
     design: Design
     census: Census
-    family: Any
-    names: list[Term]
-    #: See `Maximum` for these two.
-    log_terms: list[int]
-    on_bound: list[int]
+    family: Family
+    parameters: Parameters
     estimate: Estimate
-    penalty: Penalty
     uncertainty: Uncertainty
     n_cases: float
     log_likelihood_null: float
-    #: That of this model without its slopes, against which the LR test runs.
+    #: That of this model without its slopes, against which the LR test runs; NaN if the
+    #: constraints rule that model out.
     log_likelihood_no_slopes: float
+    #: The warnings of the fit, which the summary repeats.
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[Term]:
+        return self.parameters.names
 
     @property
     def params(self) -> FloatArray:
-        """The coefficients of the centred columns, which the engine works with."""
+        """The coefficients of the centred columns, which the family works with."""
         return self.estimate.params
 
     @cached_property
     def coefficients(self) -> FloatArray:
-        return self.design.terms.to_coefficients(self.params)
+        return self.parameters.to_coefficients(self.params)
 
     @cached_property
     def covariance(self) -> FloatArray:
         """The covariance of the coefficients; NaN for terms without a standard error."""
-        convert, covariance = self.design.terms.to_coefficients, self.uncertainty.covariance
+        convert, covariance = self.parameters.to_coefficients, self.uncertainty.covariance
         if covariance is None:
-            return np.full((len(self.names),) * 2, np.nan)
+            return np.broadcast_to(np.nan, (len(self.names),) * 2)
         covariance = convert(convert(covariance).T)
-        unknown = self.omitted | self.separated
-        unknown[self.on_bound] = True
+        unknown = self.status != ""
         covariance[unknown] = covariance[:, unknown] = np.nan
         return covariance
 
+    @cached_property
+    def status(self) -> Any:
+        """Why each term has no standard error of its own; "" where nothing is amiss."""
+        causes = {
+            "fixed": self.parameters.is_fixed,
+            "omitted": self.omitted,
+            "separated": self.separated,
+            "at bound": self.on_bound,
+        }
+        return np.select(list(causes.values()), list(causes), "")
+
     @property
     def omitted(self) -> BoolArray:
-        return self.estimate.omitted
+        return self.estimate.omitted[self.parameters.tie]
+
+    @property
+    def on_bound(self) -> BoolArray:
+        return self.estimate.on_bound[self.parameters.tie]
 
     @cached_property
     def separated(self) -> BoolArray:
         """The coefficients that have no finite estimate."""
-        terms, directions = self.design.terms, self.estimate.unbounded
+        parameters, directions = self.parameters, self.estimate.unbounded
         size = np.abs(directions)
-        size[: terms.n_constants] += np.abs(terms.shift) @ size[: len(terms)]
-        moved = np.abs(terms.to_coefficients(directions)) > 1e-7 * size
+        size[parameters.shifted] += np.abs(parameters.shift) @ size
+        moved = np.abs(parameters.to_coefficients(directions)) > 1e-7 * size
         return moved.any(axis=1) & ~self.omitted
+
+    @cached_property
+    def omitted_directions(self) -> FloatArray:
+        """A column per omitted term: it, less the mix of kept terms that it repeats."""
+        parameters, omitted = self.parameters, self.estimate.omitted
+        directions = np.zeros((len(omitted), np.count_nonzero(omitted)))
+        directions[omitted, np.arange(directions.shape[1])] = 1.0
+        if omitted.any() and not self.penalised:
+            information = parameters.to_free(self.estimate.information)
+            kept = parameters.free & ~omitted & self.of_utility
+            mix = solve_positive(submatrix(information, kept), information[np.ix_(kept, omitted)])
+            directions[kept] = -mix
+        return parameters.to_terms(directions)
+
+    def repeated_by(self, omitted: BoolArray) -> BoolArray:
+        """Mark the kept terms that are collinear with some of the omitted ones."""
+        directions = self.omitted_directions[:, omitted[self.estimate.omitted]]
+        sizes = np.abs(directions) * np.sqrt(np.abs(self.estimate.information.diagonal()))[:, None]
+        return (sizes > 1e-5 * sizes.max(axis=0, initial=0.0)).any(axis=1) & ~self.omitted
 
     @property
     def is_slope(self) -> BoolArray:
-        return np.arange(len(self.names)) >= self.design.terms.n_constants
+        """All terms but the constants."""
+        return ~self.parameters.of_kind(Kind.CONSTANT)
 
     @property
-    def is_extra(self) -> BoolArray:
-        """The family's own parameters, such as scales or spreads."""
-        return np.arange(len(self.names)) >= len(self.design.terms)
+    def of_utility(self) -> BoolArray:
+        """The terms that belong to a column of utility, unlike scales or spreads."""
+        return self.parameters.of_kind(Kind.CONSTANT, Kind.SLOPE, Kind.LOG_SLOPE)
 
     @property
-    def is_linear(self) -> BoolArray:
-        """The terms whose parameter multiplies a column of utility."""
-        linear = ~self.is_extra
-        linear[self.log_terms] = False
-        return linear
+    def is_log_odds(self) -> BoolArray:
+        """The terms whose exponential is an odds ratio."""
+        return self.parameters.of_kind(Kind.CONSTANT, Kind.SLOPE, Kind.MEMBERSHIP)
 
     @property
     def estimated(self) -> BoolArray:
-        """The terms that count: neither omitted nor set to zero by the penalty."""
-        return ~self.omitted & ~(self.penalty.penalised & (self.params == 0))
+        """The terms that count: free, and neither omitted nor set to zero by the penalty."""
+        zeroed = self.parameters.penalty.penalised & (self.params == 0)
+        return self.parameters.free & ~self.omitted & ~zeroed
 
     @property
     def n_params(self) -> int:
@@ -145,7 +149,7 @@ class Results:
 
     @property
     def penalised(self) -> bool:
-        return bool(self.penalty.penalised.any())
+        return bool(self.parameters.penalty.penalised.any())
 
     @property
     def frequency_weights(self) -> bool:
@@ -164,35 +168,21 @@ class Results:
             return "has sampling weights"
         return None if self.design.spec.cluster is None else "has clusters"
 
-    def position(self, term: Any) -> int:
-        """Find a term that is named as ``"price"`` or ``("time", "car")``."""
-        key = term if isinstance(term, tuple) else (term, "")
-        if key in self.names:
-            return self.names.index(key)
-        own = [name for name in self.names if name[0] == term]
-        if len(own) == 1:
-            return self.names.index(own[0])
-        if own:
-            raise ValueError(
-                f"{term!r} has one term per alternative. Name one, such as {own[0]!r}."
-            )
-        raise ValueError(
-            f"The model has no term {term!r}. Its terms are "
-            f"{first_few(map(term_name, self.names), 20, quote=False)}."
-        )
-
-    def table(self, confidence: float = 0.95) -> pd.DataFrame:
+    def table(self, confidence: float = 0.95, odds_ratios: bool = False) -> pd.DataFrame:
         """Tabulate the coefficients with their errors, tests and intervals."""
-        coef, std_err = self.coefficients, np.sqrt(np.diag(self.covariance))
-        margin = normal_quantile(confidence) * std_err
-        with np.errstate(divide="ignore", invalid="ignore"):
-            z = coef / std_err
+        coef, std_err = self.coefficients, np.sqrt(self.covariance.diagonal())
+        margin = self.uncertainty.quantile(confidence) * std_err
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            z, lower, upper = coef / std_err, coef - margin, coef + margin
+            if odds_ratios:
+                values = np.array([coef, lower, upper])
+                coef, lower, upper = np.where(self.is_log_odds, np.exp(values), values)
+                std_err = np.where(self.is_log_odds, std_err * coef, std_err)
+        first = "odds_ratio" if odds_ratios else "coef"
         return pd.DataFrame(
-            np.column_stack(
-                [coef, std_err, z, 2 * special.ndtr(-np.abs(z)), coef - margin, coef + margin]
-            ),
+            np.column_stack([coef, std_err, z, self.uncertainty.p_value(z), lower, upper]),
             index=term_index(self.names),
-            columns=["coef", "std_err", "z", "p_value", "ci_lower", "ci_upper"],
+            columns=[first, "std_err", "z", "p_value", "ci_lower", "ci_upper"],
         )
 
 
@@ -209,10 +199,3 @@ def term_index(names: list[Term]) -> pd.MultiIndex:
         names=["feature", "alternative"],
         verify_integrity=False,
     )
-
-
-def normal_quantile(confidence: float) -> float:
-    """Return the half-width of a normal interval in standard errors."""
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
-    return float(special.ndtri((1 + confidence) / 2))

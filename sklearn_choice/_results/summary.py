@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from sklearn_choice._data.wide import WideReader
 from sklearn_choice._data.wide_columns import role_stem
 from sklearn_choice._design.design import Design
@@ -23,25 +25,20 @@ from sklearn_choice._results.results import Results
 from sklearn_choice._words import counted, first_few
 
 
-def summarise(
-    title: str,
-    results: Results,
-    confidence: float,
-    notes: Sequence[str] = (),
-    more_tests: Sequence[ChiSquaredTest] = (),
-    more_sections: Sequence[Section] = (),
-) -> Report:
+def summarise(title: str, results: Results, confidence: float) -> Report:
     """Lay out the sample, the coefficients, the tests and the fit indices."""
-    tests = [*_slope_tests(results), *more_tests]
+    family = results.family
+    tests = [*_slope_tests(results), *family.tests(results)]
     sections = [
         _sample(results),
         _coefficients(results, confidence),
-        *more_sections,
+        *family.sections(results),
         tests_section(tests),
         _fit(results),
     ]
     notes = [
-        *notes,
+        *results.warnings,
+        *family.notes(results),
         *_notes(results),
         *(test.note for test in tests if test.note),
         MCFADDEN_READING,
@@ -82,12 +79,29 @@ def coding_notes(design: Design) -> list[str]:
 
 
 def tests_section(tests: Sequence[ChiSquaredTest]) -> Section:
-    """Tabulate chi-squared tests."""
-    rows = [
-        (test.name, number(test.statistic, 2) or "undefined", str(test.df), p_value(test.p_value))
-        for test in tests
-    ]
-    return Section(("Test", "chi²", "df", "p"), rows)
+    """Tabulate the tests of one fit, which are all chi-squared or all F."""
+    rows, df_denominator = [], next((test.df_denominator for test in tests), None)
+    for test in tests:
+        statistic = test.statistic / test.df if df_denominator else test.statistic
+        df = f"{test.df}, {df_denominator}" if df_denominator else str(test.df)
+        rows.append((test.name, number(statistic, 2) or "undefined", df, p_value(test.p_value)))
+    return Section(("Test", "F" if df_denominator else "chi²", "df", "p"), rows)
+
+
+def no_slopes_row(results: Results, null: float) -> list[tuple[str, str]]:
+    """Show the null of the LR test, where that is not the `null` of the indices."""
+    own = results.log_likelihood_no_slopes
+    if results.why_no_lr_test or np.isnan(own) or np.isclose(own, null, rtol=1e-9):
+        return []
+    name = null_name(
+        constants=results.design.terms.n_constants > 0,
+        offset=results.design.spec.offset is not None,
+    )
+    if (
+        results.parameters.is_constrained & (results.parameters.is_fixed | ~results.is_slope)
+    ).any():
+        name = "no free slopes"
+    return [(f"Null of the LR test ({name})", number(own))]
 
 
 def _sample(results: Results) -> Section:
@@ -116,15 +130,12 @@ def _sample(results: Results) -> Section:
 
 def _coefficients(results: Results, confidence: float) -> Section:
     rows = []
-    for (feature, alternative), values, omitted, separated in zip(
-        results.names,
-        results.table(confidence).to_numpy(),
-        results.omitted,
-        results.separated,
-        strict=True,
+    table = results.table(confidence).to_numpy()
+    for (feature, alternative), values, status in zip(
+        results.names, table, results.status, strict=True
     ):
         coef, std_err, z, p, lower, upper = values
-        error = "(omitted)" if omitted else "(separated)" if separated else significant(std_err)
+        error = f"({status})" if status else significant(std_err)
         bounds = significant(lower), significant(upper)
         rows.append(
             (feature, str(alternative), significant(coef), error, number(z, 2), p_value(p), *bounds)
@@ -135,7 +146,7 @@ def _coefficients(results: Results, confidence: float) -> Section:
         "Alternative",
         "Coef.",
         "Std. err.",
-        "z",
+        "t" if results.uncertainty.df else "z",
         "p",
         f"{level} lower",
         f"{level} upper",
@@ -157,6 +168,7 @@ def _fit(results: Results) -> Section:
         ("Log-likelihood", number(results.log_likelihood)),
         (f"Null log-likelihood ({null_name_of(results)})", number(results.log_likelihood_null)),
     ]
+    rows += no_slopes_row(results, results.log_likelihood_null)
     if results.log_likelihood_null < 0:
         rows += [(TITLES[name], number(fit_index(name, results.gain))) for name in INDICES]
     if not results.penalised:
@@ -174,7 +186,7 @@ def _notes(results: Results) -> list[str]:
     if census.n_single:
         lacking = "outcome" if results.design.spec.several_chosen else "alternative"
         notes.append(f"Set aside {counted(census.n_single, 'case')} with only one {lacking}.")
-    notes += coding_notes(results.design)
+    notes += [*coding_notes(results.design), *_constraint_notes(results)]
     if results.uncertainty.covariance is None:
         notes.append(
             f"There are no standard errors or tests, because {results.uncertainty.reason}."
@@ -182,5 +194,19 @@ def _notes(results: Results) -> list[str]:
     elif results.why_no_lr_test is not None:
         notes.append(
             f"The model {results.why_no_lr_test}, so the Wald test stands in for the LR test."
+        )
+    return notes
+
+
+def _constraint_notes(results: Results) -> list[str]:
+    table = results.parameters
+    notes = [
+        f"Tied, so that they share one coefficient: {table.listed(table.tie == first)}."
+        for first in np.unique(table.tie[table.is_tied])
+    ]
+    if (bounded := results.on_bound & table.penalty.on_bound(results.params)).any():
+        notes.append(
+            f"At a bound: {table.listed(bounded)}. Such a term gets no standard error, and the "
+            "other terms' errors take it as fixed."
         )
     return notes

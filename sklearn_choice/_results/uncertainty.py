@@ -1,11 +1,47 @@
-"""Which covariance a fit gets."""
+"""The covariance of a fit, and the distribution that its tests and intervals use."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from sklearn_choice._core.covariance import cluster_meat, robust_meat, sandwich
-from sklearn_choice._core.linalg import inverse_on
 from sklearn_choice._design.training import Training
-from sklearn_choice._results.results import Maximum, Uncertainty
+from sklearn_choice._results.family import Maximum
+from sklearn_choice._typing import FloatArray
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The covariance of the parameters, or the reason why there is none."""
+
+    #: "hessian", "robust" or "cluster".
+    kind: str
+    #: Zero for terms that do not move. Under separation, right for whatever has an estimate.
+    covariance: FloatArray | None
+    n_clusters: int | None = None
+    reason: str = ""
+
+    @property
+    def df(self) -> int | None:
+        """The degrees of freedom of t and F; None where tests are normal and chi-squared."""
+        return None if self.n_clusters is None else self.n_clusters - 1
+
+    def quantile(self, confidence: float) -> float:
+        """Return the half-width of an interval in standard errors."""
+        normal = normal_quantile(confidence)
+        return float(special.stdtrit(self.df, (1 + confidence) / 2)) if self.df else normal
+
+    def p_value(self, z: FloatArray) -> FloatArray:
+        """Return the two-sided p-value of estimates that lie `z` standard errors from 0."""
+        return 2 * (special.stdtr(self.df, -np.abs(z)) if self.df else special.ndtr(-np.abs(z)))
+
+
+def normal_quantile(confidence: float) -> float:
+    """Return the half-width of a normal interval in standard errors."""
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must lie between 0 and 1, such as 0.95; got {confidence!r}.")
+    return float(special.ndtri((1 + confidence) / 2))
 
 
 def measure_uncertainty(maximum: Maximum, training: Training, cov_type: str) -> Uncertainty:
@@ -15,11 +51,11 @@ def measure_uncertainty(maximum: Maximum, training: Training, cov_type: str) -> 
     if cov_type == "auto":
         sampling = census.weighted and not frequency
         cov_type = "cluster" if spec.cluster is not None else "robust" if sampling else "hessian"
-    if maximum.penalty.penalised.any():
+    if maximum.parameters.penalty.penalised.any():
         reason = "a penalty (alpha > 0) biases the coefficients. Refit with alpha=0 for inference"
         return Uncertainty(cov_type, None, reason=reason)
     try:
-        bread = inverse_on(estimate.hessian * census.total_weight, estimate.identified)
+        bread = estimate.inverse_hessian(maximum.parameters) / census.total_weight
     except np.linalg.LinAlgError:
         reason = "the Hessian is not positive definite, so the fit is no strict maximum"
         return Uncertainty(cov_type, None, reason=reason)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_choice._results.results import normal_quantile
+from sklearn_choice._results.uncertainty import normal_quantile
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate

@@ -1,12 +1,14 @@
 """Coefficients as dots with intervals."""
 
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._results.results import Results, term_index
+from sklearn_choice._results.results import term_index
 from sklearn_choice._words import term_name
 from sklearn_choice.display._dots import draw_dots, row_names
 from sklearn_choice.display._folds import cv_parts, model_name
@@ -167,11 +169,15 @@ def _table(
     model: Any, terms: Any, constants: bool, confidence: float, odds_ratios: bool
 ) -> pd.DataFrame:
     fit = ModelOnData(model, caller="CoefficientDisplay")
-    results, table = fit.results, fit.estimator.coef_table(confidence, odds_ratios)
+    results, table = (
+        fit.results,
+        fit.estimator.coef_table(confidence, odds_ratios).rename(columns={"odds_ratio": "coef"}),
+    )
+    in_logs = results.parameters.of_kind(Kind.LOG_SLOPE)
     # A log-normal term's parameter must not pass for a coefficient, or share a row with one.
     table.index = term_index(
         [
-            (f"{feature}, log coefficient" if place in results.log_terms else feature, alternative)
+            (f"{feature}, log coefficient" if in_logs[place] else feature, alternative)
             for place, (feature, alternative) in enumerate(results.names)
         ]
     )
@@ -179,29 +185,16 @@ def _table(
     for note, marked in (("omitted", results.omitted), ("no finite estimate", results.separated)):
         table.loc[marked, ["coef", "note"]] = np.nan, note
     # Scales, spreads and the like are no log-odds.
-    drawable = np.arange(len(table)) < (len(results.design.terms) if odds_ratios else len(table))
-    drawable[results.log_terms] = not odds_ratios
+    drawable = results.is_log_odds | (not odds_ratios)
     if terms is None:
         slopes = drawable & results.is_slope
         return table[drawable if constants or not slopes.any() else slopes]
-    places = [*np.flatnonzero(~results.is_slope & constants), *_places(results, terms)]
+    named = map(results.parameters.positions, [terms] if isinstance(terms, str | tuple) else terms)
+    places = [*np.flatnonzero(~results.is_slope & constants), *chain.from_iterable(named)]
     if not places or not drawable[places].all():
         kind = "terms that have odds ratios" if odds_ratios else "some terms"
         raise ValueError(f"terms must name {kind}; got {terms!r}.")
     return table.iloc[list(dict.fromkeys(places))]
-
-
-def _places(results: Results, terms: Any) -> list[int]:
-    features = results.design.terms.features
-    places = []
-    for term in [terms] if isinstance(terms, str | tuple) else terms:
-        own = [
-            place
-            for place, name in enumerate(results.names)
-            if term == name[0] or term in features[place : place + 1]
-        ]
-        places += own or [results.position(term)]
-    return places
 
 
 def _log_axis(ax: Any) -> None:

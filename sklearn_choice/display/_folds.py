@@ -12,7 +12,6 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.predictions import Predicted, Predictions
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._results.diagnosis import listed_terms
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
@@ -126,6 +125,6 @@ def _covariance_to_draw_from(results: Results) -> FloatArray:
     if covariance is None:
         raise ValueError(f"n_simulations needs standard errors, but {results.uncertainty.reason}.")
     if results.separated.any():
-        names = listed_terms(results, results.separated)
+        names = results.parameters.listed(results.separated)
         raise ValueError(f"n_simulations cannot draw {names}: no finite estimate exists.")
     return covariance

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -153,9 +154,8 @@ def _all_terms(fits: list[ModelOnData]) -> list[Term]:
     """List constants, slopes and then each family's own terms, keeping features together."""
     stage: dict[Term, int] = {}
     for fit in fits:
-        terms = fit.results.design.terms
-        for place, name in enumerate(fit.term_names):
-            stage.setdefault(name, (place >= terms.n_constants) + (place >= len(terms)))
+        stages = fit.results.is_slope.astype(int) + ~fit.results.of_utility
+        stage.update(zip(fit.term_names, stages, strict=True))
     features = {feature: place for place, feature in enumerate(dict.fromkeys(f for f, _ in stage))}
     return sorted(stage, key=lambda name: (stage[name], features[name[0]]))
 
@@ -250,10 +250,12 @@ def _term_notes(fits: list[ModelOnData]) -> list[str]:
     notes = [
         f"For {fit.term_names[place][0]}, {fit.name} shows the mean of log(abs(coefficient))."
         for fit in fits
-        for place in fit.results.log_terms
+        for place in np.flatnonzero(fit.parameters.of_kind(Kind.LOG_SLOPE))
     ]
-    if not all(has_stars(fit, place) for fit in fits for place in range(len(fit.term_names))):
-        notes.append("A nest's lambda and a logarithm get no stars: for them 0 is not 'no effect'.")
+    if not all(has_stars(fit).all() for fit in fits):
+        notes.append(
+            "A scale (lambda) and a logarithm get no stars: for them 0 is not 'no effect'."
+        )
     bases = {fit.name: fit.results.design.terms.base for fit in fits}
     bases = {name: base for name, base in bases.items() if base is not None}
     if len(set(bases.values())) > 1:

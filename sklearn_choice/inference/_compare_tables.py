@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.indices import TITLES
 from sklearn_choice._results.report import Section, Starred, number, p_value, significant
-from sklearn_choice._typing import Term
+from sklearn_choice._typing import BoolArray, Term
 from sklearn_choice._words import term_name
 
 _STARS = (0.05, 0.01, 0.001)
@@ -66,20 +67,18 @@ def _fit_rows(fit: pd.DataFrame, names: list[str] | None) -> list[tuple[str, ...
     return [row for row in rows if any(row[1:])]
 
 
-def has_stars(fit: ModelOnData, place: int) -> bool:
-    """Zero is no hypothesis of interest for a nest's scale or the log of a coefficient."""
-    is_scale = place >= len(fit.results.design.terms) and fit.term_names[place][0] == "lambda"
-    return not (is_scale or place in fit.results.log_terms)
+def has_stars(fit: ModelOnData) -> BoolArray:
+    """Zero is no hypothesis of interest for a scale or the log of a coefficient."""
+    return ~fit.parameters.of_kind(Kind.SCALE, Kind.LOG_SLOPE)
 
 
 def _coefficient_cells(
     fit: ModelOnData, show: Callable[[float], str]
 ) -> dict[Term, tuple[Starred, str]]:
-    results, cells = fit.results, {}
+    results, starred, cells = fit.results, has_stars(fit), {}
     table = results.table()[["coef", "std_err", "p_value"]].to_numpy()
     for place, (coef, std_err, p) in enumerate(table):
-        n_stars = sum(p < cut for cut in _STARS) if has_stars(fit, place) else 0
-        error = "separated" if results.separated[place] else show(std_err)
-        error = "omitted" if results.omitted[place] else error
+        n_stars = sum(p < cut for cut in _STARS) if starred[place] else 0
+        error = results.status[place] or show(std_err)
         cells[fit.term_names[place]] = Starred(show(coef), n_stars), error and f"({error})"
     return cells

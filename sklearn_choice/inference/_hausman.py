@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from sklearn_choice._core.batches import Batches, blas_threads_for
-from sklearn_choice._core.estimation import Estimate, estimate
+from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.linalg import inverse_on, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
@@ -17,7 +18,6 @@ from sklearn_choice._data.spec import Metadata, as_list
 from sklearn_choice._design.encode import Encoder
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
-from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray
@@ -102,7 +102,7 @@ def hausman_mcfadden_test(
 
 def _check_model(fit: ModelOnData) -> None:
     estimator = fit.estimator
-    if not (isinstance(estimator, ChoiceClassifier) and isinstance(fit.results.family, Logit)):
+    if not fit.results.family.has_iia:
         raise TypeError(
             f"{_NAME} is for the conditional and multinomial logit, which assume independence "
             f"of irrelevant alternatives; got {type(estimator).__name__}."
@@ -136,7 +136,7 @@ def _refit(
     if not observations.sets:
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
     blocks = Batches(Encoder(observations, results.design.terms).blocks(keep=True))
-    refit = estimate(Logit(), blocks, results.penalty, Options())
+    refit = maximize_concave(Logit(), blocks, results.parameters, Options())
     if not (refit.converged or refit.unbounded.size):
         raise ValueError(f"The fit without {first_few(dropped)} did not converge.")
     return refit, sum(sets.total_weight for sets in observations.sets)
@@ -169,14 +169,16 @@ def _contrast(
     results: Results, refit: Estimate, weight: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return the change in what both fits estimate, and its covariance in each."""
-    full, free = results.estimate, ~refit.omitted
+    full, table = results.estimate, results.parameters
+    free, information = table.free & ~refit.omitted, table.to_free(refit.information)
     # A term that the refit omits is absorbed by the others: if the base goes, the remaining
     # constants turn into differences from a new one. This matrix does the same to the full fit.
-    absorb = inverse_on(refit.information, free) @ refit.information
+    absorb = inverse_on(information, free) @ information
     drift = np.abs(absorb @ full.unbounded) * np.sqrt(np.diag(full.information))[:, None]
     size = np.abs(full.unbounded).T @ np.sqrt(np.diag(full.information))
     compared = free & ~refit.unbounded.any(axis=1) & (drift <= 1e-7 * size).all(axis=1)
 
+    compared &= ~refit.on_bound & ~full.on_bound
     absorb = absorb[compared]
     restricted_covariance = inverse_on(refit.hessian * weight, refit.identified)
     full_covariance = inverse_on(full.hessian * results.n_cases, full.identified)

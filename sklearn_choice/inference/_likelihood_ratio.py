@@ -5,7 +5,7 @@ from typing import Any
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice.inference._comparable import require_comparable
-from sklearn_choice.inference._nesting import adds_spreads, why_not_nested
+from sklearn_choice.inference._nesting import lies_on_boundary, why_not_nested
 
 
 def likelihood_ratio_test(
@@ -84,8 +84,8 @@ def ratio_test(name: str, restricted: ModelOnData, full: ModelOnData) -> ChiSqua
     notes = []
     if not (restricted.has_names and full.has_names):
         notes.append("The columns have no names, so it is taken on trust that the models nest.")
-    if adds_spreads(restricted, full):
-        notes.append("A spread of zero lies on the boundary, so the p-value is conservative.")
+    if lies_on_boundary(restricted, full):
+        notes.append("A restricted term lies on its boundary, so the p-value is conservative.")
     if full.results.separated.any():
         notes.append("Some terms are separated, so the chi-squared distribution is rough.")
     small, large = restricted.results, full.results

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._design.terms import CONSTANT, Coding
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._words import term_name
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Effect:
 
 def why_not_nested(restricted: ModelOnData, full: ModelOnData) -> str | None:
     """Name something in the restricted model that the full model cannot reproduce."""
-    needed, offered = _effects(restricted, estimated_only=True), _effects(full)
+    needed, offered = _effects(restricted, used_only=True), _effects(full)
     if not (restricted.has_names and full.has_names):
         needed = {name: effect for name, effect in needed.items() if name is None}
     own_offset, full_offset = _offset(restricted), _offset(full)
@@ -49,12 +51,18 @@ def why_not_nested(restricted: ModelOnData, full: ModelOnData) -> str | None:
             return f"{full.name} lacks {'the constants' if name is None else repr(name)}"
         if not offered[name].contains(effect):
             return f"{full.name} lacks some terms of {name or CONSTANT!r}"
-    return _why_family_differs(restricted, full)
+    if lacking := full.results.family.lacks(restricted.results.family):
+        return f"compared with {restricted.name}, {full.name} lacks {lacking}"
+    return _why_constraints_differ(restricted, full)
 
 
-def adds_spreads(restricted: ModelOnData, full: ModelOnData) -> bool:
-    """Tell whether the restriction sets the spread of a random coefficient to zero."""
-    return bool(_setting(full, "random").keys() - _setting(restricted, "random").keys())
+def lies_on_boundary(restricted: ModelOnData, full: ModelOnData) -> bool:
+    """Tell whether the restriction holds a term at the end of its range, as a spread at 0."""
+    table = full.parameters
+    lower = np.where(table.of_kind(Kind.SPREAD), np.maximum(table.lower, 0.0), table.lower)
+    limited = table.free & (np.isfinite(lower) | np.isfinite(table.upper))
+    ranges = {place: _range(restricted, table, place) for place in np.flatnonzero(limited).tolist()}
+    return any(high <= lower[p] or low >= table.upper[p] for p, (low, high, _) in ranges.items())
 
 
 def _offset(fit: ModelOnData) -> Any:
@@ -62,13 +70,15 @@ def _offset(fit: ModelOnData) -> Any:
     return fit.column_name(offset) if isinstance(offset, str) else offset
 
 
-def _effects(fit: ModelOnData, *, estimated_only: bool = False) -> dict[str | None, Effect]:
+def _effects(fit: ModelOnData, *, used_only: bool = False) -> dict[str | None, Effect]:
     """Describe each feature's terms; the constants go by None."""
     results = fit.results
     terms, attributes = results.design.terms, getattr(results.design.reader, "attributes", {})
     owners: dict[Any, set[Any]] = {}
-    for place in np.flatnonzero(results.estimated[: len(terms)] | (not estimated_only)):
-        owners.setdefault(terms.features[place], set()).add(terms.names[place][1])
+    table = results.parameters
+    in_use = ~results.omitted & (table.fixed != 0)
+    for place in np.flatnonzero(results.of_utility & (in_use | (not used_only))):
+        owners.setdefault(table.columns[place], set()).add(table.names[place][1])
 
     effects: dict[str | None, Effect] = {}
     for coding in [Coding(None), *terms.codings]:
@@ -85,29 +95,33 @@ def _effects(fit: ModelOnData, *, estimated_only: bool = False) -> dict[str | No
     return effects
 
 
-def _why_family_differs(restricted: ModelOnData, full: ModelOnData) -> str | None:
-    """Compare nests and random coefficients; a plain logit is a special case of both."""
-    nests, full_nests = _nests(restricted), _nests(full)
-    if not nests <= full_nests:
-        return f"{full.name} lacks some nests of {restricted.name}"
-    tied = _setting(full, "shared_scale") and len(full_nests) > 1
-    if nests and tied and not (nests == full_nests and _setting(restricted, "shared_scale")):
-        return f"the nests of {full.name} share one scale"
-    random = _setting(restricted, "random")
-    if not random.items() <= _setting(full, "random").items():
-        return f"{full.name} lacks some random coefficients of {restricted.name}"
-    if len(random) > 1 and _setting(restricted, "correlated") and not _setting(full, "correlated"):
-        return f"{full.name} lacks the correlations of {restricted.name}"
-    if random and _setting(restricted, "panel") != _setting(full, "panel"):
-        return "their panels differ"
+def _why_constraints_differ(restricted: ModelOnData, full: ModelOnData) -> str | None:
+    """Find a constraint of the full model that the restricted one does not keep."""
+    table = full.parameters
+    constrained = np.flatnonzero(table.is_constrained).tolist()
+    if not constrained:
+        return None
+    bases = {fit.results.design.terms.base for fit in (restricted, full)}
+    if len(bases - {None}) > 1 and any(table.names[place][1] != "" for place in constrained):
+        return "their constraints refer to different base alternatives"
+    ranges = {place: _range(restricted, table, place) for place in constrained}
+    for place, (low, high, tie) in ranges.items():
+        name = term_name(table.names[place])
+        if table.is_fixed[place] and not low == high == table.fixed[place]:
+            return f"{full.name} fixes {name}"
+        if low < table.lower[place] or high > table.upper[place]:
+            return f"{full.name} has narrower bounds on {name}"
+        if (low, high, tie) != ranges[table.tie[place]]:
+            return f"{full.name} ties {name} to {term_name(table.names[table.tie[place]])}"
     return None
 
 
-def _nests(fit: ModelOnData) -> set[frozenset[Any]]:
-    members = _setting(fit, "nests").values()
-    return {frozenset(nest) for nest in members if not isinstance(nest, str) and len(nest) > 1}
-
-
-def _setting(fit: ModelOnData, name: str) -> Any:
-    """Return a parameter that only some families have; an empty dict if it is unset."""
-    return getattr(fit.estimator, name, None) or {}
+def _range(fit: ModelOnData, other: Parameters, place: int) -> tuple[float, float, int | None]:
+    """Return the values that a model allows another table's term, and the term's tie."""
+    table, (name, label) = fit.parameters, other.names[place]
+    own = table.find((name, label)) or table.find((name, ""))
+    if own and not table.is_fixed[own[0]]:
+        return table.lower[own[0]], table.upper[own[0]], table.tie[own[0]]
+    absent = 1.0 if name == _offset(fit) else other.neutral[place]
+    value = table.fixed[own[0]] if own else absent
+    return value, value, None

@@ -10,18 +10,19 @@ import pandas as pd
 
 from sklearn_choice._core.covariance import wald_statistic
 from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_slopes
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray
-from sklearn_choice._words import first_few, term_name
 
 
 def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredTest:
     """Test that terms, or linear combinations of them, are zero or have given values.
 
     It uses the model's own covariance, so it holds under sampling weights and clusters.
+    With G clusters the p-value is that of the F test with G - 1 degrees of freedom.
 
     Parameters
     ----------
@@ -77,16 +78,17 @@ def _test(results: Results, matrix: FloatArray, value: Any) -> ChiSquaredTest:
     if not (np.isfinite(matrix).all() and np.isfinite(values).all()):
         raise ValueError("The restrictions hold missing or infinite numbers.")
     testable, note = _testable(results, matrix)
-    used = np.count_nonzero(matrix[testable], axis=0) > 0
-    matrix, values = matrix[np.ix_(testable, used)], values[testable]
-
-    kept = _independent_rows(matrix)
-    if _independent_rows(np.column_stack([matrix, values])).sum() > kept.sum():
+    matrix, values = matrix[testable], values[testable]
+    distances, moving = matrix @ results.coefficients - values, _by_free_terms(results, matrix)
+    # What the fixed terms contribute moves to the other side of each restriction.
+    values = values - (matrix - moving) @ results.coefficients
+    used, kept = np.count_nonzero(moving, axis=0) > 0, _independent_rows(moving)
+    if _independent_rows(np.column_stack([moving, values])).sum() > kept.sum():
         raise ValueError("The restrictions contradict each other.")
-    matrix, values = matrix[kept], values[kept]
-    covariance = matrix @ submatrix(results.covariance, used) @ matrix.T
-    statistic = wald_statistic(matrix @ results.coefficients[used] - values, covariance)
-    return ChiSquaredTest("Wald test", statistic, len(matrix), note)
+    moving = moving[np.ix_(kept, used)]
+    covariance = moving @ submatrix(results.covariance, used) @ moving.T
+    statistic = wald_statistic(distances[kept], covariance)
+    return ChiSquaredTest("Wald test", statistic, len(moving), note, results.uncertainty.df)
 
 
 def _independent_rows(matrix: FloatArray) -> BoolArray:
@@ -97,21 +99,29 @@ def _independent_rows(matrix: FloatArray) -> BoolArray:
 
 
 def _testable(results: Results, matrix: FloatArray) -> tuple[BoolArray, str]:
-    """Refuse terms without an estimate, but pass over an omitted one among other terms."""
-
-    def listed(marked: BoolArray) -> str:
-        places = np.flatnonzero(marked & matrix.any(axis=0))
-        return first_few([term_name(results.names[place]) for place in places], quote=False)
-
-    if separated := listed(results.separated):
-        raise ValueError(
-            f"{separated} is separated and has no finite estimate. Use likelihood_ratio_test."
-        )
-    omitted = listed(results.omitted)
+    """Refuse terms without an estimate, but pass over an omitted or fixed one among others."""
+    listed, used = results.parameters.listed, matrix.any(axis=0)
+    for marked, fault in (
+        (results.separated, "is separated and has no finite estimate"),
+        (results.on_bound, "is at a bound, where it has no standard error"),
+    ):
+        if (marked & used).any():
+            raise ValueError(f"{listed(marked & used)} {fault}. Use likelihood_ratio_test.")
+    omitted = listed(results.omitted & used)
     testable = np.count_nonzero(matrix[:, results.omitted], axis=1) == 0
     if omitted and (not testable.any() or matrix[~testable][:, ~results.omitted].any()):
         raise ValueError(f"{omitted} was omitted from the model, so it cannot be tested.")
-    return testable, omitted and f"The test leaves out {omitted}, which the model omitted."
+    notes = [f"The test leaves out {omitted}, which the model omitted."] if omitted else []
+    settled = ~_by_free_terms(results, matrix).any(axis=1)
+    if imposed := listed(np.count_nonzero(matrix[settled], axis=0) > 0):
+        if not (testable & ~settled).any():
+            raise ValueError(f"The model's fixed= or tied= settles that about {imposed} already.")
+        notes.append(f"The test leaves out what fixed= or tied= settles about {imposed}.")
+    return testable & ~settled, " ".join(notes)
+
+
+def _by_free_terms(results: Results, matrix: FloatArray) -> FloatArray:
+    return np.array([results.parameters.to_free(row) for row in matrix])
 
 
 def _restrictions(fit: ModelOnData, terms: Any) -> FloatArray:
@@ -125,7 +135,7 @@ def _restrictions(fit: ModelOnData, terms: Any) -> FloatArray:
     if items and all(map(_is_numeric, items)):
         matrix = np.atleast_2d(np.array(items, dtype=float))
     else:
-        matrix = np.array([row for item in items for row in _rows(fit, item)])
+        matrix = np.array([row for item in items for row in _rows(fit.parameters, item)])
     if not matrix.any():
         raise ValueError("terms= holds no restriction. Leave it out to test all slopes.")
     if matrix.shape[1:] != (n_terms,):
@@ -140,7 +150,7 @@ def _is_one_term(fit: ModelOnData, terms: Any) -> bool:
     """Tell ``("time", "car")`` from a tuple of several terms."""
     if not isinstance(terms, tuple) or len(terms) != 2 or not isinstance(terms[0], str):
         return False
-    return terms in fit.term_names or not _places(fit, terms[1])
+    return terms in fit.term_names or not fit.parameters.find(terms[1])
 
 
 def _is_numeric(item: Any) -> bool:
@@ -149,24 +159,10 @@ def _is_numeric(item: Any) -> bool:
     return all(isinstance(entry, Real | np.bool_) for entry in as_list(item))
 
 
-def _rows(fit: ModelOnData, item: Any) -> FloatArray:
+def _rows(parameters: Parameters, item: Any) -> FloatArray:
     """Give a linear combination one row, and a name a row for each of its terms."""
-    identity = np.eye(len(fit.term_names))
+    identity = np.eye(len(parameters))
     if not isinstance(item, Mapping | pd.Series):
-        return identity[_places(fit, item) or [fit.results.position(item)]]
-    places = [
-        found[0] if len(found := _places(fit, term)) == 1 else fit.results.position(term)
-        for term, _ in item.items()
-    ]
+        return identity[parameters.positions(item)]
+    places = [parameters.position(term) for term, _ in item.items()]
     return np.array([[factor for _, factor in item.items()]], dtype=float) @ identity[places]
-
-
-def _places(fit: ModelOnData, name: Any) -> list[int]:
-    """Find the terms that go by a name: one term, one level's, or all of a column's."""
-    features = fit.results.design.terms.features
-    columns = [None if feature is None else fit.column_name(feature) for feature in features]
-    return [
-        place
-        for place, term in enumerate(fit.term_names)
-        if name in (term, term[0], *columns[place : place + 1]) and name is not None
-    ]

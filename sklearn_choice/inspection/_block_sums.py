@@ -17,7 +17,6 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.logit import Logit
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice.inspection._delta import Delta
@@ -51,7 +50,7 @@ class Sums:
         values, gradient = values_of(block, params), sums[:, 1:]
         weighted = values * weight
         sums[:, 0] = self.of_cells(weighted, outcome)
-        if type(family) is Logit:
+        if family.has_iia:
             proba = family.proba(block, params) if log else values
             size = block.sets.is_available * weight if log else weighted
             gradient[:] = self._logit_gradient(block, outcome, proba, size)
@@ -135,8 +134,8 @@ class Sums:
 
     def _own_slopes(self, values_of: _Values, block: Block) -> Iterator[tuple[int, FloatArray]]:
         """Differentiate by each parameter that is not linear in utility."""
-        params = self.delta.results.params
-        for position in np.flatnonzero(~self.delta.results.is_linear).tolist():
+        results, params = self.delta.results, self.delta.results.params
+        for position in np.flatnonzero(~results.family.linear_terms(results.parameters)).tolist():
             step = STEP / self.delta.scale[position]
             shift = step * (np.arange(len(params)) == position)
             change = values_of(block, params + shift) - values_of(block, params - shift)

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._core.linalg import solve_positive, submatrix
-from sklearn_choice._results.diagnosis import listed_terms
-from sklearn_choice._results.results import Results, normal_quantile
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # A gradient leans on a direction if the cosine of their angle is above this.
@@ -72,22 +70,16 @@ class Delta:
     @cached_property
     def flat_directions(self) -> FloatArray:
         """``(n_params, n_directions)``: one direction per omitted term, then the unbounded."""
-        estimate = self.results.estimate
-        omitted, information = estimate.omitted, estimate.information
-        directions = np.eye(len(omitted))[:, omitted]
-        if not self.results.penalised:
-            # The data cannot tell a collinear term from a mix of those that were kept.
-            kept = ~omitted & (np.arange(len(omitted)) < len(self.results.design.terms))
-            mix = solve_positive(submatrix(information, kept), information[np.ix_(kept, omitted)])
-            directions[kept] = -mix
-        return np.hstack([directions, estimate.unbounded])
+        return np.hstack([self.results.omitted_directions, self.results.estimate.unbounded])
 
     @cached_property
     def separated_terms(self) -> BoolArray:
         """``(n_params, n_directions)``: the separated coefficients in each flat direction."""
         results = self.results
-        moved = results.design.terms.to_coefficients(results.estimate.unbounded) != 0
-        return np.pad(moved & results.separated[:, None], [(0, 0), (results.omitted.sum(), 0)])
+        moved = results.parameters.to_coefficients(results.estimate.unbounded) != 0
+        return np.pad(
+            moved & results.separated[:, None], [(0, 0), (results.estimate.omitted.sum(), 0)]
+        )
 
     def quantity(self, value: FloatArray, gradient: FloatArray) -> Quantity:
         """Wrap values and their gradients."""
@@ -106,7 +98,7 @@ class Delta:
             variance = ((gradient @ uncertainty.covariance) * gradient).sum(axis=1)
             std_err = np.where(rests_on.any(axis=1), np.nan, np.sqrt(np.maximum(variance, 0)))
             notes = [self._note(directions) for directions in rests_on]
-        margin = normal_quantile(confidence) * std_err
+        margin = uncertainty.quantile(confidence) * std_err
         columns: dict[str, Any] = {
             "estimate": value,
             "std_err": std_err,
@@ -122,26 +114,26 @@ class Delta:
             np.linalg.norm(directions.T * self.scale, axis=1),
         )
         # Separation can drive a probability to exactly 0 or 1, which leaves no gradient.
-        saturated = (lengths == 0) & (np.arange(lengths.shape[1]) >= self.results.omitted.sum())
+        saturated = (lengths == 0) & (
+            np.arange(lengths.shape[1]) >= self.results.estimate.omitted.sum()
+        )
         return (np.abs(gradient @ directions) > _LEANING * lengths) | saturated
 
     def _note(self, directions: BoolArray) -> str:
         if not directions.any():
             return ""
-        results, n_omitted = self.results, self.results.omitted.sum()
-        omitted = results.omitted.copy()
-        omitted[results.omitted] = directions[:n_omitted]
+        results, listed = self.results, self.results.parameters.listed
+        omitted = results.estimate.omitted.copy()
+        omitted[results.estimate.omitted] = directions[: np.count_nonzero(omitted)]
         separated = np.logical_or.reduce(self.separated_terms[:, directions], axis=1)
         causes = []
         if omitted.any():
             # The terms that were kept in place of the omitted ones share their fate.
-            parts = np.abs(self.flat_directions[:, np.flatnonzero(directions[:n_omitted])])
-            parts *= self.scale[:, None]
-            kept = (parts > _LEANING * parts.max(axis=0)).any(axis=1) & ~omitted
-            mix = f" (collinear with {listed_terms(results, kept)})" if kept.any() else ""
-            causes.append(f"the omitted {listed_terms(results, omitted)}{mix}")
+            kept = results.repeated_by(omitted)
+            mix = f" (collinear with {listed(kept)})" if kept.any() else ""
+            causes.append(f"the omitted {listed(omitted)}{mix}")
         if separated.any():
-            causes.append(f"the separated {listed_terms(results, separated)}")
+            causes.append(f"the separated {listed(separated)}")
         return f"no error: rests on {' and '.join(causes)}"
 
 

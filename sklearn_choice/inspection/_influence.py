@@ -8,11 +8,12 @@ import pandas as pd
 from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.deletion.leverage import Cases, diagnose_cases, unit_axes
 from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import ChoiceData
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
+from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import counted
@@ -72,7 +73,7 @@ def influence(
     metadata = Metadata(groups, alternatives, sample_weight)
     fit = ModelOnData(model, X, y, metadata, caller="influence")
     results = fit.results
-    if not is_plain_logit(results):
+    if not results.family.has_iia:
         raise TypeError(
             "influence needs a LogitClassifier or a ConditionalLogitClassifier: "
             f"{type(fit.estimator).__name__} has no hat matrix."
@@ -101,7 +102,7 @@ def influence(
 
 def _require_training_data(results: Results, data: ChoiceData, tol: float) -> None:
     n_cases = data.blocks.sum(lambda block: block.sets.n_cases)
-    loss = data.blocks.sum(results.family.loss, results.params, False).mean().value
+    loss = data.blocks.sum(Logit().loss, results.params, False).mean().value
     if n_cases != results.census.n_cases:
         difference = f"it saw {counted(results.census.n_cases, 'case')}, and these are {n_cases:,}"
     elif abs(loss - results.estimate.loss) > 1e-7 + tol:
@@ -116,10 +117,12 @@ def _require_training_data(results: Results, data: ChoiceData, tol: float) -> No
 
 def _diagnose(results: Results, data: ChoiceData) -> tuple[Any, FloatArray]:
     """Return the cases' numbers, and rows of their diagnostics, copies and signs."""
-    hessian = results.n_cases * (results.estimate.hessian + np.diag(results.penalty.l2))
-    moving = results.estimate.identified & ((results.penalty.l1 == 0) | (results.params != 0))
+    hessian = results.n_cases * (results.estimate.hessian + np.diag(results.parameters.penalty.l2))
+    moving = results.estimate.identified & (
+        (results.parameters.penalty.l1 == 0) | (results.params != 0)
+    )
     moving[moving] = independent_columns(submatrix(hessian, moving))
-    axes, weighting = unit_axes(hessian, moving), weighting_of(results)
+    axes, weighting = results.parameters.to_terms(unit_axes(hessian, moving)), weighting_of(results)
     numbers, values = [], []
     for block in data.blocks:
         cases = Cases.of(block, results.params, axes, weighting)

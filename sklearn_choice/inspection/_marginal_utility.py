@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.editing import columns_read, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
@@ -57,7 +58,7 @@ class MarginalUtility:
 
     @property
     def _is_linear(self) -> bool:
-        return self.position not in self.delta.results.log_terms
+        return self.delta.results.parameters.kinds[self.position] != Kind.LOG_SLOPE
 
     def _means(self, rows: FloatArray) -> FloatArray:
         means = map(self.delta.results.family.mean_coefficients, rows)
@@ -68,7 +69,7 @@ def marginal_utility(sample: ModelOnData, delta: Delta, term: Any) -> MarginalUt
     """Find a term that is named by its raw column, or else as `coef_table` names it."""
     results, (feature, label) = delta.results, split_target(term)
     source, factor = _through_pipeline(sample, feature, label) or (feature, 1.0)
-    position = results.position(
+    position = results.parameters.position(
         feature_name(source) if label == "" else (feature_name(source), label)
     )
     terms = results.design.terms
@@ -89,7 +90,7 @@ def marginal_utility(sample: ModelOnData, delta: Delta, term: Any) -> MarginalUt
 def utility_of_price(sample: ModelOnData, delta: Delta, price: Any) -> MarginalUtility:
     """Like `marginal_utility`, for the term that turns utility into money."""
     utility = marginal_utility(sample, delta, price)
-    if utility.position in getattr(delta.results.family, "random", {}):
+    if utility.position in delta.results.family.random_terms:
         raise ValueError(
             f"The price {term_name(utility.term)!r} has a random coefficient, so the ratio to its "
             "mean is nobody's value of money, and the mean of the ratio need not exist. Refit "

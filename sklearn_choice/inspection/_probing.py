@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.editing import (
     Place,
     availability_columns,
@@ -153,7 +154,7 @@ def _sensitivity(sample: ModelOnData, column: Name) -> float:
         return 1.0
     # A coefficient near zero says nothing of the column's units, but its spread does.
     sizes = np.maximum(np.abs(results.params), 1 / Delta(results).scale)
-    for position in results.log_terms:
+    for position in np.flatnonzero(results.parameters.of_kind(Kind.LOG_SLOPE)):
         sizes[position] = abs(results.family.mean_coefficients(results.params)[position])
     return float(sizes[own].max())
 

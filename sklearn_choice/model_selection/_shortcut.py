@@ -14,7 +14,7 @@ from sklearn_choice._core.solver import Options
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.casewise import is_plain_logit, read_casewise, weighting_of
+from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
 from sklearn_choice._evaluate.wrappers import is_stateless
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import counted, first_few
@@ -26,7 +26,8 @@ def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
     return (
         full.is_ours
         and not full.has_search
-        and is_plain_logit(full.results)
+        and full.results.family.has_iia
+        and not full.results.parameters.is_constrained.any()
         and full.results.estimate.converged
         and all(map(is_stateless, full.steps))
         and (not full.steps or _treats_cases_singly(full, cases))
@@ -43,7 +44,7 @@ class Shortcut:
         options = Options(full.estimator.tol, full.estimator.max_iter)
         with blas_threads_for(len(results.names)):
             solver = LeaveOneOut(
-                data.blocks, results.estimate, results.penalty, options, weighting_of(results)
+                data.blocks, results.estimate, results.parameters, options, weighting_of(results)
             )
             self._shifts, refits = solver.solve(len(data.observations.ids))
         self._warn_of(refits)

@@ -8,9 +8,9 @@ from sklearn_choice._data.spec import NO_METADATA, Spec
 from sklearn_choice._design.training import read_training
 from sklearn_choice._models.mixed import draws as draws_module
 from sklearn_choice._models.mixed.draws import Draws
-from sklearn_choice._models.mixed.family import MixedLogit
 from sklearn_choice._models.mixed.mixing import DISTRIBUTIONS, Mixing
 from sklearn_choice._models.mixed.panels import by_person
+from sklearn_choice._models.mixed.probabilities import MixedLogit
 from tests.simulated_panels import KEYS, simulate_panel
 
 # The terms are three constants, then x0 to x3.

@@ -8,7 +8,7 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.specific import specific_design
-from sklearn_choice._models.nested.family import Nested
+from sklearn_choice._models.nested.likelihood import Nested
 
 # Alternatives 0 to 6; 5 stands alone, and so does 6, which the family has never seen.
 NEST = np.array([0, 1, 0, 1, 1, 2, 2])

@@ -63,7 +63,7 @@ def test_coefficients_and_intervals(travel, odds_ratios):
     model = travel_model(*travel)
     display = CoefficientDisplay.from_estimator(model, confidence=0.9, odds_ratios=odds_ratios)
     table = model.coef_table(0.9, odds_ratios).iloc[3:]
-    np.testing.assert_allclose(display.line_.get_xdata().astype(float), table["coef"])
+    np.testing.assert_allclose(display.line_.get_xdata().astype(float), table.iloc[:, 0])
     ends = np.array(display.errorbar_.lines[2][0].get_segments())[:, :, 0]
     np.testing.assert_allclose(ends, table[["ci_lower", "ci_upper"]])
     assert display.ax_.get_xscale() == ("log" if odds_ratios else "linear")

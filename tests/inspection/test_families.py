@@ -92,7 +92,7 @@ def test_surplus_is_the_area_under_demand(model, data, brute_force):
 
 def test_willingness_to_pay_is_the_mean_over_people(model, brute_force):
     results = model._fitted()
-    price, wait = results.position("gcost"), results.position("wait")
+    price, wait = results.parameters.position("gcost"), results.parameters.position("wait")
 
     def ratio():
         params = results.params

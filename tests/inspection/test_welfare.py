@@ -172,7 +172,7 @@ def test_surplus_by_brute_force(market, market_model, brute_force):
         return np.average(np.log(sums), weights=X.groupby("case")["w"].first())
 
     def surplus():
-        return (log_sum(X) - log_sum(changed)) / results.params[results.position("x0")]
+        return (log_sum(X) - log_sum(changed)) / results.params[results.parameters.position("x0")]
 
     scenario = Scenario({("x1", "a"): lambda x: x + 1, "z0": 0}, remove="d")
     table = consumer_surplus(model, X, scenario, price="x0")

@@ -87,7 +87,9 @@ def test_the_wald_test_stands_in_for_an_invalid_lr_test(survey, logit, role):
     model = logit(**{role: "w"}, features=["x0", "x1"]).fit(*survey)
     report = goodness_of_fit(model, *survey)
     assert np.isnan([report.lr_chi2, report.lr_p_value]).all()
-    assert f"{wald_test(model).statistic:.2f}" in str(report)
+    # Clusters get the F form.
+    statistic = wald_test(model).statistic / (2 if role == "cluster" else 1)
+    assert f"{statistic:.2f}" in str(report)
 
 
 def test_without_labels(survey, logit):

@@ -40,7 +40,7 @@ def test_lasso_steps_match_one_at_a_time():
     root, pulls, scales = rng.normal(size=(4, 9)), rng.normal(size=(4, 50)), rng.uniform(1, 2, 50)
     params, l1 = np.array([0.3, 0.1, 0.0, -0.2]), np.array([0.0, 1, 1, 1])
     expected = [
-        Penalty(l1 * scale, 0 * l1).newton_step(params, -pull, root @ root.T)
+        Penalty.lasso(l1 * scale).newton_step(params, -pull, root @ root.T)
         for pull, scale in zip(pulls.T, scales, strict=True)
     ]
     found = lasso_steps(params, pulls, root @ root.T, l1, scales)

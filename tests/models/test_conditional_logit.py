@@ -148,9 +148,10 @@ def test_order_ids_base_and_units_change_no_probability(seed):
 def test_odds_ratios(travel):
     model = travel_model().fit(*travel)
     plain, ratios = model.coef_table(0.9), model.coef_table(0.9, odds_ratios=True)
-    bounds = ["coef", "ci_lower", "ci_upper"]
-    np.testing.assert_allclose(ratios[bounds], np.exp(plain[bounds]))
-    np.testing.assert_allclose(ratios["std_err"], plain["std_err"] * ratios["coef"])
+    bounds = ["ci_lower", "ci_upper"]
+    assert "coef" not in ratios
+    np.testing.assert_allclose(ratios[["odds_ratio", *bounds]], np.exp(plain[["coef", *bounds]]))
+    np.testing.assert_allclose(ratios["std_err"], plain["std_err"] * ratios["odds_ratio"])
     np.testing.assert_allclose(plain["ci_upper"] - plain["coef"], 1.6448536 * plain["std_err"])
 
 
@@ -205,3 +206,20 @@ def test_a_fitted_model_keeps_no_rows():
 def test_bad_parameters_are_named(travel, params, message):
     with pytest.raises(ValueError, match=message):
         travel_model(**params).fit(*travel)
+
+
+@pytest.mark.parametrize("name", ["coef_", "intercept_", "covariance_"])
+def test_an_edit_that_predictions_would_ignore_fails(travel, name):
+    model = travel_model().fit(*travel)
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(model, name)[0] += 1
+    with pytest.raises(AttributeError, match=name):
+        setattr(model, name, 0)
+
+
+def test_the_summary_names_both_nulls_where_they_differ(travel):
+    text = str(travel_model(features=["gcost", "wait"], fit_intercept=False).fit(*travel).summary())
+    words = " ".join(text.split())
+    assert f"Null of the LR test (equal shares) {210 * np.log(1 / 4):.4f}" in words
+    assert "Null log-likelihood (constants only) -283.7588" in words
+    assert "Null of the LR test" not in str(travel_model().fit(*travel).summary())

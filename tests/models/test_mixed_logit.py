@@ -128,7 +128,7 @@ def test_reduces_to_the_conditional_logit_without_spread(travel):
 def test_errors_match_numerical_derivatives_of_each_persons_likelihood():
     model = mixed(correlated=True, fit_intercept=False).fit(X, y)
     family, params = model._results.family, model._results.params
-    persons = model._persons(model._results.design.read(X, y))
+    persons = model._results.design.read(X, y).blocks.rebuild(family.persons)
 
     def each(params):
         loadings = family.mixing.to_loadings(params)
@@ -143,7 +143,8 @@ def test_errors_match_numerical_derivatives_of_each_persons_likelihood():
     np.testing.assert_allclose(
         robust.covariance_, bread @ scores.T @ scores @ bread * 80 / 79, atol=1e-6
     )
-    assert_same_fit(clone(model).set_params(cluster="person").fit(X, y), robust)
+    clustered = clone(model).set_params(cluster="person").fit(X, y)
+    np.testing.assert_allclose(clustered.covariance_, robust.covariance_, rtol=1e-5, atol=1e-8)
 
 
 def test_rows_ids_and_threads_do_not_matter(fitted):
@@ -323,7 +324,7 @@ def test_memory_does_not_grow_with_the_draws():
     data = simulate_panel(TASTES[:2, :1], 200)
     model = mixed(random=["x0"], n_draws=200).fit(*data)
     family, params = model._results.family, model._results.params
-    (persons,) = model._persons(model._results.design.read(*data))
+    (persons,) = model._results.design.read(*data).blocks.rebuild(family.persons)
     many = replace(family.likelihood, draws=replace(family.draws, n_draws=2**15))
     tracemalloc.start()
     many.loss(persons, params, False)

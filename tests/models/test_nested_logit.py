@@ -77,7 +77,7 @@ def test_summary_tests_the_scales_and_flags_one_above_1(travel):
     assert "Wald test of lambda (other) = 1 2.18 1" in text(model)
     assert "LR test of the scales = 1 4.99 2" in text(model)
     assert "Outside (0, 1]: lambda (other)." in text(model)
-    assert model.coef_table(odds_ratios=True).loc["lambda"].equals(model.coef_table().loc["lambda"])
+    np.testing.assert_array_equal(*(model.coef_table(0.95, o).loc["lambda"] for o in (True, False)))
 
     clustered = text(NestedLogitClassifier(nests=GROUND, cluster="size", **TRAVEL).fit(*travel))
     assert "Wald test of lambda (ground) = 1" in clustered

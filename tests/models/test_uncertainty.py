@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
 from sklearn_choice import LogitClassifier
 from sklearn_choice.datasets import load_election
+from sklearn_choice.inference import wald_test
+from sklearn_choice.inspection import willingness_to_pay
 from tests.helpers import assert_same_fit, long_model
 
 
@@ -73,3 +76,23 @@ def test_one_cluster_gives_no_errors(uneven):
     model = long_model(cluster="town").fit(X.assign(town="a"), y)
     assert np.isnan(model.covariance_).all()
     assert "more than one cluster" in " ".join(model.summary().notes)
+
+
+def test_few_clusters_get_t_and_f():
+    X, y = load_election(return_X_y=True)
+    site, X = X["tv_news"], X[["age", "income"]].assign(age=-X["age"])
+    model = LogitClassifier(cluster="site").fit(X.assign(site=site), y)
+    logit = sm.Logit(y, sm.add_constant(X))
+    expected = logit.fit(disp=0, cov_type="cluster", cov_kwds={"groups": site}, use_t=True)
+    # statsmodels has one more small-sample factor.
+    factor = (len(X) - 1) / (len(X) - 3)
+    table, errors = model.coef_table(), expected.bse / np.sqrt(factor)
+    np.testing.assert_allclose(table["p_value"], 2 * stats.t.sf(abs(expected.params / errors), 7))
+    np.testing.assert_allclose(table["ci_upper"] - table["coef"], stats.t.ppf(0.975, 7) * errors)
+    f = expected.f_test(np.eye(3)[1:]).fvalue * factor
+    for terms in (None, ["age", "income"]):
+        assert wald_test(model, terms).p_value == pytest.approx(stats.f.sf(f, 2, 7))
+    assert f"{f:.2f}  2, 7" in str(model.summary())
+    money = willingness_to_pay(model, "income", price="age").iloc[0]
+    margin = money["ci_upper"] - money["estimate"]
+    assert margin == pytest.approx(stats.t.ppf(0.975, 7) * money["std_err"])

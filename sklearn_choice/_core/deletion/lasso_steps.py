@@ -27,7 +27,7 @@ def lasso_steps(
         pending = pending[crossing.any(axis=0) | entering[~active].any(axis=0)]
         if len(pending):
             first, pending = pending[0], pending[1:]
-            penalty = Penalty(l1 * scales[first], np.zeros(len(l1)))
+            penalty = Penalty.lasso(l1 * scales[first])
             steps[:, first] = penalty.newton_step(params, -pulls[:, first], hessian)
             signs = np.sign(params + steps[:, first])
         if not len(pending):

@@ -15,13 +15,14 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches, OnDemand
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.deletion.lasso_steps import lasso_steps
 from sklearn_choice._core.deletion.leverage import Cases, Weighting, unit_axes
 from sklearn_choice._core.deletion.remainder import Exact, Parabola, Remainder, Tangent
-from sklearn_choice._core.estimation import Estimate, estimate
+from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._core.logit import Logit
-from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.softmax import softmax_in_place
 from sklearn_choice._core.solver import Options
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
@@ -46,8 +47,8 @@ class LeaveOneOut:
     blocks : Batches of Block
         The training data, in blocks that are small when dense.
     found : Estimate
-    penalty : Penalty
-        On the mean loss, so that each case takes its share of the penalty with it.
+    parameters : Parameters
+        Without constraints. The penalty is on the mean loss, so each case takes its share of it.
     options : Options
     weighting : Weighting
     """
@@ -56,11 +57,12 @@ class LeaveOneOut:
         self,
         blocks: Batches[Block],
         found: Estimate,
-        penalty: Penalty,
+        parameters: Parameters,
         options: Options,
         weighting: Weighting,
     ) -> None:
-        self._blocks, self._found, self._penalty = blocks, found, penalty
+        self._blocks, self._found, self._parameters = blocks, found, parameters
+        self._penalty = penalty = parameters.penalty
         self._options, self._weighting = options, weighting
         loss = blocks.sum(Logit().loss, found.params, True).mean()
         assert loss.hessian is not None
@@ -165,8 +167,9 @@ class LeaveOneOut:
 
         blocks = Batches(OnDemand(without, self._blocks.items))
         # Outliers are what brings a case here, and they mislead a start from part of the data.
-        start = np.zeros(len(self._found.params))
-        return estimate(Logit(), blocks, self._penalty, self._options, start, warm=True)
+        return maximize_concave(
+            Logit(), blocks, self._parameters.changed(..., start=0.0), self._options
+        )
 
     def _without(self, block: Block, is_left_out: BoolArray) -> Block:
         sets, unit = block.sets, self._weighting.unit

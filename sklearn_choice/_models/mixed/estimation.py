@@ -7,14 +7,14 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._core.extension import extend
+from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.linalg import independent_columns
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Loss, Options
 from sklearn_choice._models.mixed.draws import Draws
-from sklearn_choice._models.mixed.family import MixedLogit
 from sklearn_choice._models.mixed.mixing import DISTRIBUTIONS, Mixing
 from sklearn_choice._models.mixed.panels import Persons
+from sklearn_choice._models.mixed.probabilities import MixedLogit
 from sklearn_choice._models.mixed.proposals import adapt, drift
 from sklearn_choice._models.mixed.simulation import SimulatedLikelihood
 from sklearn_choice._typing import BoolArray, FloatArray
@@ -35,6 +35,7 @@ def estimate_mixed(
     mixing: Mixing,
     draws: Draws,
     persons: Batches[Persons],
+    parameters: Parameters,
     options: Options,
     *,
     is_panel: bool,
@@ -53,7 +54,9 @@ def estimate_mixed(
     omitted = ~(spreading[rows] & spreading[columns])
     start, information = _start_and_information(logit, mixing, spreading)
 
-    search = _Search(logit, mixing, draws, persons, start, _CAUTION**2 * information, omitted)
+    search = _Search(
+        logit, mixing, draws, persons, parameters, start, _CAUTION**2 * information, omitted
+    )
     if is_panel and random:
         found, anchor, persons = search.with_own_draws(options)
     else:
@@ -78,6 +81,7 @@ class _Search:
     mixing: Mixing
     draws: Draws
     persons: Batches[Persons]
+    parameters: Parameters
     start: FloatArray
     information: FloatArray
     omitted: BoolArray
@@ -136,6 +140,7 @@ class _Search:
             self.logit,
             likelihood,
             persons,
+            self.parameters,
             start,
             options,
             information=self.information,

@@ -1,102 +1,109 @@
-"""The mixed logit: logit probabilities, averaged over random coefficients."""
+"""The mixed logit as a family."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
-from sklearn_choice._models.mixed.draws import BATCH_VALUES, Draws
-from sklearn_choice._models.mixed.mixing import Distribution, Mixing
-from sklearn_choice._models.mixed.panels import Persons, by_person
-from sklearn_choice._models.mixed.proposals import adapt
-from sklearn_choice._models.mixed.simulation import SimulatedLikelihood
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.solver import Options
+from sklearn_choice._data.persons import require_one_per_person
+from sklearn_choice._design.training import Training
+from sklearn_choice._models.mixed import summary
+from sklearn_choice._models.mixed.estimation import estimate_mixed
+from sklearn_choice._models.mixed.panels import by_person
+from sklearn_choice._models.mixed.probabilities import MixedLogit
+from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._results.hypotheses import ChiSquaredTest
+from sklearn_choice._results.report import Section
+from sklearn_choice._results.results import Results
+from sklearn_choice._typing import FloatArray, Term
 
-# Below this, a probability is simulated again in log space.
-_TINY = 1e-290
+_PERFECT_CORRELATION = 1 - 1e-3
 
 
 @dataclass(frozen=True)
-class MixedLogit:
-    """The mixed logit, in the reported form of the parameters.
+class MixedFamily(MixedLogit, Family):
+    random_names: list[Term]
+    panel: list[Any]
+    #: None outside a panel; with frequency weights, the persons' total weight.
+    n_persons: float | None = None
+    #: The conditional logit's parameters and mean loss.
+    logit_params: FloatArray = field(default_factory=lambda: np.empty(0))
+    logit_loss: float = np.nan
 
-    Probabilities are unconditional, and use the same draws for every case.
-    """
-
-    mixing: Mixing
-    draws: Draws
-    #: In a panel, the loadings to which the persons' draws are adapted: about the estimates.
-    anchor: FloatArray | None
+    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+        assert training.observations is not None
+        require_one_per_person(training.observations, "weight", "cluster")
+        linear = parameters.head(self.mixing.n_terms)
+        logit = maximize_concave(Logit(), training.blocks, linear, Options())
+        persons = training.blocks.rebuild(
+            partial(by_person, mixing=self.mixing, n_draws=len(self.draws))
+        )
+        fitted, estimate, persons = estimate_mixed(
+            logit, self.mixing, self.draws, persons, parameters, options, is_panel=self.has_panel
+        )
+        frequency = training.design.spec.weight_type == "frequency"
+        n_persons = sum(p.sets.total_weight if frequency else p.sets.n_cases for p in persons)
+        family = replace(
+            self,
+            mixing=fitted.mixing,
+            anchor=fitted.anchor,
+            n_persons=n_persons if self.has_panel else None,
+            logit_params=logit.params,
+            logit_loss=logit.loss,
+        )
+        is_correlation = parameters.of_kind(Kind.CORRELATION)
+        perfect = is_correlation & (np.abs(estimate.params) > _PERFECT_CORRELATION)
+        estimate = replace(estimate, on_bound=estimate.on_bound | perfect)
+        linear_now = self.mixing.terms[self.mixing.signs != fitted.mixing.signs]
+        parameters = parameters.changed(linear_now, kinds=Kind.SLOPE)
+        return Maximum(family, parameters, estimate, family, persons)
 
     @property
-    def random(self) -> dict[int, Distribution]:
-        """The distribution of each random term, by its position."""
-        return self.mixing.random
+    def random_terms(self) -> list[int]:
+        return list(self.random)
 
     @property
-    def likelihood(self) -> SimulatedLikelihood:
-        return SimulatedLikelihood(self.mixing, self.draws)
+    def has_panel(self) -> bool:
+        return bool(self.panel)
 
-    def mean_coefficients(self, params: FloatArray) -> FloatArray:
-        """Return each term's mean in the population."""
-        means, spreads = np.split(params.copy(), [self.mixing.n_terms])
-        for (term, distribution), spread in zip(self.random.items(), spreads, strict=False):
-            means[term] = distribution.mean(params[term], spread)
-        return means
+    def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
+        likelihood, loadings = self.likelihood, self.mixing.to_loadings(params)
+        return blocks.rebuild(self.persons).sum(
+            lambda batch: likelihood.log_likelihoods(batch, loadings) @ batch.sets.weights
+        )
 
-    def persons(self, blocks: Sequence[Block]) -> list[Persons]:
-        """Regroup cases whose choices are known, with the draws that the fit would give them."""
-        batches = by_person(blocks, self.mixing, len(self.draws))
-        if self.anchor is None:
-            return batches
-        return [adapt(batch, self.mixing, self.draws, self.anchor) for batch in batches]
+    def warnings(self, results: Results) -> list[Warning]:
+        return summary.diagnose_mixing(self, results, self.logit_params)
 
-    def proba(self, block: Block, params: FloatArray) -> FloatArray:
-        total = np.zeros(block.sets.shape)
-        for cases, utility in self._utilities(block, params):
-            softmax_in_place(utility)
-            total[:, cases] += utility.sum(axis=2)
-        return total / len(self.draws)
+    def notes(self, results: Results) -> list[str]:
+        return summary.correlation_notes(results)
 
-    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
-        proba = self.proba(block, params)
-        tiny = (proba < _TINY) & block.sets.is_available
-        with np.errstate(divide="ignore"):
-            log_proba = np.log(proba)
-        if tiny.any():
-            exact = np.full(proba.shape, -np.inf)
-            for cases, utility in self._utilities(block, params):
-                part = log_sum_exp(np.moveaxis(log_softmax(utility), 2, 0))
-                exact[:, cases] = np.logaddexp(exact[:, cases], part)
-            log_proba[tiny] = exact[tiny] - np.log(len(self.draws))
-        return log_proba
+    def tests(self, results: Results) -> list[ChiSquaredTest]:
+        return summary.spread_tests(results, self.logit_loss)
 
-    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
-        total = np.zeros(block.sets.n_cases)
-        for cases, utility in self._utilities(block, params):
-            total[cases] += softmax_in_place(utility).sum(axis=1)
-        return total / len(self.draws)
+    def sections(self, results: Results) -> list[Section]:
+        return summary.mixing_sections(self, results, self.n_persons)
 
-    def scores(self, persons: Persons, params: FloatArray) -> FloatArray:
-        """Return ``(n_params, n_persons)`` gradients of the log-likelihood."""
-        scores = self.likelihood.scores(persons, self.mixing.to_loadings(params))
-        return self.mixing.jacobian(params).T @ scores
-
-    def _utilities(self, block: Block, params: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
-        """Yield runs of cases with their ``(n_slots, n_cases, n_draws)`` utilities, in parts."""
-        mixing, sets = self.mixing, block.sets
-        bare = replace(block, sets=replace(sets, offset=None, available=None))
-        columns = np.empty((*sets.shape, len(mixing.terms)))
-        for place, term in enumerate(mixing.terms):
-            columns[..., place] = bare.utility(np.eye(1, mixing.n_terms, term)[0])
-        fixed = block.utility(mixing.fixed(params))[..., None]
-        coefficients = mixing.coefficients(mixing.to_loadings(params), self.draws.common)[1:]
-        step = max(BATCH_VALUES // (sets.n_slots * len(self.draws)), 1)
-        for part in self.draws.parts(step * sets.n_slots):
-            for start in range(0, sets.n_cases, step):
-                cases = slice(start, start + step)
-                utility = columns[:, cases] @ coefficients[:, part]
-                utility += fixed[:, cases]
-                yield cases, utility
+    def lacks(self, other: Family) -> str | None:
+        if not isinstance(other, MixedFamily):
+            return Family.lacks(self, other)
+        own, needed = (
+            {(name, law.name) for name, law in zip(f.random_names, f.random.values(), strict=True)}
+            for f in (self, other)
+        )
+        if not needed <= own:
+            return "some random coefficients"
+        if len(needed) > 1 and other.mixing.correlated and not self.mixing.correlated:
+            return "the correlations"
+        return (
+            "the same persons, as their panels differ"
+            if needed and self.panel != other.panel
+            else None
+        )

@@ -1,22 +1,15 @@
 """What a mixed logit adds to the warnings and the summary."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.covariance import wald_statistic
-from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._data.spec import Spec, as_list
-from sklearn_choice._models.mixed.family import MixedLogit
-from sklearn_choice._models.mixed.panels import Persons
-from sklearn_choice._results.diagnosis import listed_terms
-from sklearn_choice._results.hypotheses import ChiSquaredTest
+from sklearn_choice._core.parameters import Kind
+from sklearn_choice._models.mixed.probabilities import MixedLogit
+from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_terms
 from sklearn_choice._results.report import Section, significant
 from sklearn_choice._results.results import Results, term_index
-from sklearn_choice._typing import BoolArray, FloatArray
+from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.exceptions import OmittedTermWarning
 
@@ -24,39 +17,9 @@ from sklearn_choice.exceptions import OmittedTermWarning
 _LARGEST_SPREAD = 100.0
 
 
-@dataclass(frozen=True)
-class FittedMixedLogit(MixedLogit):
-    """The family, with what its summary needs to know of the fit."""
-
-    #: None outside a panel; with frequency weights, the persons' total weight.
-    n_persons: float | None
-    #: The conditional logit's parameters and mean loss.
-    logit_params: FloatArray
-    logit_loss: float
-
-    @classmethod
-    def of(
-        cls,
-        family: MixedLogit,
-        persons: Batches[Persons],
-        logit: Estimate,
-        spec: Spec,
-    ) -> "FittedMixedLogit":
-        frequency = spec.weight_type == "frequency"
-        n_persons = sum(p.sets.total_weight if frequency else p.sets.n_cases for p in persons)
-        return cls(
-            family.mixing,
-            family.draws,
-            family.anchor,
-            n_persons=n_persons if as_list(spec.panel) else None,
-            logit_params=logit.params,
-            logit_loss=logit.loss,
-        )
-
-
-def population_table(results: Results) -> pd.DataFrame:
+def population_table(family: MixedLogit, results: Results) -> pd.DataFrame:
     """Describe the distribution of each random coefficient."""
-    random, coefficients = results.family.random, results.coefficients
+    random, coefficients = family.random, results.coefficients
     spreads = coefficients[len(results.design.terms) :]
     return pd.DataFrame(
         [
@@ -68,44 +31,43 @@ def population_table(results: Results) -> pd.DataFrame:
     )
 
 
-def mixing_sections(results: Results) -> list[Section]:
+def mixing_sections(family: MixedLogit, results: Results, n_persons: float | None) -> list[Section]:
     """Tabulate the random coefficients and how they were simulated."""
-    family = results.family
     rows = [
         (term_name(term), distribution, *map(significant, moments), f"{share:.1%}")
-        for term, distribution, *moments, share in population_table(results).itertuples()
+        for term, distribution, *moments, share in population_table(family, results).itertuples()
     ]
     header = ("Random coefficient", "Distribution", "Mean", "Std. dev.", "Median", "Above 0")
     simulation = [("Draws (scrambled Sobol)", f"{len(family.draws):,}")]
-    if family.n_persons is not None:
-        simulation.append(("Persons", f"{family.n_persons:,.10g}"))
+    if n_persons is not None:
+        simulation.append(("Persons", f"{n_persons:,.10g}"))
     return [Section(header, rows, n_labels=2), Section(("Simulation", ""), simulation)]
 
 
-def spread_tests(results: Results) -> list[ChiSquaredTest]:
+def spread_tests(results: Results, logit_loss: float) -> list[ChiSquaredTest]:
     """Test against the conditional logit, by the LR test where that is valid."""
-    extra = results.estimated & results.is_extra
+    extra = results.estimated & ~results.of_utility
+    note = "The test of no spread is conservative, because a spread of 0 lies on the boundary."
     if results.why_no_lr_test is None:
-        kind = "LR"
-        statistic = 2 * (results.family.logit_loss - results.estimate.loss) * results.n_cases
+        statistic = 2 * (logit_loss - results.estimate.loss) * results.n_cases
+        test = ChiSquaredTest("LR test of no spread", statistic, int(extra.sum()), note)
     else:
         # Without spreads, correlations mean nothing.
-        extra &= ~_is_correlation(results)
-        kind, covariance = "Wald", results.covariance[np.ix_(extra, extra)]
-        statistic = wald_statistic(results.coefficients[extra], covariance)
-    note = "The test of no spread is conservative, because a spread of 0 lies on the boundary."
-    test = ChiSquaredTest(f"{kind} test of no spread", statistic, int(extra.sum()), note)
+        spreads = extra & results.parameters.of_kind(Kind.SPREAD)
+        test = wald_test_of_terms("Wald test of no spread", results, spreads, note)
     return [test] if test.df else []
 
 
-def diagnose_mixing(results: Results) -> list[Warning]:
+def diagnose_mixing(
+    family: MixedLogit, results: Results, logit_params: FloatArray
+) -> list[Warning]:
     """Warn of omitted and runaway spreads, and log-normals of the wrong sign."""
-    family, extra = results.family, results.is_extra
+    extra = ~results.of_utility
     found: list[Warning] = []
     if (omitted := extra & results.omitted).any():
         found.append(
             OmittedTermWarning(
-                f"Omitted and held at 0: {listed_terms(results, omitted)}. "
+                f"Omitted and held at 0: {results.parameters.listed(omitted)}. "
                 "A random term has no spread to estimate if it does not vary, is collinear, or "
                 "predicts choices perfectly."
             )
@@ -113,7 +75,7 @@ def diagnose_mixing(results: Results) -> list[Warning]:
     if opposed := [
         term_name(results.names[term])
         for term, distribution in family.random.items()
-        if distribution.sign * family.logit_params[term] < 0
+        if distribution.sign * logit_params[term] < 0
     ]:
         found.append(
             UserWarning(
@@ -126,7 +88,7 @@ def diagnose_mixing(results: Results) -> list[Warning]:
     if (runaway := extra & (sizes > _LARGEST_SPREAD)).any():
         found.append(
             ConvergenceWarning(
-                f"{listed_terms(results, runaway)} grew until it drowned the logit's own "
+                f"{results.parameters.listed(runaway)} grew until it drowned the logit's own "
                 "noise, so the data does not fix the scale of the coefficients, and more "
                 "iterations will not help. Make fewer terms random, or set panel= if persons "
                 "have several cases."
@@ -140,15 +102,11 @@ def diagnose_mixing(results: Results) -> list[Warning]:
 
 def correlation_notes(results: Results) -> list[str]:
     """Flag correlations that ended at their bound, where the delta method gives an error of 0."""
-    perfect = np.isin(np.arange(len(results.names)), results.on_bound)
+    perfect = results.on_bound & results.parameters.of_kind(Kind.CORRELATION)
     if not perfect.any():
         return []
     return [
-        f"At the bound of -1 or 1: {listed_terms(results, perfect)}. Such a correlation gets no "
-        "standard error. The data supports fewer random dimensions; "
+        f"At the bound of -1 or 1: {results.parameters.listed(perfect)}. Such a correlation gets "
+        "no standard error. The data supports fewer random dimensions; "
         "make fewer terms random, or set correlated=False."
     ]
-
-
-def _is_correlation(results: Results) -> BoolArray:
-    return np.arange(len(results.names)) >= len(results.design.terms) + len(results.family.random)

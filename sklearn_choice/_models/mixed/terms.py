@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._data.observations import Observations
-from sklearn_choice._data.problems import Problem
+from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.terms import Terms
 from sklearn_choice._models.mixed.mixing import DISTRIBUTIONS, Distribution, Mixing
-from sklearn_choice._typing import Name, Term
+from sklearn_choice._typing import Name
 from sklearn_choice._words import first_few, term_name
 
 # Without spaces, hyphens and underscores. The short ones are mlogit's and xlogit's.
@@ -39,8 +38,9 @@ def read_distributions(random: Any) -> dict[Any, Distribution]:
 def find_mixing(random: Any, terms: Terms, *, correlated: bool) -> Mixing:
     """Match `random` to the terms."""
     found: dict[int, Distribution] = {}
+    table = Parameters.of(terms.names, Kind.SLOPE, terms.features)
     for key, distribution in read_distributions(random).items():
-        for position in _positions(key, terms):
+        for position in table.positions(key, "random"):
             if found.setdefault(position, distribution) != distribution:
                 name = term_name(terms.names[position])
                 raise ValueError(f"random= gives {name!r} two distributions; choose one.")
@@ -64,35 +64,18 @@ def wrongly_centred(mixing: Mixing, terms: Terms) -> frozenset[Name]:
     )
 
 
-def extra_terms(mixing: Mixing, terms: Terms) -> list[Term]:
-    """Name the spreads and the correlations."""
-    names = [terms.names[position] for position in mixing.random]
-    return [
+def mixed_terms(mixing: Mixing, utility: Parameters) -> Parameters:
+    """Add the spreads and the correlations to the terms of utility."""
+    names, (rows, columns) = [utility.names[place] for place in mixing.random], mixing.entries
+    own = [
         (f"sd.{names[row][0]}", names[row][1])
         if row == column
         else (f"corr.{term_name(names[column])}:{term_name(names[row])}", "")
-        for row, column in zip(*mixing.entries, strict=True)
+        for row, column in zip(rows, columns, strict=True)
     ]
-
-
-def require_one_per_person(observations: Observations, *roles: str) -> None:
-    """Refuse a weight or a cluster that differs between the cases of a person."""
-    persons, buckets = observations.keys.get("panel"), observations.sets
-    for role in roles:
-        if persons is None or getattr(buckets[0], role) is None:
-            continue
-        person, values = (np.concatenate([getattr(s, r) for s in buckets]) for r in ("panel", role))
-        own = np.zeros(len(persons), dtype=values.dtype)
-        own[person] = values
-        mixed = np.unique(person[own[person] != values])
-        if len(mixed):
-            name = getattr(observations.spec, role) or "sample_weight"
-            advice = (
-                f"With panel={observations.spec.panel!r} the likelihood is that of a person's "
-                f"choices together, so all their cases need the same {role}."
-            )
-            reason = f"several values of the {role} {name!r}"
-            raise Problem(reason, mixed, advice=advice, unit="person").error(persons.ids)
+    kinds = np.where(rows == columns, Kind.SPREAD, Kind.CORRELATION)
+    in_logs = utility.changed(mixing.terms[mixing.signs != 0], kinds=Kind.LOG_SLOPE)
+    return in_logs + Parameters.of(own, kinds)
 
 
 def _distribution(key: Any, spelling: Any) -> Distribution:
@@ -103,21 +86,4 @@ def _distribution(key: Any, spelling: Any) -> Distribution:
     raise ValueError(
         f"random= gives {key!r} the distribution {spelling!r}, but it must be one of "
         f"{first_few(DISTRIBUTIONS)}."
-    )
-
-
-def _positions(key: Any, terms: Terms) -> list[int]:
-    """Find the terms of a column, else those that tables call so; a pair names one's."""
-    feature, *alternative = key if isinstance(key, tuple) and len(key) == 2 else (key,)
-    for names in (terms.features, [name for name, _ in terms.names]):
-        found = [
-            position
-            for position, name in enumerate(names)
-            if name == feature and alternative in ([], [terms.names[position][1]])
-        ]
-        if found:
-            return found
-    raise ValueError(
-        f"random= names {key!r}, which is not in the model. Its terms are "
-        f"{first_few(map(term_name, terms.names), 20, quote=False)}."
     )

@@ -8,11 +8,12 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.estimation import Estimate, negligible_weight
-from sklearn_choice._core.extension import extend
+from sklearn_choice._core.concave import negligible_weight
+from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Loss, Options
-from sklearn_choice._models.nested.family import Nested
+from sklearn_choice._models.nested.likelihood import Nested
 from sklearn_choice._typing import BoolArray, FloatArray
 
 # A scale has run away if it is off 1 by this factor, or kept only this share of its information.
@@ -21,17 +22,28 @@ _COLLAPSED = 1e-6
 
 
 def estimate_nested(
-    nested: Nested, blocks: Batches[Block], logit: Estimate, options: Options
+    nested: Nested,
+    blocks: Batches[Block],
+    parameters: Parameters,
+    logit: Estimate,
+    options: Options,
 ) -> Estimate:
     """Maximise the likelihood, holding the scales that the data cannot identify at 1."""
-    n_terms, start = len(logit.params), np.append(logit.params, np.ones(nested.n_scales))
+    n_terms = len(logit.params)
+    start = parameters.guess(np.append(logit.params, np.ones(nested.n_scales)))
     structure = blocks.sum(nested.structure, start, negligible_weight(blocks)).mean().hessian
     assert structure is not None
-    free = np.append(logit.identified, np.ones(nested.n_scales, dtype=bool))
-    free[free] = independent_columns(submatrix(structure, free))
+    free = np.append(logit.identified, parameters.free[n_terms:])
+    free[free] = independent_columns(submatrix(parameters.to_free(structure), free))
     information, omitted = structure.diagonal()[n_terms:], ~free[n_terms:]
     maximise = partial(
-        extend, logit, batches=blocks, options=options, information=information, omitted=omitted
+        extend,
+        logit,
+        batches=blocks,
+        parameters=parameters,
+        options=options,
+        information=information,
+        omitted=omitted,
     )
 
     def with_signs(signs: FloatArray) -> Estimate:
@@ -41,11 +53,12 @@ def estimate_nested(
         return replace(fit, params=params, hessian=fit.hessian / np.outer(slope, slope))
 
     # Steps in the scales themselves overshoot, and can get trapped near zero, so logs come first.
-    found = with_signs(np.ones(nested.n_scales))
+    in_logs = not parameters.is_constrained[n_terms:].any()
+    found = with_signs(np.ones(nested.n_scales)) if in_logs else maximise(nested, start=start)
     # If they fail, a maximum at a negative scale may lie beyond zero, or beyond infinity.
-    if not found.converged:
+    if in_logs and not found.converged:
         found = min(found, maximise(nested, start=start), key=attrgetter("loss"))
-    if (runaway := _runaway(found, n_terms)).any():
+    if in_logs and (runaway := _runaway(found, n_terms)).any():
         signs = np.where(runaway[n_terms:], -1.0, 1.0)
         found = min(found, with_signs(signs), key=attrgetter("loss"))
     runaway = _runaway(found, n_terms)

@@ -1,23 +1,9 @@
-"""What a model family provides; everything else is written once, on top of this."""
+"""What the solver and the covariances need of a likelihood."""
 
 from typing import Any, Protocol
 
-from sklearn_choice._core.block import Block
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray
-
-
-class Family(Protocol):
-    """Choice probabilities at given parameters."""
-
-    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
-        """Return ``(n_slots, n_cases)`` log-probabilities, -inf where unavailable."""
-
-    def proba(self, block: Block, params: FloatArray) -> FloatArray:
-        """Return ``(n_slots, n_cases)`` probabilities."""
-
-    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
-        """Return each case's expected maximum utility, up to a constant."""
 
 
 class Scores(Protocol):

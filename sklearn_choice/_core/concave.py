@@ -1,0 +1,154 @@
+"""The maximum of a concave likelihood: omitted terms, a quick start, and separation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.estimation import Estimate, Objective
+from sklearn_choice._core.likelihood import ConcaveLikelihood
+from sklearn_choice._core.linalg import independent_columns, is_positive, solve_positive, submatrix
+from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.solver import HeadStart, Options
+from sklearn_choice._typing import BoolArray, FloatArray
+
+# Large fits start from a rough fit to one batch in this many.
+_PILOT_STEP = 8
+_PILOT_CASES_PER_TERM = 15
+# A warm start whose utilities spread further than this belongs to other data.
+_FAR_START = 100.0
+# With more terms than this, a Hessian costs several gradients.
+_DEAR_HESSIAN = 50
+# A pilot has misled if the first Newton step on all cases is longer than this.
+_PILOT_REACH = 0.5
+_PILOT_OPTIONS = Options(tol=1e-2, max_iter=15, refresh_above=0.3)
+# Look for separation if the information in some direction fell below this share.
+_COLLAPSED = 1e-4
+# An outcome is ruled out if it holds less than this share of all weighted probability.
+_NEGLIGIBLE = 1e-10
+
+
+def maximize_concave(
+    likelihood: ConcaveLikelihood,
+    batches: Batches[Any],
+    parameters: Parameters,
+    options: Options,
+    guess: FloatArray | None = None,
+) -> Estimate:
+    """Maximise, and find the terms that have no estimate.
+
+    The table's `start`, if it has one, is taken to be near the maximum; a `guess` is not.
+    """
+    information, moving, pilot = _identify(likelihood, batches, parameters)
+    start, warm = parameters.guess(guess), not np.isnan(parameters.start).all()
+    if warm and start @ information @ start > _FAR_START**2:
+        start, warm = np.zeros(len(start)), False
+    start = parameters.complete(parameters.penalty.within_bounds(np.where(moving, start, 0.0)))
+    objective, known = Objective(likelihood, batches, parameters, start, moving), None
+    if pilot is not None and not warm:
+        objective, known = _after_pilot(objective, pilot, information)
+        information = _structure(likelihood, batches) if known is None else information
+    if np.count_nonzero(moving) > _DEAR_HESSIAN:
+        options = replace(options, refresh_above=0.08)
+    if options.tol > Options.tol:
+        # Too loose a stop could come before a single separated case shows in the Hessian.
+        loosest = np.sqrt(_COLLAPSED / 10 / _count_cases(batches))
+        options = replace(options, tol=min(options.tol, float(loosest)))
+    found = objective.estimate(objective.solve(information, options, known), information)
+
+    suspects = found.identified & ~parameters.penalty.penalised
+    remaining = found.hessian - _COLLAPSED * parameters.to_free(information)
+    if is_positive(submatrix(remaining, suspects)):
+        return found
+    if options.tol > Options.tol and found.converged:
+        tight = replace(options, tol=Options.tol)
+        return maximize_concave(likelihood, batches, parameters, tight, guess)
+    return _with_separation(found, likelihood, batches, parameters, suspects)
+
+
+def negligible_weight(batches: Batches[Any]) -> float:
+    """Return the weighted probability below which a fit has ruled an outcome out."""
+    return _NEGLIGIBLE * batches.sum(lambda batch: batch.sets.total_weight)
+
+
+def _identify(
+    likelihood: ConcaveLikelihood, batches: Batches[Any], parameters: Parameters
+) -> tuple[FloatArray, BoolArray, Batches[Any] | None]:
+    """Return the information, the terms to estimate, and pilot batches that identify them."""
+    pilot = _pilot(batches, len(parameters))
+    information = _structure(likelihood, pilot or batches)
+    moving = _estimable(information, parameters)
+    # What part of the data identifies, all of it does; only a gap needs a second look.
+    if pilot is None or (moving == parameters.free).all():
+        return information, moving, pilot
+    information = _structure(likelihood, batches)
+    moving_in_all = _estimable(information, parameters)
+    return information, moving_in_all, pilot if (moving == moving_in_all).all() else None
+
+
+def _estimable(information: FloatArray, parameters: Parameters) -> BoolArray:
+    """Mark the terms to estimate; a penalty settles the collinearity of its own terms."""
+    information = parameters.to_free(information)
+    moving, unpenalised = np.diag(information) > 0, ~parameters.penalty.penalised
+    moving[unpenalised] = independent_columns(submatrix(information, unpenalised))
+    return moving
+
+
+def _pilot(batches: Batches[Any], n_terms: int) -> Batches[Any] | None:
+    """Pick the batches of a rough first fit; None if that would not pay."""
+    if batches.count() < _PILOT_STEP // 2:
+        return None
+    pilot = batches.every(_PILOT_STEP)
+    return pilot if _count_cases(pilot) >= _PILOT_CASES_PER_TERM * n_terms else None
+
+
+def _after_pilot(
+    objective: Objective, pilot: Batches[Any], information: FloatArray
+) -> tuple[Objective, HeadStart | None]:
+    """Start from a fit to the pilot, unless it misleads, as when it missed an outlier."""
+    at_zero = HeadStart(objective.narrow(information))
+    rough = replace(objective, batches=pilot).solve(information, _PILOT_OPTIONS, at_zero)
+    if not rough.converged:
+        return objective, None
+    loss, penalty = objective(rough.params, False), objective.parameters.penalty[objective.moving]
+    try:
+        step = penalty.newton_step(rough.params, loss.gradient, rough.hessian)
+    except np.linalg.LinAlgError:
+        return objective, None
+    if step @ rough.hessian @ step < _PILOT_REACH**2:
+        return replace(objective, start=objective.point(rough.params)), HeadStart(
+            rough.hessian, loss
+        )
+    return objective, None
+
+
+def _count_cases(batches: Batches[Any]) -> int:
+    return batches.sum(lambda batch: batch.sets.n_cases)
+
+
+def _structure(likelihood: ConcaveLikelihood, batches: Batches[Any], *args: Any) -> FloatArray:
+    hessian = batches.sum(likelihood.structure, *args).mean().hessian
+    assert hessian is not None
+    return hessian
+
+
+def _with_separation(
+    found: Estimate,
+    likelihood: ConcaveLikelihood,
+    batches: Batches[Any],
+    parameters: Parameters,
+    suspects: BoolArray,
+) -> Estimate:
+    """Find the directions that only the outcomes which the fit rules out speak of."""
+    remaining = _structure(likelihood, batches, found.params, negligible_weight(batches))
+    remaining, kept = parameters.to_free(remaining), suspects.copy()
+    kept[suspects] = independent_columns(submatrix(remaining, suspects))
+    lost = suspects & ~kept
+
+    directions = np.eye(len(kept))[:, lost]
+    directions[kept] = -solve_positive(submatrix(remaining, kept), remaining[np.ix_(kept, lost)])
+    size = np.abs(directions) * np.sqrt(np.diag(parameters.to_free(found.information)))[:, None]
+    directions[size < 1e-7 * size.max(axis=0, initial=0)] = 0.0
+    unbounded = parameters.to_terms(directions)
+    return replace(found, unbounded=unbounded, identified=found.identified & ~lost)

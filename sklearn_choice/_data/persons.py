@@ -1,0 +1,26 @@
+"""What must hold for all the cases of one person."""
+
+import numpy as np
+
+from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.problems import Problem
+
+
+def require_one_per_person(observations: Observations, *roles: str) -> None:
+    """Refuse a weight or a cluster that differs between the cases of a person."""
+    persons, buckets = observations.keys.get("panel"), observations.sets
+    for role in roles:
+        if persons is None or getattr(buckets[0], role) is None:
+            continue
+        person, values = (np.concatenate([getattr(s, r) for s in buckets]) for r in ("panel", role))
+        own = np.zeros(len(persons), dtype=values.dtype)
+        own[person] = values
+        mixed = np.unique(person[own[person] != values])
+        if len(mixed):
+            name = getattr(observations.spec, role) or "sample_weight"
+            advice = (
+                f"With panel={observations.spec.panel!r} the likelihood is that of a person's "
+                f"choices together, so all their cases need the same {role}."
+            )
+            reason = f"several values of the {role} {name!r}"
+            raise Problem(reason, mixed, advice=advice, unit="person").error(persons.ids)

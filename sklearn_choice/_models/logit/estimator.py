@@ -1,0 +1,152 @@
+"""The conditional, binary and multinomial logit."""
+
+from dataclasses import dataclass, replace
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import is_distributed
+from sklearn_choice._data.wide_outcome import encoded_by_cross_val_predict
+from sklearn_choice._design.design import Design
+from sklearn_choice._design.training import Training
+from sklearn_choice._docstrings import documented
+from sklearn_choice._models.base import read_only, terms_of_utility
+from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClassifier
+from sklearn_choice._models.logit.family import LogitFamily
+from sklearn_choice._results.family import Family
+from sklearn_choice._typing import Data, FloatArray
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PlainLogit(ChoiceClassifier):
+    """What the two logit estimators share: the family, and Dask."""
+
+    def _specify(self, design: Design) -> tuple[Family, Parameters]:
+        return LogitFamily(), terms_of_utility(design)
+
+    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Training:
+        if not is_distributed(X):
+            return super()._read_training(spec, X, y, metadata)
+        owner = type(self).__name__
+        return _dask().read_training(spec, X, y, metadata, owner=owner, verbose=self.verbose)
+
+    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Any:
+        if not is_distributed(X):
+            return super()._read_scored(X, y, metadata)
+        return _dask().read_scored(self._fitted().design, X, y, metadata)
+
+    def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
+        if not is_distributed(X):
+            return super()._proba(X, metadata)
+        return _dask().predict_by_case(self._proba, self._fitted().design, X, metadata)
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
+    """McFadden's conditional logit: each case chooses one of its alternatives.
+
+    The probability of alternative j is ``exp(V_j) / sum_k exp(V_k)`` over the case's
+    alternatives, where the utility V is linear in the features.
+
+    Parameters
+    ----------
+    <case, alternative, features, fit_intercept, base_alternative>
+    <case_specific, alternative_specific, availability, offset>
+    <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <tol, max_iter, warm_start, n_jobs, verbose>
+
+    Attributes
+    ----------
+    <intercept_, coef_, covariance_, log_likelihood_, n_cases_, alternatives_, classes_>
+    <n_iter_, n_features_in_, feature_names_in_>
+
+    Examples
+    --------
+    >>> from sklearn_choice import ConditionalLogitClassifier
+    >>> from sklearn_choice.datasets import load_travel_mode
+    >>> X, y = load_travel_mode(return_X_y=True)
+    >>> model = ConditionalLogitClassifier(
+    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
+    ... ).fit(X, y)
+    >>> round(model.log_likelihood_, 3)
+    -189.525
+    """
+
+    _title = "Conditional logit"
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogitClassifier(PlainLogit):
+    """The binary and multinomial logit, with standard errors: one row per case.
+
+    This is `ConditionalLogitClassifier` in the wide layout without attributes. Unlike
+    `LogisticRegression` it is unpenalised by default, and one class is the base.
+
+    Parameters
+    ----------
+    <features, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
+    <on_invalid>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <tol, max_iter, warm_start, n_jobs, verbose>
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_columns) or (n_classes, n_columns)
+        With two classes, the log-odds of the second. With more, the base's row is zero.
+        Columns are counted after dummy coding.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+    <covariance_, log_likelihood_, n_cases_, alternatives_>
+    <n_iter_, n_features_in_, feature_names_in_>
+
+    Examples
+    --------
+    >>> from sklearn_choice import LogitClassifier
+    >>> from sklearn_choice.datasets import load_election
+    >>> X, y = load_election(return_X_y=True)
+    >>> model = LogitClassifier(features=["age", "income"]).fit(X, y)
+    >>> model.coef_.shape
+    (1, 2)
+    """
+
+    _title = "Logit"
+    layout = "wide"
+
+    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Training:
+        if spec.base_alternative is not None and encoded_by_cross_val_predict(y):
+            if self.alpha > 0:
+                raise ValueError(
+                    "cross_val_predict replaces y's labels by numbers, so it loses "
+                    "base_alternative, on which a penalised fit depends. Leave it unset, and "
+                    "rename the labels so that the base sorts first."
+                )
+            # The labels are gone, and without a penalty no probability depends on the base.
+            spec = replace(spec, base_alternative=None)
+        return super()._read_training(spec, X, y, metadata)
+
+    @property
+    def intercept_(self) -> FloatArray:
+        by_class, terms = self._by_class(), self._fitted().design.terms
+        return read_only(by_class[:, 0] if terms.n_constants else np.zeros(len(by_class)))
+
+    @property
+    def coef_(self) -> FloatArray:
+        by_class, terms = self._by_class(), self._fitted().design.terms
+        return read_only(by_class[:, 1:] if terms.n_constants else by_class)
+
+    def _by_class(self) -> FloatArray:
+        results = self._fitted()
+        by_class = np.append(results.coefficients, 0.0)[results.design.terms.specific_terms]
+        return np.diff(by_class, axis=0) if len(by_class) == 2 else by_class
+
+
+def _dask() -> ModuleType:
+    """Import the module that needs the optional Dask."""
+    return import_module("sklearn_choice._dask")

@@ -1,0 +1,40 @@
+"""The plain logit as a family."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.solver import Options
+from sklearn_choice._design.training import Training
+from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._typing import FloatArray
+
+# The odds from which an alternative that nobody chose starts.
+_NEVER_CHOSEN = 1e-16
+
+
+@dataclass(frozen=True)
+class LogitFamily(Logit, Family):
+    """The conditional logit, of which the binary and multinomial logit are cases."""
+
+    has_iia: ClassVar[bool] = True
+
+    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+        guess = _constants_from_shares(training)
+        estimate = maximize_concave(self, training.blocks, parameters, options, guess)
+        return Maximum(self, parameters, estimate, self, training.blocks)
+
+
+def _constants_from_shares(training: Training) -> FloatArray:
+    """Guess the parameters. Newton's method is slow to find constants that lie far out."""
+    terms, census = training.design.terms, training.census
+    guess = np.zeros(len(terms))
+    if terms.n_constants and terms.base in census.chosen:
+        chosen = [census.chosen[label] for _, label in terms.names[: terms.n_constants]]
+        odds = np.array(chosen) / census.chosen[terms.base]
+        guess[: terms.n_constants] = np.log(np.where(odds > 0, odds, _NEVER_CHOSEN))
+    return guess

@@ -1,0 +1,121 @@
+"""What a model family provides. Everything else is written once, on top of this."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.estimation import Estimate
+from sklearn_choice._core.likelihood import Scores
+from sklearn_choice._core.null import constants_only, equal_shares
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.solver import Options
+from sklearn_choice._design.training import Training
+from sklearn_choice._results.report import Section
+from sklearn_choice._typing import BoolArray, FloatArray
+
+if TYPE_CHECKING:
+    from sklearn_choice._results.hypotheses import ChiSquaredTest
+    from sklearn_choice._results.results import Results
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """What a family hands back from the training data."""
+
+    #: The family and its table, with whatever the fit has taught them.
+    family: "Family"
+    parameters: Parameters
+    estimate: Estimate
+    #: The likelihood that was maximised, and its batches: the sandwich needs its scores.
+    likelihood: Scores
+    batches: Batches[Any]
+
+
+class Family(Protocol):
+    """A kind of model, set up for one design. The defaults are those of a plain logit.
+
+    `params` always holds every term of the family's parameter table.
+    """
+
+    #: Whether the probabilities are a softmax of ``block.utility(params)``, as the closed
+    #: forms of effects, influence, leave-one-out and the IIA test assume.
+    has_iia: ClassVar[bool] = False
+
+    # Fitting
+
+    @abstractmethod
+    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+        """Maximise the likelihood under the table's constraints and penalty."""
+
+    def null_log_likelihood(self, training: Training, *, constants: bool) -> float:
+        """Return the mean log-likelihood with constants only, or else with equal shares."""
+        if not constants:
+            return equal_shares(training.sets).log_likelihood
+        labels = training.design.terms.alternatives or ()
+        return constants_only(training.sets, len(labels)).log_likelihood
+
+    # Predicting
+
+    @abstractmethod
+    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return ``(n_slots, n_cases)`` log-probabilities, -inf where unavailable."""
+
+    def proba(self, block: Block, params: FloatArray) -> FloatArray:
+        return np.exp(self.log_proba(block, params))
+
+    @abstractmethod
+    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return each case's expected maximum utility, up to a constant."""
+
+    def utility(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return ``(n_slots, n_cases)`` systematic utilities, at the mean coefficients."""
+        return block.utility(self.mean_coefficients(params)[: block.n_terms])
+
+    def mean_coefficients(self, params: FloatArray) -> FloatArray:
+        """Return a vector that starts with the mean coefficient of each term of the design."""
+        return params
+
+    def linear_terms(self, parameters: Parameters) -> BoolArray:
+        """Mark the terms that do nothing but multiply their column of the block."""
+        return parameters.of_kind(Kind.CONSTANT, Kind.SLOPE)
+
+    @property
+    def random_terms(self) -> list[int]:
+        """The terms of the design whose coefficients differ between persons."""
+        return []
+
+    @property
+    def has_panel(self) -> bool:
+        """Whether a person's choices depend on each other, beyond what the columns explain."""
+        return False
+
+    def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
+        """Sum the weighted log-likelihood of the choices; in a panel, each person's jointly."""
+
+        def of_block(block: Block) -> float:
+            return block.sets.weighted(block.sets.at_chosen(self.log_proba(block, params))).sum()
+
+        return blocks.sum(of_block)
+
+    # Reporting
+
+    def warnings(self, results: "Results") -> list[Warning]:
+        """List what went wrong with the family's own terms; the summary repeats it."""
+        return []
+
+    def notes(self, results: "Results") -> list[str]:
+        return []
+
+    def tests(self, results: "Results") -> list["ChiSquaredTest"]:
+        return []
+
+    def sections(self, results: "Results") -> list[Section]:
+        return []
+
+    def lacks(self, other: "Family") -> str | None:
+        """Name what another family has that this one cannot reproduce, so that no LR test holds."""
+        return None if other.has_iia or other == self else "some nests, spreads or classes"

@@ -1,0 +1,65 @@
+"""From a family, its table and the training data to the results of a fit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sklearn_choice._core.estimation import Estimate
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.solver import Options
+from sklearn_choice._design.training import Training
+from sklearn_choice._results.family import Family
+from sklearn_choice._results.results import Results
+from sklearn_choice._results.uncertainty import measure_uncertainty
+
+
+def fit_family(
+    family: Family, parameters: Parameters, training: Training, options: Options, cov_type: str
+) -> Results:
+    """Maximise the likelihood, and add the covariance and the null models."""
+    maximum = family.maximize(training, parameters, options)
+    census, design = training.census, training.design
+    estimate = _with_absent_at_zero(maximum.estimate, maximum.parameters)
+    n_cases = census.total_weight if design.spec.weight_type == "frequency" else census.n_cases
+    null = family.null_log_likelihood(training, constants=design.terms.alternatives is not None)
+    return Results(
+        design=design.with_omitted(estimate.omitted[maximum.parameters.tie]),
+        census=census,
+        family=maximum.family,
+        parameters=maximum.parameters.changed(..., start=np.nan),
+        estimate=estimate,
+        uncertainty=measure_uncertainty(maximum, training, cov_type),
+        n_cases=int(n_cases) if float(n_cases).is_integer() else n_cases,
+        log_likelihood_null=n_cases * null,
+        log_likelihood_no_slopes=n_cases * _without_slopes(family, parameters, training, null),
+    )
+
+
+def _with_absent_at_zero(estimate: Estimate, parameters: Parameters) -> Estimate:
+    """Give the constants that no case depends on the coefficient 0, whatever the centring."""
+    absent = estimate.omitted & (estimate.information.diagonal() <= 0)
+    params = estimate.params - absent * parameters.to_coefficients(estimate.params)
+    return replace(
+        estimate, params=np.where(parameters.of_kind(Kind.CONSTANT), params, estimate.params)
+    )
+
+
+def _without_slopes(
+    family: Family, parameters: Parameters, training: Training, null: float
+) -> float:
+    """Return the mean log-likelihood where only constants are free; NaN if bounds forbid that."""
+    neutral, is_constant = parameters.neutral, parameters.of_kind(Kind.CONSTANT)
+    slopes = ~is_constant & ~parameters.is_fixed
+    if (slopes & ((neutral < parameters.lower) | (neutral > parameters.upper))).any():
+        return np.nan
+    has_effect = parameters.is_fixed & (parameters.fixed != neutral)
+    if not (has_effect | (is_constant & parameters.is_constrained)).any():
+        terms = training.design.terms
+        if terms.n_constants or terms.alternatives is None:
+            return null
+        return family.null_log_likelihood(training, constants=False)
+    if len(parameters) > len(training.design.terms) or parameters.penalty.penalised.any():
+        return np.nan
+    held = np.isin(parameters.tie, parameters.tie[slopes])
+    restricted = parameters.changed(held, fixed=neutral[held])
+    return -family.maximize(training, restricted, Options()).estimate.loss
