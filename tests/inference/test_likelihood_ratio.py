@@ -150,7 +150,7 @@ def test_long_against_wide(fit, wide):
 def test_a_spread_of_zero_is_on_the_boundary(fit):
     mixed = fit("gcost", "wait", family=MixedLogitClassifier, random={"wait": "normal"}, n_draws=30)
     assert "conservative" in assert_tests(fit("gcost", "wait"), mixed, 1).note
-    with pytest.raises(ValueError, match="lacks some random"):
+    with pytest.raises(ValueError, match="lacks some nests, spreads"):
         likelihood_ratio_test(mixed, fit("gcost", "wait", "income"))
 
 
