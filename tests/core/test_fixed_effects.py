@@ -6,7 +6,6 @@ from scipy import special, stats
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._models.fixed_effects import likelihood as fixed_effects
 from sklearn_choice._models.fixed_effects.likelihood import FixedEffects
 
 
@@ -47,9 +46,7 @@ def enumerate_outcomes(likelihood, block, params):
 
 
 @pytest.mark.parametrize("size", [0, 1, 1000])
-@pytest.mark.parametrize("max_stored", [1, 10**6])
-def test_everything_matches_enumeration(size, max_stored, monkeypatch):
-    monkeypatch.setattr(fixed_effects, "_MAX_STORED", max_stored)
+def test_everything_matches_enumeration(size):
     (likelihood, block), params = uneven(), size * np.array([0.8, -0.5, 0.1])
     value, scores, hessian = enumerate_outcomes(likelihood, block, params)
     loss = likelihood.loss(block, params, True)
@@ -67,7 +64,7 @@ def test_structure_is_the_hessian_at_equal_probabilities():
 
 
 @pytest.mark.parametrize("log_odds_ratio", [-30.0, 0.0, 1.5, 30.0])
-@pytest.mark.parametrize("n_positive", [500, 1500])
+@pytest.mark.parametrize("n_positive", [1, 500, 1500])
 def test_a_large_case_follows_the_noncentral_hypergeometric_law(log_odds_ratio, n_positive):
     rng = np.random.default_rng(0)
     exposed, positive = np.arange(2000) < 700, rng.permutation(2000) < n_positive

@@ -2,33 +2,33 @@
 
 Let each row be an independent coin with the log-odds ``V + t``. Given the number of
 positives, t cancels, and the likelihood is ``P(outcomes) / P(number)``. The denominator
-and its derivatives come from a recursion over the rows, whose state is the count so far.
-It only adds and multiplies probabilities, and t is chosen to make the observed number
-likely, so nothing that matters overflows, underflows or cancels.
+is the mean of the number's characteristic function over a grid of angles, and so are its
+derivatives. t is chosen to make the observed number likely, so that nothing cancels, and
+few angles then give every digit, however large the case.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import reduce
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # The observed number is likely enough once the expected one is this close to it.
-_CLOSE_COUNT = 10
-# A longer recursion is run in halves, instead of being stored whole.
-_MAX_STORED = 2_000_000
+_CLOSE_COUNT = 2
+# What is smaller than exp(-_ROUNDING) is lost in rounding.
+_ROUNDING = 40.0
 
 
 @dataclass(frozen=True)
 class FixedEffects:
-    """The exact conditional likelihood of cases with both outcomes and generic terms."""
+    """The exact conditional likelihood of cases with both outcomes."""
 
     #: Marks the positive cells, flat.
     positive: BoolArray
@@ -36,55 +36,50 @@ class FixedEffects:
     def log_likelihood(self, block: Block, params: FloatArray) -> float:
         """Sum the weighted log-likelihood, without derivatives."""
         coins = self._coins(block, params)
-        total = reduce(_retreat, reversed(coins.steps), coins.goal)[0]
+        total = sum(weight.real for weight, _ in _angles(coins))
         return float(block.sets.weighted(coins.log_observed - np.log(total)).sum())
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
-        sets, coins = block.sets, self._coins(block, params)
-        columns = block.generic * coins.sign if with_hessian else None
-        total, flipped, earlier = _sweep(coins, columns)
+        sets, positive = block.sets, self._positive(block)
+        if np.count_nonzero(positive) == sets.n_cases:
+            # Matched sets with one positive each are choices, and the logit is quicker.
+            choices = replace(block, sets=replace(sets, chosen=positive.argmax(axis=0)))
+            return Logit().loss(choices, params, with_hessian)
+        coins = self._coins(block, params)
+        total, flipped, hessian = _conditional(coins, block if with_hessian else None)
         value = sets.weighted(np.log(total) - coins.log_observed).sum()
         gradient = block.gradient(sets.weighted(coins.sign * flipped))
-        hessian = None if columns is None else _covariance(sets, columns, flipped, earlier)
         return Loss(value, gradient, hessian, sets.total_weight)
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         coins = self._coins(block, params)
-        return -block.case_gradients(coins.sign * _sweep(coins).flipped)
+        return -block.case_gradients(coins.sign * _conditional(coins).flipped)
 
     def structure(
         self, block: Block, params: FloatArray | None = None, negligible: float = 0.0
     ) -> Loss:
-        sets, in_play = block.sets, block.sets.is_available
+        sets, in_play, columns = block.sets, block.sets.is_available, block.dense()
         if params is not None:
-            in_play = sets.weighted(_sweep(self._coins(block, params)).flipped) > negligible
+            in_play = sets.weighted(_conditional(self._coins(block, params)).flipped) > negligible
         size = np.maximum(in_play.sum(axis=0), 2)
         number = (in_play & sets.take(self.positive)).sum(axis=0)
         # Relative to a row in play, a column that varies among none of them is exactly zero.
-        first = block.generic[:, in_play.argmax(axis=0), np.arange(sets.n_cases)]
-        columns = (block.generic - first[:, None]) * in_play
+        first = columns[:, in_play.argmax(axis=0), np.arange(sets.n_cases)]
+        columns = (columns - first[:, None]) * in_play
         columns -= (columns.sum(axis=1) / size)[:, None]
         # The variance of a sum that is drawn without replacement.
         columns *= in_play * np.sqrt(sets.weighted(number * (size - number) / (size * (size - 1))))
         return Loss(0.0, np.zeros(block.n_terms), _products(columns, columns), sets.total_weight)
 
+    def _positive(self, block: Block) -> BoolArray:
+        return block.sets.take(self.positive) & block.sets.is_available
+
     def _coins(self, block: Block, params: FloatArray) -> "_Coins":
-        sets = block.sets
-        positive = sets.take(self.positive) & sets.is_available
-        number, sign = positive.sum(axis=0), np.where(positive, -1.0, 1.0)
-        log_odds = sign * _tilted(block.utility(params), number)
-        flip, log_keep = special.expit(log_odds), special.log_expit(-log_odds)
-        keep = np.exp(log_keep)
-        # Counting each case's rarer outcome keeps the states few.
-        counted = (positive ^ (2 * number > sets.sizes)) & sets.is_available
-        count = counted.sum(axis=0)
-        return _Coins(
-            steps=np.stack([np.where(counted, flip, keep), np.where(counted, keep, flip)], axis=1),
-            flips=np.stack([flip * counted, flip * ~counted], axis=1),
-            goal=(np.arange(count.max() + 1)[:, None] == count).astype(float),
-            sign=sign,
-            log_observed=log_keep.sum(axis=0),
-        )
+        positive = self._positive(block)
+        sign = np.where(positive, -1.0, 1.0)
+        log_odds = sign * _tilted(block.utility(params), positive.sum(axis=0))
+        log_keep = special.log_expit(-log_odds)
+        return _Coins(-np.expm1(log_keep), sign, log_keep.sum(axis=0))
 
 
 class _Coins(NamedTuple):
@@ -93,25 +88,21 @@ class _Coins(NamedTuple):
     Derivatives are taken through the flips, so that they stay exact as a fit nears perfection.
     """
 
-    #: ``(n_slots, 2, n_cases)``: the chances that a row adds 0, and 1, to the count.
-    steps: FloatArray
-    #: The same, but only by way of a flip.
-    flips: FloatArray
-    #: ``(n_counts, n_cases)``: 1 at the observed count.
-    goal: FloatArray
+    #: Each row's chance of a flip.
+    flip: FloatArray
     #: What a flip adds to the number of positives.
     sign: FloatArray
     #: Each case's log-probability of no flip.
     log_observed: FloatArray
 
 
-class _Moments(NamedTuple):
-    #: Each case's probability of the observed count, on which the others are conditional.
+class _Conditional(NamedTuple):
+    #: Each case's probability of the observed number, on which the others are conditional.
     total: FloatArray
     #: Each row's probability of a flip.
     flipped: FloatArray
-    #: For each column and row, the mean of its flip times the sum over earlier flipped rows.
-    earlier: FloatArray
+    #: The weighted covariance of the columns' sums over the positive rows.
+    covariance: FloatArray | None
 
 
 def _tilted(utility: FloatArray, number: IntArray) -> FloatArray:
@@ -130,61 +121,56 @@ def _tilted(utility: FloatArray, number: IntArray) -> FloatArray:
     return utility
 
 
-def _sweep(coins: _Coins, columns: FloatArray | None = None) -> _Moments:
-    """Join, at each row, the counts before it with the chances of completing them after it."""
-    flipped = np.empty(coins.sign.shape)
-    earlier = np.empty(0 if columns is None else columns.shape)
-    counts: FloatArray = np.zeros(coins.goal.shape)
-    counts[0] = 1.0
-    sums: FloatArray = np.zeros((len(earlier), *counts.shape))
-    for slot, completion in enumerate(_completions(coins.steps, coins.goal)):
-        step, flip = coins.steps[slot], coins.flips[slot]
-        by_flip = _retreat(completion, flip)
-        flipped[slot] = np.einsum("mn,mn->n", counts, by_flip)
+def _angles(coins: _Coins) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """Yield each angle's weight in the mean, and the complex chances that it gives the flips."""
+    variance = (coins.flip * (1 - coins.flip)).sum(axis=0)
+    n_angles = _grid_size(coins, variance.max())
+    yield np.full(len(variance), 1 / n_angles), coins.flip
+    # The angles below zero mirror those above, and the function dies away from zero.
+    for angle in 2 * np.pi / n_angles * np.arange(1, n_angles // 2 + 1):
+        if variance.min() * (1 - np.cos(angle)) > _ROUNDING:
+            return
+        turned = coins.flip * (np.cos(angle) + 1j * np.sin(angle) * coins.sign)
+        function = turned + (1 - coins.flip)
+        yield 2 / n_angles * function.prod(axis=0), turned / function
+
+
+def _grid_size(coins: _Coins, variance: float) -> int:
+    """Count the angles: a grid of n mistakes a change of n positives for none."""
+    n_positive = (coins.sign < 0).sum(axis=0)
+    changes = np.arange(max(n_positive.max(), len(coins.sign) - n_positive.min()) + 1)
+    # Bennett's inequality bounds the chance of each change.
+    excess, variance = (changes - _CLOSE_COUNT).clip(min=0), max(variance, 0.1)
+    possible = (variance + excess) * np.log1p(excess / variance) - excess < _ROUNDING
+    # An odd number avoids the angle pi, at which a fair coin's function is 0.
+    return np.count_nonzero(possible) | 1
+
+
+def _conditional(coins: _Coins, block: Block | None = None) -> _Conditional:
+    """Condition the flips on the observed number; the covariance needs the block."""
+    columns = None if block is None else block.dense() * coins.sign
+    total, change = np.zeros(coins.flip.shape[1]), np.zeros(coins.flip.shape)
+    within, between = np.zeros(change.shape), []
+    for weight, flip in _angles(coins):
+        moved = flip - coins.flip
+        total += weight.real
+        change += (weight * moved).real
         if columns is not None:
-            earlier[:, slot] = np.einsum("gmn,mn->gn", sums, by_flip)
-            sums = _advance(sums, step)
-            sums += columns[:, slot, None] * _advance(counts, flip)
-        counts = _advance(counts, step)
-    total = (counts * coins.goal).sum(axis=0)
-    return _Moments(total, flipped / total, earlier if columns is None else earlier / total)
+            within += (weight * flip * (1 - flip)).real
+            between.append((weight, _sums(columns, moved.real) + 1j * _sums(columns, moved.imag)))
+    change /= total
+    if block is None or columns is None:
+        return _Conditional(total, coins.flip + change, None)
+    # The law of total covariance: the coins are independent at each angle.
+    share, mean = block.sets.weights / total, _sums(columns, change)
+    covariance = _products(columns * (share * within), columns)
+    for weight, sums in between:
+        covariance += (((sums - mean) * (share * weight)) @ (sums - mean).T).real
+    return _Conditional(total, coins.flip + change, covariance)
 
 
-def _completions(steps: FloatArray, goal: FloatArray) -> Iterator[FloatArray]:
-    """Yield, row by row, the chance that the later rows take each count to the goal."""
-    if len(steps) > 1 and len(steps) * goal.size > _MAX_STORED:
-        first, second = np.array_split(steps, 2)
-        yield from _completions(first, reduce(_retreat, reversed(second), goal))
-        yield from _completions(second, goal)
-        return
-    stored = [goal]
-    for step in steps[:0:-1]:
-        stored.append(_retreat(stored[-1], step))
-    yield from reversed(stored)
-
-
-def _advance(by_count: FloatArray, step: FloatArray) -> FloatArray:
-    """Carry ``(..., n_counts, n_cases)`` values forward over one row."""
-    result = by_count * step[0]
-    result[..., 1:, :] += by_count[..., :-1, :] * step[1]
-    return result
-
-
-def _retreat(by_count: FloatArray, step: FloatArray) -> FloatArray:
-    """Carry ``(n_counts, n_cases)`` values backward over one row."""
-    result = by_count * step[0]
-    result[:-1] += by_count[1:] * step[1]
-    return result
-
-
-def _covariance(
-    sets: ChoiceSets, columns: FloatArray, flipped: FloatArray, earlier: FloatArray
-) -> FloatArray:
-    """Sum over cases the weighted covariance of the columns' sums over the flipped rows."""
-    expected = columns * flipped
-    means = expected.sum(axis=1)
-    half = _products(sets.weighted(earlier + expected / 2), columns)
-    return half + half.T - sets.weighted(means) @ means.T
+def _sums(columns: FloatArray, weights: FloatArray) -> FloatArray:
+    return np.einsum("gjn,jn->gn", columns, np.ascontiguousarray(weights))
 
 
 def _products(left: FloatArray, right: FloatArray) -> FloatArray:
