@@ -46,3 +46,12 @@ def assert_matches_terms(model, terms, error="se", *, coef_tol=1e-6, rtol=1e-6):
     distance = (table["coef"].to_numpy() - expected["coef"]) / expected["se"]
     np.testing.assert_allclose(distance, 0, atol=coef_tol)
     np.testing.assert_allclose(table["std_err"], expected[error].astype(float), rtol=rtol)
+
+
+def load_swissmetro(name):
+    """Like `load_reference`, for Biogeme's examples, with shuffled rows."""
+    expected = json.loads(reference_path(f"{name}.json").read_text())
+    frame = pd.read_csv(FOLDER / expected["data"]).sample(frac=1, random_state=0)
+    params = {"case": "case", "alternative": "alt", "availability": "available"}
+    params |= {"features": ["time", "cost"], "base_alternative": "sm"}
+    return expected, frame.drop(columns="chosen"), frame["chosen"], params

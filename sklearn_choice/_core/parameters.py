@@ -186,7 +186,7 @@ class Parameters:
     def free(self) -> BoolArray:
         """The terms that the solver moves, and that the others follow."""
         free = ~self.is_fixed & (self.tie == np.arange(len(self)))
-        free[list(self._remainders)] = False
+        free[list(self.remainders)] = False
         return free
 
     @cached_property
@@ -204,7 +204,7 @@ class Parameters:
         if self._jacobian is None:
             return values
         values = np.where(self.is_fixed, self.fixed, values[self.tie])
-        for last, others in self._remainders.items():
+        for last, others in self.remainders.items():
             values[last] = 1 - values[others].sum()
         return values
 
@@ -232,7 +232,7 @@ class Parameters:
         return result
 
     @cached_property
-    def _remainders(self) -> dict[int, list[int]]:
+    def remainders(self) -> dict[int, list[int]]:
         """The term that completes each sum, and the other terms of that sum."""
         remainders = {}
         for group in self.sums_to_one:
@@ -247,7 +247,7 @@ class Parameters:
             return None
         following = np.flatnonzero(self.free[self.tie])
         rows, columns, values = [following], [self.tie[following]], [np.ones(len(following))]
-        for last, others in self._remainders.items():
+        for last, others in self.remainders.items():
             moving = self.tie[others][self.free[self.tie[others]]]
             rows.append(np.full(len(moving), last))
             columns.append(moving)

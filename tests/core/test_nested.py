@@ -6,13 +6,16 @@ from scipy.special import logsumexp
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.specific import specific_design
-from sklearn_choice._models.nested.likelihood import Nested
+from sklearn_choice._models.nested.family import NestedFamily
+from sklearn_choice._models.nested.tree import Tree
+from tests.slow_nests import slow_nested
 
-# Alternatives 0 to 6; 5 stands alone, and so does 6, which the family has never seen.
-NEST = np.array([0, 1, 0, 1, 1, 2, 2])
-FAMILY = Nested(NEST[:6], np.array([0, 1, 2]))
+PAIRS = {"a": [0, 2], "b": [1, 3, 4]}
+DEEP = {"a": [0, {"c": [2, {"d": [4, 5]}]}], "b": [{"e": [1, 3]}]}
+CROSSED = {"a": [0, 1, {"c": [2, 3]}], "b": [1, 3, 4], "e": [1]}
 N_TERMS, N_CASES = 15, 30
 
 
@@ -50,54 +53,69 @@ def differences(function, params):
     return np.array([function(params + step) - function(params - step) for step in steps]) / 2e-6
 
 
-SCALES = pytest.mark.parametrize("scales", [(0.4, 1.7), (-0.6, 0.8), (1.0, 1.0)])
+def family_of(nests):
+    """The blocks also hold the alternative 6, which the family has never seen."""
+    return NestedFamily(Tree.of(nests, list(range(6)), shared_scale=False))
 
 
-@SCALES
-def test_probabilities_and_log_sums_follow_the_formula(block, scales):
-    params, sets = params_with(scales), block.sets
-    utilities, proba = block.utility(params[:N_TERMS]), FAMILY.proba(block, params)
-    log_sums = FAMILY.log_sum(block, params)
-    for case in range(N_CASES):
-        offered = sets.available[:, case]
-        nest = NEST[sets.alternative_of_cell[offered, case]]
-        scale = np.array([*scales, 1.0])[nest]
-        power = np.exp(utilities[offered, case] / scale)
-        total = np.bincount(nest, power)[nest]
-        numerator = power * total ** (scale - 1)
-        np.testing.assert_allclose(proba[offered, case], numerator / numerator.sum())
-        assert log_sums[case] == pytest.approx(np.log(numerator.sum()))
-    assert not proba[~sets.available].any()
-    np.testing.assert_allclose(np.exp(FAMILY.log_proba(block, params)), proba)
+NESTINGS = pytest.mark.parametrize(
+    ("nests", "own"),
+    [
+        (PAIRS, [0.4, 1.7]),
+        (DEEP, [0.8, -0.6, 0.3, 1.2]),
+        (CROSSED, [0.8, 0.5, 0.6, 0.2, 0.7, 0.5, 0.3, 0.3]),
+    ],
+)
 
 
-@SCALES
-def test_derivatives_match_finite_differences(block, scales):
-    params, sets = params_with(scales), block.sets
-    loss = FAMILY.loss(block, params, True).mean()
-    gradient = differences(lambda at: FAMILY.loss(block, at, False).mean().value, params)
-    hessian = differences(lambda at: FAMILY.loss(block, at, False).mean().gradient, params)
-    scores = differences(lambda at: sets.at_chosen(FAMILY.log_proba(block, at)), params)
+@pytest.mark.parametrize(
+    ("nests", "own"), [*NESTINGS.args[1], (CROSSED, [0.8, 0.5, 1.6, 0.0, 1.0, 0.5, 0.0, 0.5])]
+)
+def test_probabilities_and_log_sums_follow_the_formula(block, nests, own):
+    family, params, sets = family_of(nests), params_with(own), block.sets
+    cells = np.arange(N_CASES), sets.alternative_of_cell
+    utility = np.full((N_CASES, 7), -np.inf)
+    utility[cells] = block.utility(params[:N_TERMS])
+    log_sum, proba = slow_nested(nests, utility, dict(zip(family.tree.terms, own, strict=True)))
+    np.testing.assert_allclose(family.proba(block, params), proba[cells])
+    np.testing.assert_allclose(np.exp(family.log_proba(block, params)), proba[cells])
+    np.testing.assert_allclose(family.log_sum(block, params), log_sum)
+
+
+@NESTINGS
+def test_derivatives_match_finite_differences(block, nests, own):
+    family, params, sets = family_of(nests), params_with(own), block.sets
+    loss = family.loss(block, params, True).mean()
+    gradient = differences(lambda at: family.loss(block, at, False).mean().value, params)
+    hessian = differences(lambda at: family.loss(block, at, False).mean().gradient, params)
     np.testing.assert_allclose(loss.gradient, gradient, atol=1e-7)
     np.testing.assert_allclose(loss.hessian, hessian, atol=1e-7)
-    np.testing.assert_allclose(FAMILY.scores(block, params), scores, atol=1e-6)
+
+    slopes = differences(lambda at: np.nan_to_num(family.log_proba(block, at)), params)
+    np.testing.assert_allclose(family.scores(block, params), sets.at_chosen(slopes), atol=1e-6)
+    size, outcomes = sets.available * sets.offset, Outcomes(sets.alternative, 7)
+    expected = np.transpose([outcomes.of_cells(size * slope) for slope in slopes])
+    found = family.log_proba_gradient(block, params, size, outcomes)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    expected = differences(lambda at: family.log_sum(block, at), params) @ sets.weight
+    np.testing.assert_allclose(
+        family.log_sum_gradient(block, params), expected, rtol=1e-6, atol=0.01
+    )
 
 
 def test_unit_scales_give_the_logit(block):
-    params = params_with([1.0, 1.0])
-    nested, logit = FAMILY.loss(block, params, True), Logit().loss(block, params[:N_TERMS], True)
+    params = params_with([1.0, 1.0, 1.0, 0.2, 0.7, 0.5, 0.3, 0.3])
+    nested = family_of(CROSSED).loss(block, params, True)
+    logit = Logit().loss(block, params[:N_TERMS], True)
     assert nested.value == pytest.approx(logit.value)
     np.testing.assert_allclose(nested.hessian[:N_TERMS, :N_TERMS], logit.hessian, atol=1e-6)
 
 
-def test_huge_utilities_stay_finite(block):
+@NESTINGS
+def test_huge_utilities_stay_finite(block, nests, own):
     block = replace(block, sets=replace(block.sets, offset=1000 * np.sign(block.sets.offset)))
-    params = params_with([0.01, 3.0])
-    log_proba, loss = FAMILY.log_proba(block, params), FAMILY.loss(block, params, True)
+    family, params = family_of(nests), params_with([0.01, *own[1:]])
+    log_proba, loss = family.log_proba(block, params), family.loss(block, params, True)
     assert np.isfinite(log_proba[block.sets.available]).all()
     np.testing.assert_allclose(logsumexp(log_proba, axis=0), 0, atol=1e-12)
     assert np.isfinite([loss.value, *loss.gradient, *loss.hessian.ravel()]).all()
-
-
-def test_a_scale_of_zero_is_no_candidate(block):
-    assert FAMILY.loss(block, params_with([0.0, 1.0]), True).value == np.inf

@@ -1,1 +1,1 @@
-"""The nested logit, with two levels."""
+"""The nested logit, with nests of any depth that may overlap."""

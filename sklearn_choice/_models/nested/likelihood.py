@@ -1,218 +1,281 @@
-"""The two-level nested logit: P(j) = P(nest of j) P(j | nest).
+"""The likelihood of every nesting, and its derivatives.
 
-Within a nest with the scale s, ``P(j | nest) = exp(V_j / s) / sum_k exp(V_k / s)``. The
-nests are chosen by a logit in their inclusive values ``W = s log sum_k exp(V_k / s)``.
+A leaf has the value ``W = V + log(allocation)``, and a nest with the lambda s the value
+``W = s log sum_c exp(W_c / s)`` over its children c, among which it chooses by a logit in
+``W_c / s``. An alternative's probability is the sum over its leaves.
 
-The derivatives are those of a logit with one more column per scale, which holds the
-*surprise* ``-log P(j | nest)`` of that scale's alternatives. With z for all columns, the
-gradient of W is the mean of z within the nest, and its Hessian their covariance over s.
+Give each leaf the columns z: those of utility; one per lambda, with ``-log P(c | nest)``
+for each step of its path that has this lambda; and one per allocation, with its inverse.
+With Z for the mean of z below a node, a step has the gradient
+``d log P(c | nest) = (Z_c - Z_nest) / s``, from which all else follows.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, reduce
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp
 from sklearn_choice._core.solver import Loss
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._models.nested.levels import Grouping, Level
+from sklearn_choice._models.nested.tree import Tree
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+
+# An allocation below the first counts as the second: as good as 0, but with a logarithm.
+_NO_ALLOCATION, _TRACE = 1e-12, 1e-60
 
 
-@dataclass(frozen=True)
-class Nested:
-    """The nested logit. Its parameters are the terms of utility, then the scales.
+class _Step(NamedTuple):
+    """The derivatives of the loss at one level, for given chances that each leaf was chosen."""
 
-    Alternatives that stand alone are as good as one last nest whose scale is 1.
+    #: Those chances for the level's children, and for its nests.
+    child_chosen: FloatArray
+    nest_chosen: FloatArray
+    #: The derivative by a shift in all utilities below each child.
+    slope: FloatArray
+    #: The weight of the covariance of Z among each nest's children in the Hessian.
+    curvature: FloatArray
+
+
+class NestedBlock:
+    """A block's leaves and nests at given parameters: those of utility, then the tree's.
+
+    Arrays over leaves have the shape ``(n_copies * n_slots, n_cases)``.
     """
 
-    #: The nest of each alternative. Alternatives beyond these stand alone.
-    nest_of_alternative: IntArray
-    #: The scale of each nest, the last one's being `n_scales`, which stands for 1.
-    scale_of_nest: IntArray
-
-    @property
-    def n_scales(self) -> int:
-        return int(self.scale_of_nest[-1])
-
-    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
-        tree = _Tree(self, block, params)
-        return tree.spread(tree.log_nest_proba) + tree.log_within
-
-    def proba(self, block: Block, params: FloatArray) -> FloatArray:
-        return _Tree(self, block, params).proba
-
-    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
-        return log_sum_exp(_Tree(self, block, params).inclusive)
-
-    def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
-        sets = block.sets
-        if not params[block.n_terms :].all():
-            return Loss(np.inf, np.zeros(len(params)), None, sets.total_weight)
-        tree = _Tree(self, block, params)
-        log_proba = tree.log_nest_proba.take(tree.chosen_place) + sets.at_chosen(tree.log_within)
-        slope = sets.weighted(tree.slope)
-        by_nest = tree.gather(slope * tree.surprise)
-        by_scale = [by_nest[tree.scale_of_nest == scale].sum() for scale in range(self.n_scales)]
-        gradient = np.append(block.gradient(slope), by_scale)
-        hessian = _hessian(tree) if with_hessian else None
-        return Loss(-sets.weighted(log_proba).sum(), gradient, hessian, sets.total_weight)
-
-    def scores(self, block: Block, params: FloatArray) -> FloatArray:
-        tree = _Tree(self, block, params)
-        return -tree.columns.case_gradients(tree.slope)
-
-    def structure(self, block: Block, params: FloatArray, negligible: float) -> Loss:
-        """Sum the Hessian of a logit in all columns at equal probabilities.
-
-        It shows which scales the data identifies near `params`. Outcomes that did not
-        happen and whose weighted probability is below `negligible` are left out.
-        """
-        sets = block.sets
-        in_play = sets.is_chosen | (sets.weighted(self.proba(block, params)) > negligible)
-        tree = _Tree(self, replace(block, sets=replace(sets, available=in_play)), params)
-        generic = tree.columns.generic
-        # Relative to the chosen slot, a column that varies within no case is exactly zero.
-        columns = replace(tree.columns, generic=generic - sets.at_chosen(generic)[:, None])
-        hessian = columns.covariance(in_play / in_play.sum(axis=0))
-        return Loss(0.0, np.zeros(len(params)), hessian, sets.total_weight)
-
-    def nests_in(self, sets: ChoiceSets) -> tuple[IntArray, IntArray]:
-        """Give each case's nests a row each, in arrays of shape ``(n_rows, n_cases)``.
-
-        Returns each cell's flat place in such an array, and the nest in each row: of
-        each case, or of all if they are aligned.
-        """
-        if sets.alternative is None:
+    def __init__(self, tree: Tree, block: Block, params: FloatArray) -> None:
+        self.tree, self.block, self.sets = tree, block, block.sets
+        if self.sets.alternative is None:
             raise ValueError(
                 "A nested logit needs the labels of the alternatives: pass alternatives= as at "
                 "fit, or name their column with alternative=."
             )
-        n_nests, cases = len(self.scale_of_nest), np.arange(sets.n_cases)
-        labels = sets.alternative.reshape(sets.n_slots, -1)
-        nest = np.append(self.nest_of_alternative, n_nests - 1).take(labels, mode="clip")
-        order = nest.argsort(axis=0)
-        ordered = np.take_along_axis(nest, order, axis=0)
-        row = np.empty_like(nest)
-        np.put_along_axis(row, order, (np.diff(ordered, axis=0, prepend=-1) > 0).cumsum(0) - 1, 0)
-        nest_in_row = np.full((row.max() + 1, nest.shape[1]), n_nests - 1)
-        np.put_along_axis(nest_in_row, row, nest, axis=0)
-        return row * sets.n_cases + cases, nest_in_row
+        #: The tree's terms, and a 1 for the term -1.
+        self.own = np.append(params[block.n_terms :], 1.0)
+        shares = self.own[tree.n_scales :]
+        shares[shares < _NO_ALLOCATION] = _TRACE
 
+        paths, allocation, n_copies = tree.rectangle
+        codes = self.sets.alternative.reshape(self.sets.n_slots, -1).clip(max=len(n_copies) - 1)
+        self.n_copies = len(allocation)
+        self.allocation = allocation[:, codes].reshape(-1, codes.shape[1])
+        values = block.utility(params[: block.n_terms])
+        if self.n_copies > 1:
+            exists = np.arange(self.n_copies)[:, None, None] < n_copies[codes]
+            values = np.where(exists, values, -np.inf).reshape(-1, self.sets.n_cases)
+            values += np.log(self.own[self.allocation])
 
-class _Tree:
-    """A block's probabilities at both levels.
+        #: From the lowest nests up to the root.
+        self.levels: list[Level] = []
+        path = [nests[:, codes].reshape(self.allocation.shape) for nests in paths]
+        while path:
+            grouping = Grouping(path[-1])
+            *path, nest = map(grouping.common, path)
+            self.levels.append(Level(grouping, tree.scale[nest], self.own, values))
+            values = self.levels[-1].values
+        root = Grouping(np.zeros((len(values), 1), dtype=np.intp))
+        self.levels.append(Level(root, tree.scale[:1, None], self.own, values))
+        self.log_sum = self.levels[-1].values[0]
 
-    Arrays over nests have a row for each nest that a case offers; see `Nested.nests_in`.
-    """
+    @cached_property
+    def log_leaf_proba(self) -> FloatArray:
+        """``(n_copies, n_slots, n_cases)``."""
+        total = self.levels[-1].log_proba
+        for level in self.levels[-2::-1]:
+            total = level.nests.spread(total) + level.log_proba
+        return total.reshape(self.n_copies, *self.sets.shape)
 
-    def __init__(self, family: Nested, block: Block, params: FloatArray) -> None:
-        self.block, self.sets, self.n_scales = block, block.sets, family.n_scales
-        self.place, nest = family.nests_in(block.sets)
-        scale_of_nest, shape = family.scale_of_nest[nest], (len(nest), self.sets.n_cases)
-        self.scale_of_nest = np.broadcast_to(scale_of_nest, shape)
-        self.scale = np.broadcast_to(
-            np.append(params[block.n_terms :], 1.0)[scale_of_nest], shape
-        ).copy()
-
-        # Masking after the division keeps -inf from changing sign under a negative scale.
-        scaled = block.utility(params[: block.n_terms]) / self.spread(self.scale)
-        if self.sets.available is not None:
-            scaled = np.where(self.sets.available, scaled, -np.inf)
-        top = np.full(self.scale.shape, -np.inf)
-        np.maximum.at(top.ravel(), self.place.ravel(), scaled.ravel())
-        absent = top == -np.inf
-        top[absent] = 0.0
-        scaled -= self.spread(top)
-        exponentials = np.exp(scaled)
-        total = self.gather(exponentials) + absent
-        log_total = np.log(total)
-
-        self.within = exponentials / self.spread(total)
-        self.log_within = scaled - self.spread(log_total)
-        self.inclusive = np.where(absent, -np.inf, self.scale * (top + log_total))
-        self.log_nest_proba = log_softmax(self.inclusive)
-        self.nest_proba = np.exp(self.log_nest_proba)
-
-    def gather(self, by_cell: FloatArray) -> FloatArray:
-        """Sum the cells of each nest."""
-        sums = np.bincount(self.place.ravel(), by_cell.ravel(), self.scale.size)
-        return sums.astype(float, copy=False).reshape(self.scale.shape)
-
-    def spread(self, by_nest: FloatArray) -> FloatArray:
-        """Give each cell the value of its nest."""
-        return by_nest.take(self.place)
+    @property
+    def log_proba(self) -> FloatArray:
+        return self.log_leaf_proba[0] if self.n_copies == 1 else log_sum_exp(self.log_leaf_proba)
 
     @property
     def proba(self) -> FloatArray:
-        return self.spread(self.nest_proba) * self.within
+        return self.to_cells(self._given[-1])
 
-    @cached_property
-    def chosen_place(self) -> IntArray:
-        return self.sets.at_chosen(self.place)
+    def loss(self, with_hessian: bool) -> Loss:
+        sets, n_own = self.sets, len(self.own)
+        log_chosen = sets.at_chosen(self.log_leaf_proba)
+        posterior = np.exp(log_softmax(log_chosen))
+        steps = self._steps(sets.weighted(posterior))
+        slope = steps[0].slope
+        own = _sum_by_term(self.allocation, slope, n_own) / self.own
+        for level, step in zip(self.levels[:-1], steps, strict=False):
+            own += _sum_by_term(
+                level.term, level.nests.sum(step.slope * level.minus_log_proba), n_own
+            )
+        gradient = np.append(self.block.gradient(self.to_cells(slope)), own[:-1])
+        hessian = self._hessian(steps, posterior, gradient) if with_hessian else None
+        value = -sets.weighted(log_sum_exp(log_chosen)).sum()
+        return Loss(value, gradient, hessian, sets.total_weight)
 
-    @cached_property
-    def chosen_scale(self) -> FloatArray:
-        return self.scale.take(self.chosen_place)
+    def scores(self) -> FloatArray:
+        posterior = np.exp(log_softmax(self.sets.at_chosen(self.log_leaf_proba)))
+        return -self.case_sums(self._steps(posterior)[0].slope)
 
-    @cached_property
-    def surprise(self) -> FloatArray:
-        return np.where(self.sets.is_available, -self.log_within, 0.0)
+    def log_sum_gradient(self) -> FloatArray:
+        return self.case_sums(self._given[-1]) @ self.sets.weights
 
-    @cached_property
-    def within_slope(self) -> FloatArray:
-        """The derivative of ``-log P(choice | its nest)`` by each utility."""
-        slope = self.within * (self.place == self.chosen_place)
-        slope.ravel()[self.sets.chosen_position] -= 1
-        return slope / self.chosen_scale
+    def log_proba_gradient(self, size: FloatArray, outcomes: Outcomes) -> FloatArray:
+        """Sum by outcome the gradients of the log-probabilities, times a size per cell."""
+        if self.n_copies > 1:
+            log_proba = np.where(self.sets.is_available, self.log_proba, 0.0)
+            size = (size * np.exp(self.log_leaf_proba - log_proba)).reshape(-1, self.sets.n_cases)
+        # Along a path, a node's Z is added for the step into it and taken away for the next.
+        inverse = [self.to_leaves(1 / level.scale, height) for height, level in self._by_height]
+        direct = size * inverse[0]
+        linear = outcomes.of_columns(self.block, self.to_cells(direct))
+        own = np.zeros((len(linear), len(self.own_columns)))
+        for term, column in enumerate(self.own_columns):
+            own[:, term] = outcomes.of_cells(self.to_cells(direct * column))
+        for height, (below, above) in enumerate(pairwise([*inverse, 0.0]), start=1):
+            net = size * (above - below)
+            for within in self._nest_rows(height):
+                sizes, proba = self.to_cells(net * within), self._given[height] * within
+                linear += outcomes.of_means(self.block, sizes, self.to_cells(proba))
+                own += outcomes.of_cases(sizes, self._own_sums(proba))
+        return np.hstack([linear, own])
+
+    def to_cells(self, by_leaf: FloatArray) -> FloatArray:
+        """Add up each alternative's leaves."""
+        return reduce(np.add, by_leaf.reshape(self.n_copies, *self.sets.shape))
+
+    def to_leaves(self, by_nest: FloatArray, height: int) -> FloatArray:
+        """Give each leaf the value of its nest, `height` levels above it."""
+        for level in self.levels[:height][::-1]:
+            by_nest = level.nests.spread(by_nest)
+        return by_nest
+
+    def case_sums(self, weight: FloatArray) -> FloatArray:
+        """Sum z over each case's leaves: ``(n_params, n_cases)``."""
+        return np.vstack([self.block.case_gradients(self.to_cells(weight)), self._own_sums(weight)])
+
+    def _own_sums(self, weight: FloatArray) -> FloatArray:
+        return np.einsum("kln,ln->kn", self.own_columns, weight)
+
+    def _nest_rows(self, height: int) -> Iterator[BoolArray]:
+        """Mark the leaves below each row of the nests at a height."""
+        nests = self.levels[height - 1].nests
+        rows = self.to_leaves(nests.row, height - 1)
+        return (rows == row for row in range(nests.n_rows))
 
     @property
-    def slope(self) -> FloatArray:
-        """The derivative of the loss by each utility."""
-        residual = self.nest_proba.copy()
-        residual.ravel()[self.chosen_place] -= 1
-        return self.spread(residual) * self.within + self.within_slope
+    def _by_height(self) -> Iterator[tuple[int, Level]]:
+        return enumerate(self.levels, start=1)
 
     @cached_property
-    def columns(self) -> Block:
-        """The block with one more generic column per scale."""
-        block, scales = self.block, np.arange(self.n_scales)
-        surprises = self.surprise * np.equal.outer(scales, self.scale_of_nest.take(self.place))
-        return replace(
-            block,
-            n_terms=block.n_terms + self.n_scales,
-            generic=np.concatenate([block.generic, surprises]),
-            generic_terms=np.concatenate([block.generic_terms, block.n_terms + scales]),
+    def own_columns(self) -> FloatArray:
+        """The part of z that belongs to the tree's terms: ``(n_own, n_leaves, n_cases)``."""
+        columns = self._by_lambda(
+            [
+                self.to_leaves(level.minus_log_proba, height)
+                for height, level in enumerate(self.levels[:-1])
+            ]
         )
+        for term in range(self.tree.n_scales, len(columns)):
+            columns[term] = (self.allocation == term) / self.own[term]
+        return columns
+
+    def _by_lambda(self, by_level: list[FloatArray]) -> FloatArray:
+        """Add each level's values, one per leaf, to the column of that level's lambda."""
+        columns = np.zeros((len(self.own), *by_level[0].shape))
+        leaves, cases = np.ogrid[: columns.shape[1], : columns.shape[2]]
+        for height, values in enumerate(by_level):
+            term = self.to_leaves(self.levels[height].term, height + 1)
+            if term.shape[1] == 1:
+                columns[term[:, 0], leaves[:, 0]] += values
+            else:
+                columns[term, leaves, cases] += values
+        return columns[:-1]
+
+    @cached_property
+    def _given(self) -> list[FloatArray]:
+        """Each leaf's probability, given its nest at each height; at height 0 it is 1."""
+        given = [np.ones((1, 1))]
+        for height, level in enumerate(self.levels):
+            given.append(given[-1] * self.to_leaves(level.proba, height))
+        return given
+
+    def _steps(self, by_copy: FloatArray) -> list[_Step]:
+        """Differentiate, with a weight for each leaf of the chosen alternative."""
+        chosen = [(by_copy[:, None] * self.sets.is_chosen).reshape(-1, self.sets.n_cases)]
+        for level in self.levels:
+            chosen.append(level.nests.sum(chosen[-1]))
+        steps, slope = [], np.zeros((1, 1))
+        for level, child, nest in list(zip(self.levels, chosen, chosen[1:], strict=False))[::-1]:
+            by_value = slope + nest / level.scale
+            spread = level.nests.spread
+            slope = spread(by_value) * level.proba - child / spread(level.scale)
+            steps.append(_Step(child, nest, slope, by_value / level.scale))
+        return steps[::-1]
+
+    def _hessian(
+        self, steps: list[_Step], posterior: FloatArray, gradient: FloatArray
+    ) -> FloatArray:
+        n_terms, own = self.block.n_terms, self.own_columns
+        hessian = np.zeros((len(gradient),) * 2)
+        # The covariances within nests, as a weighted sum of Z Z' over all nodes.
+        of_children = [
+            level.nests.spread(step.curvature) * level.proba
+            for level, step in zip(self.levels, steps, strict=True)
+        ]
+        for height, step in enumerate(steps, start=1):
+            weights = (of_children[height] if height < len(steps) else 0.0) - step.curvature
+            for weight, within in zip(weights, self._nest_rows(height), strict=True):
+                means = self.case_sums(self._given[height] * within)
+                hessian += (means * weight) @ means.T
+        hessian[:n_terms, :n_terms] += _second_moments(self.block, self.to_cells(of_children[0]))
+
+        # A lambda also divides the gradient of its step.
+        by_lambda = self._by_lambda(
+            [
+                (
+                    self.to_leaves(step.child_chosen, height) * self._given[height]
+                    - self.to_leaves(step.nest_chosen, height + 1) * self._given[height + 1]
+                )
+                / self.to_leaves(level.scale, height + 1) ** 2
+                for height, (level, step) in enumerate(zip(self.levels[:-1], steps, strict=False))
+            ]
+        )
+        weighted = own * of_children[0]
+        for term, slope in enumerate(weighted + by_lambda, start=n_terms):
+            hessian[term, :n_terms] += self.block.gradient(self.to_cells(slope))
+        hessian[:n_terms, n_terms:] = hessian[n_terms:, :n_terms].T
+        half = np.tensordot(own, weighted / 2 + by_lambda, axes=((1, 2), (1, 2)))
+        hessian[n_terms:, n_terms:] += half + half.T
+        return hessian if self.n_copies == 1 else self._with_copies(hessian, posterior, gradient)
+
+    def _with_copies(
+        self, hessian: FloatArray, posterior: FloatArray, gradient: FloatArray
+    ) -> FloatArray:
+        """Add the doubt about which leaf was chosen, and the curvature of log(allocation)."""
+        units = np.eye(self.n_copies)[:, :, None]
+        by_copy = [self.case_sums(self._steps(unit)[0].slope) for unit in units]
+        mean = sum(chance * scores for chance, scores in zip(posterior, by_copy, strict=True))
+        for chance, scores in zip(self.sets.weighted(posterior), by_copy, strict=True):
+            hessian -= ((scores - mean) * chance) @ (scores - mean).T
+        shares = self.own[self.tree.n_scales : -1]
+        terms = np.arange(len(gradient) - len(shares), len(gradient))
+        hessian[terms, terms] -= gradient[terms] / shares
+        # At 0 the curvature is 0 or infinite.
+        hessian[terms[shares == _TRACE]] = hessian[:, terms[shares == _TRACE]] = 0.0
+        return hessian
 
 
-def _hessian(tree: _Tree) -> FloatArray:
-    """Add to a logit's Hessian what scales other than 1 change, and the scales' cross terms."""
-    sets, columns, scale = tree.sets, tree.columns, tree.chosen_scale
-    hessian = columns.covariance(tree.proba)
-
-    # The covariance within a nest enters with this much more weight than in a logit.
-    extra = tree.nest_proba * (1 / tree.scale - 1)
-    extra.ravel()[tree.chosen_place] += (1 - scale) / scale**2
-    extra = sets.weighted(extra)
-    hessian += _second_moments(columns, tree.spread(extra) * tree.within)
-    rows = tree.place // sets.n_cases
-    for row in np.flatnonzero(extra.any(axis=1)):
-        means = columns.case_gradients(tree.within * (rows == row))
-        hessian -= (means * extra[row]) @ means.T
-
-    is_own = np.equal.outer(tree.scale_of_nest.take(tree.chosen_place), np.arange(tree.n_scales))
-    cross = sets.weighted(columns.case_gradients(tree.within_slope) / scale) @ is_own
-    hessian[:, tree.block.n_terms :] -= cross
-    hessian[tree.block.n_terms :] -= cross.T
-    return hessian
+def _sum_by_term(term: IntArray, values: FloatArray, n_own: int) -> FloatArray:
+    values = values.sum(axis=1) if term.shape[1] == 1 else values
+    return np.bincount(term.ravel() % n_own, values.ravel(), n_own)
 
 
-def _second_moments(columns: Block, weights: FloatArray) -> FloatArray:
+def _second_moments(block: Block, weights: FloatArray) -> FloatArray:
     """Sum the columns' products under weights of either sign, without expanding dummies."""
     # `covariance` subtracts the squared sums, and small weights let us add them back intact.
     unit = np.abs(weights).max() or 1.0
-    unweighted = replace(columns, sets=replace(columns.sets, weight=None))
-    sums = columns.case_gradients(weights / unit)
+    unweighted = replace(block, sets=replace(block.sets, weight=None))
+    sums = block.case_gradients(weights / unit)
     return unit * (unweighted.covariance(weights / unit) + sums @ sums.T)

@@ -1,0 +1,227 @@
+"""From the conditional logit's fit to the maximum of a model with scales and allocations.
+
+Such a likelihood is not concave, and is singular where one of those terms is 0. Newton's
+steps overshoot towards 0 and get trapped there, so each round of the search keeps them
+within a factor of where it began.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_choice._core.allocations import centred, keeping_remainders_valid, with_roomiest_last
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.concave import maximize_concave, negligible_weight
+from sklearn_choice._core.estimation import Estimate, extend
+from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.solver import Loss, Options
+from sklearn_choice._typing import BoolArray, FloatArray
+
+_FACTOR_PER_ROUND = 5.0
+# A scale has run away if it is off 1 by this factor, or kept only this share of its information.
+_EXTREME, _COLLAPSED = 1e4, 1e-6
+# The likelihood is flat near an allocation of 0, so one that ends below this is tried there.
+_SMALL_ALLOCATION = 0.02
+# In log-likelihood, about the 5% point of a likelihood ratio test.
+_CHANCE = 2.0
+_SAME_LOSS, _NO_INFORMATION = 1e-11, 1e-20
+
+
+class Found(NamedTuple):
+    """A maximum, and its table, which settles the allocations that take the remainders."""
+
+    parameters: Parameters
+    estimate: Estimate
+
+
+def fit_logit(blocks: Batches[Block], parameters: Parameters, options: Options) -> Estimate:
+    """Fit the terms of utility alone."""
+    n_terms = int(parameters.of_kind(Kind.CONSTANT, Kind.SLOPE).sum())
+    return maximize_concave(Logit(), blocks, parameters.head(n_terms), replace(options, verbose=0))
+
+
+@dataclass(frozen=True)
+class ScaleSearch:
+    """The search for the maximum of a likelihood whose first terms are those of `logit`.
+
+    Within it, omitted terms and allocations that have ended at 0 are fixed in the table.
+    """
+
+    likelihood: Likelihood
+    blocks: Batches[Block]
+    logit: Estimate
+    options: Options
+
+    def best(self, parameters: Parameters, starts: Sequence[FloatArray]) -> Found:
+        """Climb from each start of the other terms, or from the table's own if it has one."""
+        if (at_zero := parameters.of_kind(Kind.SCALE) & (parameters.fixed == 0)).any():
+            raise ValueError(
+                f"A scale cannot be 0, but fixed= makes {parameters.listed(at_zero)} 0."
+            )
+        logit, points = self.logit, [np.append(self.logit.params, start) for start in starts]
+        first = points[0]
+        if not (np.isnan(parameters.start).all() or logit.unbounded.size):
+            points = [np.where(np.isnan(parameters.start), first, parameters.start)]
+            points[0][np.flatnonzero(logit.omitted)] = 0.0
+        table, information = self._identified(parameters, first)
+        climbs = [self._climb(table, information, _valid(table, point)) for point in points]
+        found = min(climbs, key=self._rank)
+        # A maximum at a negative scale may lie beyond zero, or beyond infinity.
+        if (turned := _runaway(found)[table.tie] & (table.lower < 0) & (table.upper > 0)).any():
+            start = _valid(table, np.where(turned, -np.sign(found.estimate.params), first))
+            found = min(found, self._climb(table, information, start), key=self._rank)
+        for term in np.flatnonzero(parameters.of_kind(Kind.ALLOCATION)):
+            found = self._try_at_zero(found, term, information, first)
+        return _labelled(found, parameters)
+
+    def _identified(self, table: Parameters, start: FloatArray) -> tuple[Parameters, FloatArray]:
+        """Fix what the data cannot identify, and measure the information on the other terms."""
+        start, n_terms = _valid(table, start), len(self.logit.params)
+        negligible = negligible_weight(self.blocks)
+        products = self.blocks.sum(self._score_products, start, negligible).mean().hessian
+        assert products is not None
+        information = np.where(products.diagonal() > _NO_INFORMATION, products.diagonal(), 0.0)
+        products = table.to_free(products)
+        kept = table.free & (products.diagonal() > np.maximum(1e-12 * information, _NO_INFORMATION))
+        kept[:n_terms] = self.logit.identified & ~table.penalty.penalised[:n_terms]
+        kept[kept] = independent_columns(submatrix(products, kept))
+        omitted = (table.free & ~kept & (np.arange(len(table)) >= n_terms))[table.tie]
+        held = np.where(table.of_kind(Kind.SCALE), _valid_scales(table, table.neutral), start)
+        return table.changed(omitted, fixed=held[omitted]), information[n_terms:]
+
+    def _score_products(self, block: Block, params: FloatArray, negligible: float) -> Loss:
+        """Sum the outer products of the scores, without the outcomes that the logit rules out."""
+        sets = block.sets
+        if self.logit.unbounded.size:
+            proba = sets.weighted(Logit().proba(block, self.logit.params))
+            block = replace(
+                block, sets=replace(sets, available=sets.is_chosen | (proba > negligible))
+            )
+        scores = self.likelihood.scores(block, params)
+        return Loss(0.0, np.zeros(0), sets.weighted(scores) @ scores.T, sets.total_weight)
+
+    def _rank(self, found: Found) -> float:
+        """Prefer a true maximum to a limit that is higher by no more than chance allows."""
+        if found.estimate.converged and not _runaway(found).any():
+            return _loss(found)
+        return _loss(found) + _CHANCE / self.blocks.sum(lambda block: block.sets.n_cases)
+
+    def _climb(self, table: Parameters, information: FloatArray, params: FloatArray) -> Found:
+        """Go uphill in rounds, until the limits of a round hold no term back."""
+        n_iter, last, max_iter = 0, np.inf, self.options.max_iter
+        while True:
+            table = with_roomiest_last(table, params)
+            found = extend(
+                self.logit,
+                self.likelihood,
+                self.blocks,
+                _near(table, params),
+                params,
+                replace(self.options, max_iter=max_iter - n_iter),
+                information=information,
+                omitted=np.zeros(len(information), dtype=bool),
+            )
+            params, n_iter = found.params, n_iter + found.n_iter
+            limited = found.on_bound & ~table.penalty.on_bound(params) & ~_is_extreme(params)
+            done = not limited.any() or found.loss >= last
+            if done or n_iter >= max_iter:
+                converged = done and found.converged
+                return Found(table, replace(found, n_iter=n_iter, converged=converged))
+            last = found.loss
+
+    def _try_at_zero(
+        self, found: Found, term: int, information: FloatArray, first: FloatArray
+    ) -> Found:
+        """Put a small allocation at 0 if that is no worse. Its nest may then lose its scale."""
+        table, params = (
+            with_roomiest_last(found.parameters, found.estimate.params),
+            found.estimate.params,
+        )
+        if not table.free[term] or params[term] > _SMALL_ALLOCATION:
+            return found
+        at_zero = table.changed(table.tie == term, fixed=0.0)
+        start = at_zero.complete(params)
+        if (start != table.penalty.within_bounds(start)).any():
+            return found
+        trial = self._climb(self._identified(at_zero, first)[0], information, start)
+        is_better = _is_extreme(params)[term] or _loss(trial) <= _loss(found) + _SAME_LOSS
+        return trial if is_better else found
+
+
+def _labelled(found: Found, given: Parameters) -> Found:
+    """Free again what the search has fixed, and say why it did not move."""
+    table, estimate, runaway = *found, _runaway(found)
+    held = table.is_fixed & ~given.is_fixed
+    at_zero = held & (table.fixed == 0)
+    omitted, on_bound = (
+        estimate.omitted | (held & ~at_zero),
+        (estimate.on_bound & ~runaway) | at_zero,
+    )
+    fixed = given.fixed.copy()
+    # A remainder is as certain as the other terms of its sum.
+    for last, others in table.remainders.items():
+        heads = table.tie[others]
+        if given.is_fixed[others].all():
+            fixed[last] = estimate.params[last]
+        elif not estimate.identified[heads].any():
+            (on_bound if on_bound[heads].any() else omitted)[last] = True
+    directions = table.to_terms(np.eye(len(table))[:, runaway])
+    estimate = replace(
+        estimate,
+        omitted=omitted,
+        on_bound=on_bound,
+        unbounded=np.hstack([estimate.unbounded, directions]),
+        identified=estimate.identified & ~runaway,
+    )
+    return Found(replace(table, fixed=fixed), estimate)
+
+
+def _valid(table: Parameters, wish: FloatArray) -> FloatArray:
+    """Return a start near `wish` that meets the constraints, with no allocation at 0."""
+    centre = table.complete(centred(table, _valid_scales(table, wish)))
+    table = with_roomiest_last(table, centre)
+    nearest = table.complete(keeping_remainders_valid(table, centre).penalty.within_bounds(wish))
+    return np.where(table.of_kind(Kind.ALLOCATION), centre + 0.95 * (nearest - centre), centre)
+
+
+def _valid_scales(table: Parameters, wish: FloatArray) -> FloatArray:
+    is_scale = table.of_kind(Kind.SCALE)
+    size = np.where(_is_extreme(wish), 1.0, np.abs(wish))
+    negative = (table.upper <= 0) | ((wish < 0) & (table.lower < 0))
+    return table.penalty.within_bounds(np.where(is_scale, np.where(negative, -size, size), wish))
+
+
+def _near(table: Parameters, params: FloatArray) -> Parameters:
+    """Bound the scales and allocations for one round."""
+    terms = table.of_kind(Kind.SCALE, Kind.ALLOCATION)
+    sizes = np.outer([1 / _FACTOR_PER_ROUND, _FACTOR_PER_ROUND], np.abs(params))
+    ends = np.vstack([np.sign(params) * sizes.clip(1 / _EXTREME, _EXTREME), params])
+    lower, upper = (
+        np.maximum(table.lower, ends.min(axis=0)),
+        np.minimum(table.upper, ends.max(axis=0)),
+    )
+    near = table.changed(terms, lower=lower[terms], upper=upper[terms])
+    return keeping_remainders_valid(near, params)
+
+
+def _is_extreme(params: FloatArray) -> BoolArray:
+    return (np.abs(params) <= 1 / _EXTREME) | (np.abs(params) >= _EXTREME)
+
+
+def _runaway(found: Found) -> BoolArray:
+    """Mark the scales that are on their way to zero or infinity."""
+    table, fit = found
+    curvature = np.abs(fit.hessian.diagonal()) * fit.params**2
+    collapsed = curvature < _COLLAPSED * fit.information.diagonal()
+    is_open = table.free & table.of_kind(Kind.SCALE) & ~table.penalty.on_bound(fit.params)
+    return is_open & (collapsed | _is_extreme(fit.params))
+
+
+def _loss(found: Found) -> float:
+    return found.estimate.loss + found.parameters.penalty(found.estimate.params)
