@@ -22,6 +22,17 @@ def first_few(values: Iterable[Any], limit: int = 5, *, quote: bool = True) -> s
     return ", ".join(shown if len(shown) <= limit else [*shown[:limit], "..."])
 
 
+def terms_named(terms: list[Term], names: list[Any]) -> list[Term]:
+    """Pick terms by their name, their feature's, or their text column's."""
+    chosen = []
+    for name in names:
+        found = [t for t in terms if name in (t, t[0]) or t[0].startswith(f"{name}=")]
+        if not found:
+            raise ValueError(f"There is no term {name!r} among {first_few(map(term_name, terms))}.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
 def term_name(term: Term) -> str:
     """Return 'price' for a generic term and 'time (car)' for one alternative's."""
     feature, alternative = term

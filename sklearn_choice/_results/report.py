@@ -114,10 +114,10 @@ class Report:
             Let the table run over pages, with the ``longtable`` package.
         """
         parts = [
-            *([rf"\noindent\textbf{{{_latex(self.title)}}}\par\medskip"] if title else []),
+            *([rf"\noindent\textbf{{{latex_text(self.title)}}}\par\medskip"] if title else []),
             _latex_table(self._sections, longtable),
             *(
-                rf"\par\smallskip\noindent{{\footnotesize {_latex(note)}\par}}"
+                rf"\par\smallskip\noindent{{\footnotesize {latex_text(note)}\par}}"
                 for note in self.notes
                 if notes
             ),
@@ -199,13 +199,14 @@ def _markdown_table(section: Section) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *body))
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
+    """Escape text, and give it typographic quotes and minus signs."""
     text = re.sub(r"(^|[\s(])'(?=\w)", r"\1`", _one_line(text).translate(_LATEX))
     return re.sub(r"^(\(?)-(?=\d)", r"\1$-$", text)
 
 
 def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
-    """Stack the sections. In a narrower one, the first cell spans the spare columns."""
+    """Stack the sections under the widest. In a narrower one, the first cell spans more."""
     widest = max(sections, key=lambda section: len(section.header))
     has_stars = any(section.has_stars for section in sections)
     # Stars stick out into a wider gap, so that digits line up.
@@ -219,9 +220,9 @@ def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
         return " & ".join([first, *others]) + r" \\"
 
     lines: list[str] = []
-    for section in sections:
+    for section in sorted(sections, key=lambda section: section is not widest):
         lines += [r"\midrule" if lines else r"\toprule", line(section.header), r"\midrule"]
-        if longtable and len(sections) == 1:
+        if longtable and section is widest:
             lines.append(r"\endhead")
         for place, row in enumerate(section.rows):
             lines += [r"\midrule"] * (place in section.rules) + [line(row)]
@@ -233,7 +234,7 @@ def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
 
 def _latex_cell(cell: Cell) -> str:
     if isinstance(cell, str):
-        return _latex(cell)
-    return _latex(cell.estimate) + (
+        return latex_text(cell)
+    return latex_text(cell.estimate) + (
         rf"\rlap{{$^{{{'*' * cell.n_stars}}}$}}" if cell.n_stars else ""
     )

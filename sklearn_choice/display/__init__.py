@@ -7,6 +7,7 @@ from sklearn_choice.display._roc import RocDisplay
 from sklearn_choice.display._separation import SeparationDisplay
 from sklearn_choice.display._shares import PredictedSharesDisplay
 from sklearn_choice.display._success import PredictionSuccessDisplay
+from sklearn_choice.display._top_k import TopKDisplay
 
 __all__ = [
     "ActualVsPredictedDisplay",
@@ -17,4 +18,5 @@ __all__ = [
     "PredictionSuccessDisplay",
     "RocDisplay",
     "SeparationDisplay",
+    "TopKDisplay",
 ]

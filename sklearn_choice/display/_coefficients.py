@@ -1,5 +1,6 @@
-"""Coefficients as dots with intervals."""
+"""Coefficients and other estimates as dots with intervals."""
 
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any, Self
 
@@ -9,32 +10,34 @@ import pandas as pd
 from sklearn_choice._core.parameters import Kind
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import term_index
+from sklearn_choice._results.style import Style, split_level
 from sklearn_choice._words import term_name
-from sklearn_choice.display._dots import draw_dots, row_names
+from sklearn_choice.display._base import one_or_list
+from sklearn_choice.display._dots import Row, check_rows, draw_dots, subgroups_of
 from sklearn_choice.display._folds import cv_parts, model_name
-from sklearn_choice.display._style import guide, joined, new_axes
+from sklearn_choice.display._style import guide, joined, kwargs_per_curve, literal, new_axes
+
+_QUANTITIES = {"coef": "Coefficient", "odds_ratio": "Odds ratio", "estimate": "Estimate"}
 
 
 class CoefficientDisplay:
-    """Coefficients with their intervals, a row per term.
+    """Estimates with their intervals, a row for each.
 
-    Make one with `from_estimator` or `from_cv_results`. A later call on the same axes sets
-    its coefficients beside the earlier ones, matched by term.
+    Make one with `from_estimator`, `from_cv_results` or `from_table`. The levels of a text
+    column are grouped under its name. A later call on the same axes sets its estimates
+    beside the earlier ones, matched by row.
 
     Parameters
     ----------
-    table : DataFrame
-        Rows of ``coef_table()``. It needs ``coef``, and for intervals ``ci_lower`` and
-        ``ci_upper``. Where ``coef`` is NaN, the text in a column ``note`` is shown.
+    table, labels, reference_levels, xlabel, name
+        As for `from_table`.
     odds_ratios : bool, default=False
         Whether the table holds odds ratios, which get a log axis.
-    name : str, optional
-        For the legend.
 
     Attributes
     ----------
-    errorbar_ : ErrorbarContainer
-    line_ : Line2D
+    errorbar_ : ErrorbarContainer, or a list with one per subgroup
+    line_ : Line2D, or a list with one per subgroup
         The dots.
     ax_ : Axes
     figure_ : Figure
@@ -51,11 +54,68 @@ class CoefficientDisplay:
     """
 
     def __init__(
-        self, table: pd.DataFrame, *, odds_ratios: bool = False, name: str | None = None
+        self,
+        table: pd.DataFrame,
+        *,
+        odds_ratios: bool = False,
+        labels: Mapping[Any, str] | None = None,
+        reference_levels: Mapping[str, Any] | None = None,
+        xlabel: str | None = None,
+        name: str | None = None,
     ) -> None:
         self.table = table
         self.odds_ratios = odds_ratios
+        self.labels = labels
+        self.reference_levels = reference_levels
+        self.xlabel = xlabel
         self.name = name
+
+    @classmethod
+    def from_table(
+        cls,
+        table: pd.DataFrame,
+        *,
+        labels: Mapping[Any, str] | None = None,
+        reference_levels: Mapping[str, Any] | None = None,
+        xlabel: str | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        curve_kwargs: Any = None,
+    ) -> Self:
+        """Plot a table of estimates, such as effects or willingness to pay.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Its column ``coef``, ``odds_ratio`` or ``estimate``, or else its first, is drawn
+            with the interval from ``ci_lower`` to ``ci_upper``. Index levels before
+            ``feature`` are subgroups, which get a colour each. Where there is no estimate,
+            the text in a column ``note`` is shown.
+        labels : dict, optional
+            Other names for columns, levels, alternatives or terms, as for ``summary``.
+        reference_levels : dict, optional
+            ``{column: level}``. Each gets a row with an open dot at no effect.
+        xlabel : str, optional
+            What the estimates are.
+        name : str, optional
+            For the legend.
+        ax, curve_kwargs
+            As for `plot`.
+
+        Returns
+        -------
+        CoefficientDisplay
+        """
+        table = pd.DataFrame(table)
+        display = cls(
+            table,
+            odds_ratios="odds_ratio" in table,
+            labels=labels,
+            reference_levels=reference_levels,
+            xlabel=xlabel,
+            name=name,
+        )
+        return display.plot(ax, curve_kwargs=curve_kwargs)
 
     @classmethod
     def from_estimator(
@@ -66,6 +126,7 @@ class CoefficientDisplay:
         constants: bool = False,
         confidence: float = 0.95,
         odds_ratios: bool = False,
+        labels: Mapping[Any, str] | None = None,
         name: str | None = None,
         ax: Any = None,
         curve_kwargs: dict[str, Any] | None = None,
@@ -85,10 +146,8 @@ class CoefficientDisplay:
             The level of the intervals.
         odds_ratios : bool, default=False
             Draw ``exp(coef)`` on a log axis. Scales and spreads are then left out.
-        name : str, optional
-            For the legend.
-        ax, curve_kwargs
-            As for `plot`.
+        labels, name, ax, curve_kwargs
+            As for `from_table`.
 
         Returns
         -------
@@ -96,7 +155,10 @@ class CoefficientDisplay:
         """
         table = _table(model, terms, constants, confidence, odds_ratios)
         display = cls(
-            table, odds_ratios=odds_ratios, name=model_name(model) if name is None else name
+            table,
+            odds_ratios=odds_ratios,
+            labels=labels,
+            name=model_name(model) if name is None else name,
         )
         return display.plot(ax, curve_kwargs=curve_kwargs)
 
@@ -108,6 +170,7 @@ class CoefficientDisplay:
         terms: Any = None,
         constants: bool = False,
         odds_ratios: bool = False,
+        labels: Mapping[Any, str] | None = None,
         name: str | None = None,
         ax: Any = None,
         curve_kwargs: dict[str, Any] | None = None,
@@ -120,7 +183,7 @@ class CoefficientDisplay:
         ----------
         cv_results : dict
             From ``cross_validate(..., return_estimator=True)``.
-        terms, constants, odds_ratios, name, ax, curve_kwargs
+        terms, constants, odds_ratios, labels, name, ax, curve_kwargs
             As for `from_estimator`.
 
         Returns
@@ -130,13 +193,11 @@ class CoefficientDisplay:
         (models,) = cv_parts(cv_results, "estimator")
         folds = pd.concat(_table(model, terms, constants, 0.95, odds_ratios) for model in models)
         name = model_name(models[0]) if name is None else name
-        display = cls(folds[["coef", "note"]], odds_ratios=odds_ratios, name=name)
+        display = cls(folds[["coef", "note"]], odds_ratios=odds_ratios, labels=labels, name=name)
         return display.plot(ax, curve_kwargs=curve_kwargs)
 
-    def plot(
-        self, ax: Any = None, *, name: str | None = None, curve_kwargs: dict[str, Any] | None = None
-    ) -> Self:
-        """Draw the coefficients.
+    def plot(self, ax: Any = None, *, name: str | None = None, curve_kwargs: Any = None) -> Self:
+        """Draw the estimates.
 
         Parameters
         ----------
@@ -144,25 +205,68 @@ class CoefficientDisplay:
             Where to draw; by default in a new figure.
         name : str, optional
             Replaces the stored name.
-        curve_kwargs : dict, optional
-            Properties of the dots, such as ``color`` and ``marker``.
+        curve_kwargs : dict or list of dict, optional
+            Properties of the dots, such as ``color``, for all subgroups or for each.
 
         Returns
         -------
         self
         """
-        terms = (term_name(term) if isinstance(term, tuple) else term for term in self.table.index)
-        names = row_names(terms, "Choose some with terms=.")
-        ax, label = new_axes(5.6, 2) if ax is None else ax, self.name if name is None else name
+        style, name, levels = (
+            Style(self.labels),
+            self.name if name is None else name,
+            self.table.index.names,
+        )
+        if self.table.empty:
+            raise ValueError("The table has no estimates to draw.")
+        column = next((name for name in _QUANTITIES if name in self.table), self.table.columns[0])
+        n_by = levels.index("feature") if "feature" in levels else 0
+        parts = subgroups_of(self.table, levels[:n_by])
+        rows = [_rows(part.index.droplevel(list(range(n_by))), style) for part in parts.values()]
+        check_rows(max(rows, key=len), "Choose some with terms=, or pass part of the table.")
+        looks = kwargs_per_curve(curve_kwargs, len(parts))
+        references = {
+            style.label(heading): style.level(heading, level)
+            for heading, level in (self.reference_levels or {}).items()
+        }
+        ax = new_axes(5.6, 2) if ax is None else ax
         if ax.containers and (ax.get_xscale() == "log") != self.odds_ratios:
             raise ValueError("Odds ratios and coefficients cannot share the same axes.")
-        self.errorbar_ = draw_dots(ax, names, self.table, "coef", joined(label), curve_kwargs)
         if self.odds_ratios:
-            _log_axis(ax)
+            ax.set_xscale("log")
+        drawn = [
+            draw_dots(ax, own, part, column, joined(name, subgroup), look, references)
+            for (subgroup, part), own, look in zip(parts.items(), rows, looks, strict=True)
+        ]
+        if self.odds_ratios:
+            _plain_log_ticks(ax)
         guide(ax, x=int(self.odds_ratios))
-        ax.set(xlabel="Odds ratio" if self.odds_ratios else "Coefficient", ylabel="Term")
-        self.line_, self.ax_, self.figure_ = self.errorbar_.lines[0], ax, ax.figure
+        quantity = _QUANTITIES.get("odds_ratio" if self.odds_ratios else column, column)
+        ax.set(
+            xlabel=literal(self.xlabel or quantity), ylabel="Term" if "feature" in levels else ""
+        )
+        self.errorbar_, self.line_ = one_or_list(drawn), one_or_list([bars[0] for bars in drawn])
+        self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _rows(index: pd.Index, style: Style) -> list[Row]:
+    """Name the rows. A level goes under its column, and an effect under what was changed."""
+    rows = []
+    for key in index:
+        feature, *rest = key if isinstance(key, tuple) else (key,)
+        named = [style.label(part) for part in rest if part != ""]
+        column, level = split_level(str(feature))
+        if "changed_alternative" in index.names and len(rest) == 2:
+            rows.append(Row(style.term((feature, rest[0])), named[-1]))
+        elif isinstance(key, tuple) and key in style.labels:
+            rows.append(Row(style.label(key)))
+        elif level is None:
+            rows.append(Row(term_name((style.feature(str(feature)), ", ".join(named)))))
+        else:
+            item = term_name((style.level(column, level), ", ".join(named)))
+            rows.append(Row(style.feature(column), item))
+    return rows
 
 
 def _table(
@@ -197,11 +301,10 @@ def _table(
     return table.iloc[list(dict.fromkeys(places))]
 
 
-def _log_axis(ax: Any) -> None:
-    """Use a log scale with plain numbers, which matplotlib crowds over a short range."""
+def _plain_log_ticks(ax: Any) -> None:
+    """Mark a log axis with plain numbers, which matplotlib crowds over a short range."""
     from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-    ax.set_xscale("log")
     spread = max(ax.dataLim.x1, 1) / min(ax.dataLim.minposx, 1)
     subs = (1, 2, 5) if spread < 300 else (1,)
     ax.xaxis.set_major_locator(

@@ -22,6 +22,9 @@ class PlotOptions(TypedDict, total=False):
     random_state: Any
     show_counts: bool
     show_edges: bool
+    # TopKDisplay
+    max_k: int | None
+    null: Literal["constants", "equal"] | None
     # PredictionSuccessDisplay
     kind: Literal["probability", "most_probable"]
     normalize: Literal["observed", "predicted"] | None

@@ -12,7 +12,7 @@ from sklearn_choice._core.softmax import log_complement
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 from sklearn_choice._words import first_few
-from sklearn_choice.metrics._ranking import Ranking
+from sklearn_choice.metrics._sorted_rows import SortedRows
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ class Rows:
         names = ("log_odds", "is_chosen", "weight", "alternative")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
-    def ranked(self) -> Ranking:
+    def ranked(self) -> SortedRows:
         """Sort by probability."""
-        return Ranking.of(self.log_odds, self.is_chosen, self.weight)
+        return SortedRows.of(self.log_odds, self.is_chosen, self.weight)
 
 
 def all_labels(parts: Iterable[Predictions]) -> list[Any] | None:

@@ -189,8 +189,9 @@ def _frame(ax: Any, line: Any) -> None:
         )
         ax.set_yticks(bases + 0.5, names, minor=True)
     darkest = _stretch_colours(ax.images)
+    chosen = "Chosen" if darkest == 1 else f"{100 * darkest:.2g}% chosen"
     handles = [
-        Patch(color=_CHOSEN, label="Chosen" if darkest == 1 else f"{100 * darkest:.2g}% chosen"),
+        Patch(color=_CHOSEN, label=literal(chosen)),
         Patch(color=_UNCHOSEN, label="Not chosen"),
         Line2D([], [], color=line.get_color(), linewidth=line.get_linewidth(), label="Probability"),
     ]

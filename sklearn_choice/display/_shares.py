@@ -2,13 +2,12 @@
 
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from sklearn_choice._typing import Data
 from sklearn_choice.display._base import one_or_list
 from sklearn_choice.display._canvas import Canvas
-from sklearn_choice.display._dots import draw_dots, row_names, side_by_side
+from sklearn_choice.display._dots import Row, check_rows, draw_dots, side_by_side, subgroups_of
 from sklearn_choice.display._rows import choose
 from sklearn_choice.display._style import (
     guide,
@@ -176,15 +175,7 @@ class PredictedSharesDisplay:
         wanted = choose(which, known)
         table = self.table if wanted == [None] else self.table[labels.isin(wanted)]
         levels = [level for level in table.index.names[:-1] if level != self.over]
-        if not levels:
-            return {None: table}
-        parts = table.groupby(
-            [table.index.get_level_values(level) for level in levels],
-            sort=False,
-            observed=True,
-            dropna=False,
-        )
-        return {", ".join(map(_describe, levels, key)): part for key, part in parts}
+        return subgroups_of(table, levels)
 
     def _draw_curves(
         self,
@@ -210,8 +201,7 @@ class PredictedSharesDisplay:
                     artists.append(
                         _draw_curve(slot.ax, curve, self.over, overridden(style, next(styles)))
                     )
-        for panel in canvas.axes:
-            self._frame(panel)
+        self._frame(canvas.axes)
         # Curves fill the axes, so the legend goes beside them if a layout engine makes room.
         beside = canvas.figure.figure.get_layout_engine() is not None
         legend: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {"loc": "best"}
@@ -222,8 +212,12 @@ class PredictedSharesDisplay:
     def _draw_dots(
         self, ax: Any, name: str | None, subgroups: dict[Any, pd.DataFrame], curve_kwargs: Any
     ) -> list[tuple[Any, Any]]:
-        styles, advice = kwargs_per_curve(curve_kwargs, len(subgroups)), "Choose some with which=."
-        names = [row_names(part.index.get_level_values(-1), advice) for part in subgroups.values()]
+        styles = kwargs_per_curve(curve_kwargs, len(subgroups))
+        names = [
+            [Row(str(label)) for label in part.index.get_level_values(-1)]
+            for part in subgroups.values()
+        ]
+        check_rows(max(names, key=len), "Choose some with which=.")
         ax, artists = new_axes(5.6, 2) if ax is None else ax, []
         for (subgroup, part), rows, style in zip(subgroups.items(), names, styles, strict=True):
             line, _, bars = draw_dots(ax, rows, part, "estimate", joined(name, subgroup), style)
@@ -233,11 +227,16 @@ class PredictedSharesDisplay:
         self.ax_, self.figure_ = ax, ax.figure
         return artists
 
-    def _frame(self, ax: Any) -> None:
-        if self.difference:
-            guide(ax, y=0)
-        else:
-            ax.set_ylim(0, min(1.08 * max(ax.dataLim.y1, 1e-6), 1))
+    def _frame(self, axes: list[Any]) -> None:
+        """Give all panels one scale, so that their shares can be compared by eye."""
+        low, high = min(ax.dataLim.y0 for ax in axes), max(ax.dataLim.y1 for ax in axes)
+        low, high = min(low, 0), max(high, 1e-6)
+        for ax in axes:
+            if self.difference:
+                guide(ax, y=0)
+                ax.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
+            else:
+                ax.set_ylim(0, min(1.08 * high, 1))
 
 
 def _draw_curve(ax: Any, curve: pd.DataFrame, over: Any, style: dict[str, Any]) -> tuple[Any, Any]:
@@ -260,9 +259,3 @@ def _draw_curve(ax: Any, curve: pd.DataFrame, over: Any, style: dict[str, Any]) 
     side_by_side(ax, (0.3, 0))
     ax.set_xlim(-0.5, len(ax.get_xticks()) - 0.5)
     return line, bars
-
-
-def _describe(level: Any, value: Any) -> str:
-    return (
-        f"{level} = {value:g}" if isinstance(value, float | np.floating) else f"{level} = {value}"
-    )

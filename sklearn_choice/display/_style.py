@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_choice._results.report import latex_text
+
 # Okabe and Ito's colour-blind safe palette, with its faint yellow last.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 GUIDE = {"color": "0.55", "linewidth": 0.8, "linestyle": "--", "zorder": 0.8}
@@ -37,10 +39,14 @@ def points_per(ax: Any, across: float, down: float) -> tuple[float, float]:
 
 def literal(text: Any, limit: int | None = None) -> str:
     """Keep text as it is: a pair of $ would start math, and a leading _ hide a legend entry."""
+    from matplotlib import rcParams
+
     text = str(text)
     if limit is not None and len(text) > limit:
         # Names that belong together tend to differ at one end or the other.
         text = f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+    if rcParams["text.usetex"]:
+        return "\n".join(map(latex_text, text.split("\n")))
     return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
 
 

@@ -165,7 +165,7 @@ def _label_axes(ax: Any, ticks: list[str]) -> None:
 
 
 def _head(image: Any, name: str | None, table: PredictionSuccess) -> None:
-    text = f"{table.overall_proportion:.1%} successful, index {table.overall_index:.3f}"
+    text = literal(f"{table.overall_proportion:.1%} successful, index {table.overall_index:.3f}")
     image.axes.annotate(
         text if name is None else f"{joined(name)}\n{text}",
         (np.mean(image.get_extent()[:2]), 1),

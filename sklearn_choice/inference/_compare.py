@@ -14,16 +14,23 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.indices import (
     INDICES,
-    MCFADDEN_READING,
     fit_index,
     information_criteria,
 )
 from sklearn_choice._results.report import Report
 from sklearn_choice._results.results import Results, term_index
+from sklearn_choice._results.style import Style
 from sklearn_choice._results.summary import null_name_of
 from sklearn_choice._typing import Term
+from sklearn_choice._words import terms_named
 from sklearn_choice.inference._comparable import require_comparable
-from sklearn_choice.inference._compare_tables import LEGEND, comparison_section, has_stars
+from sklearn_choice.inference._compare_tables import (
+    FIGURES,
+    LEGEND,
+    PAPER_FIGURES,
+    comparison_section,
+    has_stars,
+)
 from sklearn_choice.inference._likelihood_ratio import ratio_test, why_no_test
 
 #: Raftery's grades, each with the largest BIC difference that gets it.
@@ -48,7 +55,7 @@ class ModelComparison(Report):
         The name of the null model that all indices share.
     """
 
-    def __init__(self, fits: Mapping[Hashable, ModelOnData]) -> None:
+    def __init__(self, fits: Mapping[Hashable, ModelOnData], style: Style) -> None:
         shared, self.null = _shared_null(list(fits.values()))
         names = pd.Index(list(fits), name="model", tupleize_cols=False)
         terms = _all_terms(list(fits.values()))
@@ -62,9 +69,10 @@ class ModelComparison(Report):
             (np.nan,) * 3 if test is None else (test.statistic, test.df, test.p_value)
             for test in (None, *tests)
         ]
-        notes = [*_notes(self, list(fits.values())), *untested]
-        super().__init__("Model comparison", [comparison_section(fits, terms, self.fit)], notes)
-        self._fits, self._terms = fits, terms
+        notes = [*_notes(self, list(fits.values()), style), *untested]
+        table = comparison_section(fits, terms, self.fit, list(FIGURES), style)
+        super().__init__("Model comparison", [table], notes)
+        self._fits, self._terms, self._style = fits, terms, style
 
     def to_latex(
         self,
@@ -81,24 +89,31 @@ class ModelComparison(Report):
         Parameters
         ----------
         digits : int, optional
-            The decimals of coefficients and errors; by default five significant digits.
+            Replaces that of `compare_models`.
         terms : list, optional
             The terms to show, in order; a column's name stands for all its terms.
         figures : list of str, optional
-            The columns of `fit` to show. By default all are.
+            The columns of `fit` to show. By default the counts, the log-likelihood,
+            McFadden's indices, AIC, BIC and the LR tests.
         longtable : bool, default=False
             Let the table run over pages, with the ``longtable`` package.
         title, notes : bool, default=True
             Turn these off for a bare table, to put in a float with your own caption.
         """
-        shown = self._terms if terms is None else _chosen_terms(self._terms, as_list(terms))
-        figures = None if figures is None else as_list(figures)
-        table = comparison_section(self._fits, shown, self.fit, figures, digits)
+        shown = self._terms if terms is None else terms_named(self._terms, as_list(terms))
+        figures = PAPER_FIGURES if figures is None else as_list(figures)
+        style = self._style if digits is None else Style(self._style.labels, digits)
+        table = comparison_section(self._fits, shown, self.fit, figures, style)
         report = Report(self.title, [table], self.notes)
         return report.to_latex(title=title, notes=notes, longtable=longtable)
 
 
-def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
+def compare_models(
+    models: Mapping[Hashable, Any],
+    *,
+    labels: Mapping[Any, str] | None = None,
+    digits: int | None = None,
+) -> ModelComparison:
     """Set the coefficients and the fit of several models side by side.
 
     The models must be unpenalised fits to the same cases, and may differ in layout, base and
@@ -110,6 +125,8 @@ def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
     models : dict
         Fitted models, pipelines, searches or frozen estimators, by name. AIC and BIC
         differences are taken from the first.
+    labels, digits : optional
+        The names and the decimals to print, as for a model's ``summary``.
 
     Returns
     -------
@@ -137,7 +154,7 @@ def compare_models(models: Mapping[Hashable, Any]) -> ModelComparison:
         for name, model in models.items()
     }
     require_comparable(list(fits.values()), "compare_models")
-    return ModelComparison(fits)
+    return ModelComparison(fits, Style(labels, digits))
 
 
 def _shared_null(fits: list[ModelOnData]) -> tuple[float, str]:
@@ -158,17 +175,6 @@ def _all_terms(fits: list[ModelOnData]) -> list[Term]:
         stage.update(zip(fit.term_names, stages, strict=True))
     features = {feature: place for place, feature in enumerate(dict.fromkeys(f for f, _ in stage))}
     return sorted(stage, key=lambda name: (stage[name], features[name[0]]))
-
-
-def _chosen_terms(terms: list[Term], names: list[Any]) -> list[Term]:
-    """Pick terms by their name, their feature's, or their text column's."""
-    chosen = []
-    for name in names:
-        found = [t for t in terms if name in (t, t[0]) or t[0].startswith(f"{name}=")]
-        if not found:
-            raise ValueError(f"No model has the term {name!r}.")
-        chosen += found
-    return list(dict.fromkeys(chosen))
 
 
 def _by_term(fits: Mapping[Hashable, ModelOnData], terms: list[Term]) -> Any:
@@ -227,28 +233,22 @@ def _neighbour_tests(
     return tests, notes
 
 
-def _notes(comparison: ModelComparison, fits: list[ModelOnData]) -> list[str]:
-    notes = [LEGEND, f"The null model is {comparison.null}. {MCFADDEN_READING}"]
-    if len(fits) > 1:
-        notes.append(f"Differences are from {fits[0].name}; a negative one is better.")
-    if any(comparison.fit["evidence"]):
-        notes[-1] += (
-            " Raftery grades a BIC difference as weak up to 2, positive up to 6, strong up to 10 "
-            "and very strong beyond."
-        )
+def _notes(comparison: ModelComparison, fits: list[ModelOnData], style: Style) -> list[str]:
+    notes = [LEGEND, f"The null model is {comparison.null}."]
     if invalid := next((fit for fit in fits if fit.results.why_no_lr_test), None):
         notes.append(
             f"The model {invalid.name} {invalid.results.why_no_lr_test}, so there are no LR tests "
             "or grades, and AIC and BIC are only a rough guide. Test terms with wald_test."
         )
-    notes += _term_notes(fits)
+    notes += _term_notes(fits, style)
     return [*notes, *dict.fromkeys(test.note for test in comparison.tests if test.note)]
 
 
-def _term_notes(fits: list[ModelOnData]) -> list[str]:
+def _term_notes(fits: list[ModelOnData], style: Style) -> list[str]:
     """Say where one row holds figures that mean different things."""
     notes = [
-        f"For {fit.term_names[place][0]}, {fit.name} shows the mean of log(abs(coefficient))."
+        f"For {style.term(fit.term_names[place])}, {fit.name} shows the mean of "
+        "log(abs(coefficient))."
         for fit in fits
         for place in np.flatnonzero(fit.parameters.of_kind(Kind.LOG_SLOPE))
     ]
@@ -257,7 +257,7 @@ def _term_notes(fits: list[ModelOnData]) -> list[str]:
             "A scale (lambda) and a logarithm get no stars: for them 0 is not 'no effect'."
         )
     bases = {fit.name: fit.results.design.terms.base for fit in fits}
-    bases = {name: base for name, base in bases.items() if base is not None}
+    bases = {name: style.label(base) for name, base in bases.items() if base is not None}
     if len(set(bases.values())) > 1:
         listed = ", ".join(f"{base} in {name}" for name, base in bases.items())
         return [*notes, f"The base alternatives differ: {listed}."]

@@ -1,6 +1,7 @@
 """Measures of fit, as functions on predictions and as scorers for model selection."""
 
 from sklearn_choice.metrics._accuracy import (
+    brier_score,
     concordance_score,
     efron_r2_score,
     percent_correct_improvement_score,
@@ -19,6 +20,7 @@ from sklearn_choice.metrics._likelihood import (
     mcfadden_r2_score,
     veall_zimmermann_r2_score,
 )
+from sklearn_choice.metrics._ranks import ndcg_score, reciprocal_rank_score, top_k_accuracy_score
 from sklearn_choice.metrics._scorers import (
     ChoiceScorer,
     adjusted_mcfadden_r2_scorer,
@@ -30,8 +32,12 @@ from sklearn_choice.metrics._scorers import (
     maddala_r2_scorer,
     make_choice_scorer,
     mcfadden_r2_scorer,
+    ndcg_scorer,
+    neg_brier_scorer,
     percent_correct_improvement_scorer,
     percent_correct_scorer,
+    reciprocal_rank_scorer,
+    top_k_accuracy_scorer,
     veall_zimmermann_r2_scorer,
 )
 from sklearn_choice.metrics._success import prediction_success_table
@@ -47,6 +53,7 @@ __all__ = [
     "adjusted_mcfadden_r2_scorer",
     "aldrich_nelson_r2_score",
     "aldrich_nelson_r2_scorer",
+    "brier_score",
     "concordance_score",
     "concordance_scorer",
     "cragg_uhler_r2_score",
@@ -63,11 +70,18 @@ __all__ = [
     "mcfadden_r2_score",
     "mcfadden_r2_scorer",
     "mckelvey_zavoina_r2_score",
+    "ndcg_score",
+    "ndcg_scorer",
+    "neg_brier_scorer",
     "percent_correct_improvement_score",
     "percent_correct_improvement_scorer",
     "percent_correct_score",
     "percent_correct_scorer",
     "prediction_success_table",
+    "reciprocal_rank_score",
+    "reciprocal_rank_scorer",
+    "top_k_accuracy_score",
+    "top_k_accuracy_scorer",
     "veall_zimmermann_r2_score",
     "veall_zimmermann_r2_scorer",
 ]

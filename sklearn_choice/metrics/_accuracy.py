@@ -10,7 +10,8 @@ from sklearn_choice._docstrings import documented
 from sklearn_choice._results.indices import undefined_by_perfect_null
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
-from sklearn_choice.metrics._ranking import Ranking
+from sklearn_choice.metrics._ranks import chosen_ranks
+from sklearn_choice.metrics._sorted_rows import SortedRows
 
 
 @documented
@@ -30,11 +31,6 @@ def percent_correct_score(
     Parameters
     ----------
     <measure>
-
-    Returns
-    -------
-    float
-        Higher is better.
 
     Examples
     --------
@@ -62,11 +58,6 @@ def percent_correct_improvement_score(
     Parameters
     ----------
     <measure>
-
-    Returns
-    -------
-    float
-        Higher is better.
 
     Examples
     --------
@@ -97,11 +88,6 @@ def concordance_score(
     ----------
     <measure>
 
-    Returns
-    -------
-    float
-        Higher is better.
-
     Examples
     --------
     >>> round(concordance_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
@@ -127,11 +113,6 @@ def efron_r2_score(
     ----------
     <measure>
 
-    Returns
-    -------
-    float
-        Higher is better.
-
     Examples
     --------
     >>> round(efron_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
@@ -139,6 +120,38 @@ def efron_r2_score(
     """
     predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
     return efron_r2(with_null(predictions))
+
+
+@documented
+def brier_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """The Brier score: the mean, over cases, of ``sum (y - p)²`` over the alternatives.
+
+    Lower is better, so its scorer is `neg_brier_scorer`.
+
+    Parameters
+    ----------
+    <measure>
+
+    Returns
+    -------
+    float
+        From 0 to 2.
+
+    Examples
+    --------
+    >>> round(brier_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
+    0.327
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return brier(predictions)
 
 
 def percent_correct(predictions: Predictions) -> float:
@@ -159,12 +172,16 @@ def concordance(predictions: Predictions) -> float:
     weighted = batches[0].weight is not None
     weight = np.concatenate([sets.weights for sets in batches]) if weighted else None
     log_odds = np.concatenate([_log_odds(*batch) for batch in predictions.batches])
-    return Ranking.of(log_odds, is_second, weight).area_under_roc
+    return SortedRows.of(log_odds, is_second, weight).area_under_roc
+
+
+def brier(predictions: Predictions) -> float:
+    return predictions.mean(_squared_error)
 
 
 def efron_r2(predictions: Predictions) -> float:
-    null = predictions.of_null.mean(_squared_error)
-    return 1 - predictions.mean(_squared_error) / null if null > 0 else undefined_by_perfect_null()
+    null = brier(predictions.of_null)
+    return 1 - brier(predictions) / null if null > 0 else undefined_by_perfect_null()
 
 
 def improvement(model: float, null: float) -> float:
@@ -179,12 +196,8 @@ def _squared_error(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
 
 
 def _share_ranked_below(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
-    chosen = sets.at_chosen(log_proba)
-    above, not_below = (
-        (log_proba > chosen + TIE).sum(axis=0),
-        (log_proba >= chosen - TIE).sum(axis=0),
-    )
-    return 1 - (above + not_below - 1) / (2 * (sets.sizes - 1))
+    first, last = chosen_ranks(sets, log_proba)
+    return 1 - (first + last - 2) / (2 * (sets.sizes - 1))
 
 
 def _log_odds(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:

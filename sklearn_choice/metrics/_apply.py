@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_choice._core.predictions import Predictions
-from sklearn_choice.metrics import _accuracy, _latent, _likelihood
+from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 
 FORMULAS: dict[Callable[..., Any], Callable[..., Any]] = {
     _likelihood.log_likelihood_score: lambda predictions: predictions.log_likelihood,
@@ -25,6 +25,10 @@ FORMULAS: dict[Callable[..., Any], Callable[..., Any]] = {
     _accuracy.percent_correct_improvement_score: _accuracy.percent_correct_improvement,
     _accuracy.concordance_score: _accuracy.concordance,
     _accuracy.efron_r2_score: _accuracy.efron_r2,
+    _accuracy.brier_score: _accuracy.brier,
+    _ranks.top_k_accuracy_score: _ranks.top_k_accuracy,
+    _ranks.reciprocal_rank_score: _ranks.reciprocal_rank,
+    _ranks.ndcg_score: _ranks.ndcg,
 }
 
 

@@ -16,18 +16,28 @@ from sklearn_choice._results.hypotheses import (
 )
 from sklearn_choice._results.indices import (
     INDICES,
-    MCFADDEN_READING,
     TITLES,
     information_criteria,
     undefined_by_perfect_null,
 )
 from sklearn_choice._results.report import Report, Section, number
 from sklearn_choice._results.results import Results
-from sklearn_choice._results.summary import null_name, tests_section
+from sklearn_choice._results.summary import no_slopes_row, null_name, tests_section
 from sklearn_choice._typing import Data
-from sklearn_choice.metrics import _accuracy, _latent, _likelihood
+from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric
 from sklearn_choice.metrics._measure import RoleOptions
+
+_PREDICTION = {
+    "percent_correct": ("Share correct", _accuracy.percent_correct),
+    "top_k_accuracy": ("Share in the top 3", _ranks.top_k_accuracy),
+    "reciprocal_rank": ("Mean reciprocal rank", _ranks.reciprocal_rank),
+    "ndcg": ("NDCG", _ranks.ndcg),
+    "concordance": ("Concordance", _accuracy.concordance),
+    "brier": ("Brier score", _accuracy.brier),
+}
+# In sets of three or fewer, these add little to the share correct.
+_OF_LONG_LISTS = ("top_k_accuracy", "reciprocal_rank", "ndcg")
 
 
 class GoodnessOfFit(Report):
@@ -41,6 +51,8 @@ veall_zimmermann_r2, efron_r2 : float
         One value per alternative but the base; empty if alternatives have no labels.
     percent_correct, percent_correct_null, percent_correct_improvement : float
     concordance, concordance_null, concordance_improvement : float
+    top_k_accuracy, reciprocal_rank, ndcg, brier : float
+        The first with k = 3. Each has the null model's beside it, as in ``brier_null``.
     log_likelihood, log_likelihood_null : float
         Means per case, as `log_likelihood_score` gives them.
     total_log_likelihood, total_log_likelihood_null : float
@@ -133,13 +145,18 @@ def goodness_of_fit(
     results = data.results if data.is_ours else None
     in_sample = None if results is None else is_training_data(results, predictions)
     inference, tests, notes = _inference(results, in_sample)
-    figures = _sample(predictions) | _measures(predictions) | inference | {"in_sample": in_sample}
+    figures = _sample(predictions) | _measures(predictions) | inference
+    figures["in_sample"] = in_sample
 
     if "n_slopes" not in predictions.model_facts:
         notes.append("The adjusted index needs n_slopes=, the number of slopes.")
-    sections = [*_sections(figures), tests_section(tests)]
+    other_null = (
+        no_slopes_row(results, figures["total_log_likelihood_null"]) if results and tests else []
+    )
+    hidden = _OF_LONG_LISTS if _ranks.largest_set(predictions) <= 3 else ()
+    sections = [*_sections(figures, other_null, hidden), tests_section(tests)]
     title = f"Goodness of fit: {type(data.estimator).__name__}"
-    return GoodnessOfFit(figures, sections, [*notes, MCFADDEN_READING], title)
+    return GoodnessOfFit(figures, sections, notes, title)
 
 
 def _sample(predictions: Predictions) -> dict[str, Any]:
@@ -162,11 +179,11 @@ def _measures(predictions: Predictions) -> dict[str, Any]:
         if predictions.alternatives is None
         else apply_metric(_latent.mckelvey_zavoina_r2_score, predictions)
     )
-    for name in ("percent_correct", "concordance"):
-        metric = getattr(_accuracy, f"{name}_score")
-        own, null = apply_metric(metric, predictions), apply_metric(metric, predictions.of_null)
-        improvement = _accuracy.improvement(own, null)
-        figures |= {name: own, f"{name}_null": null, f"{name}_improvement": improvement}
+    for name, (_, formula) in _PREDICTION.items():
+        own, null = formula(predictions), formula(predictions.of_null)
+        figures |= {name: own, f"{name}_null": null}
+        if name in ("percent_correct", "concordance"):
+            figures[f"{name}_improvement"] = _accuracy.improvement(own, null)
     return figures
 
 
@@ -209,7 +226,9 @@ def _inference(
     return figures, [test] if test.df else [], [*notes, *filter(None, [test.note])]
 
 
-def _sections(figures: dict[str, Any]) -> list[Section]:
+def _sections(
+    figures: dict[str, Any], other_null: list[tuple[str, str]], hidden: tuple[str, ...]
+) -> list[Section]:
     def rows(titles: dict[str, str], decimals: int = 4) -> list[tuple[str, str]]:
         cells = ((title, number(figures[name], decimals)) for name, title in titles.items())
         return [row for row in cells if row[1]]
@@ -220,6 +239,7 @@ def _sections(figures: dict[str, Any]) -> list[Section]:
         ("Null model", figures["null"]),
         *rows({"total_log_likelihood": "Log-likelihood"}),
         *rows({"total_log_likelihood_null": "Null log-likelihood"}),
+        *other_null,
         *rows({"aic": "AIC", "bic": "BIC"}, decimals=2),
     ]
     indices = rows(TITLES | {"efron_r2": "Efron (Lave) R²"})
@@ -229,8 +249,9 @@ def _sections(figures: dict[str, Any]) -> list[Section]:
         for label, value in equations.items()
     ]
     accuracy = [
-        (title, *(number(figures[name + suffix]) for suffix in ("", "_null", "_improvement")))
-        for name, title in (("percent_correct", "Share correct"), ("concordance", "Concordance"))
+        (title, *(number(figures.get(name + end, np.nan)) for end in ("", "_null", "_improvement")))
+        for name, (title, _) in _PREDICTION.items()
+        if name not in hidden
     ]
     return [
         Section(("Sample", ""), sample),

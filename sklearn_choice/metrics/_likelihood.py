@@ -30,11 +30,6 @@ def log_likelihood_score(
     ----------
     <measure>
 
-    Returns
-    -------
-    float
-        Higher is better.
-
     Examples
     --------
     >>> round(log_likelihood_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
@@ -59,11 +54,6 @@ def mcfadden_r2_score(
     Parameters
     ----------
     <measure>
-
-    Returns
-    -------
-    float
-        Higher is better.
 
     Examples
     --------
@@ -130,11 +120,6 @@ def maddala_r2_score(
     ----------
     <measure>
 
-    Returns
-    -------
-    float
-        Higher is better.
-
     Examples
     --------
     >>> round(maddala_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
@@ -159,11 +144,6 @@ def cragg_uhler_r2_score(
     Parameters
     ----------
     <measure>
-
-    Returns
-    -------
-    float
-        Higher is better.
 
     Examples
     --------
@@ -193,11 +173,6 @@ def aldrich_nelson_r2_score(
     ----------
     <measure>
 
-    Returns
-    -------
-    float
-        Higher is better.
-
     Examples
     --------
     >>> round(aldrich_nelson_r2_score([0, 1, 1], [0.2, 0.7, 0.4], groups=None), 3)
@@ -225,11 +200,6 @@ def veall_zimmermann_r2_score(
     Parameters
     ----------
     <measure>
-
-    Returns
-    -------
-    float
-        Higher is better.
 
     Examples
     --------

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from sklearn import get_config
@@ -13,7 +14,7 @@ from sklearn_choice._data.roles import ROLES, check_roles
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
-from sklearn_choice.metrics import _accuracy, _latent, _likelihood
+from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric, formula_of
 
 _METADATA = ("groups", "alternatives", "sample_weight")
@@ -25,6 +26,7 @@ class ChoiceScorer:
 
     metric: Callable[..., float]
     options: dict[str, Any]
+    greater_is_better: bool = True
     #: What `set_score_request` has changed.
     requests: dict[str, bool | str | None] | None = None
 
@@ -42,16 +44,18 @@ class ChoiceScorer:
         roles, own = split_options(self.options)
         null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
         predictions = ModelOnData(estimator, X, y, metadata, roles=roles).predictions(null)
-        return float(apply_metric(self.metric, predictions, **own))
+        value = float(apply_metric(self.metric, predictions, **own))
+        return value if self.greater_is_better else -value
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"make_choice_scorer({_name(self.metric)}{options})"
+        sign = "" if self.greater_is_better else ", greater_is_better=False"
+        return f"make_choice_scorer({_name(self.metric)}{sign}{options})"
 
     @property
     def __name__(self) -> str:
         # scikit-learn's validation and learning curves label their axis with this.
-        return _name(self.metric).removesuffix("_score")
+        return "neg_" * (not self.greater_is_better) + _name(self.metric).removesuffix("_score")
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """Say which metadata the scorer gets, as for scikit-learn's scorers.
@@ -97,7 +101,9 @@ def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
     return about_data, {name: value for name, value in options.items() if name not in about_data}
 
 
-def make_choice_scorer(metric: Callable[..., float], **options: Any) -> ChoiceScorer:
+def make_choice_scorer(
+    metric: Callable[..., float], *, greater_is_better: bool | None = None, **options: Any
+) -> ChoiceScorer:
     """Make a scorer for ``scoring=`` from a measure, with some options pinned.
 
     The scorer takes the cases, labels, weights, availability and offset from the model.
@@ -107,9 +113,12 @@ def make_choice_scorer(metric: Callable[..., float], **options: Any) -> ChoiceSc
     metric : callable
         A function such as `mcfadden_r2_score`, or your own
         ``metric(y_true, y_proba, *, groups, ...)``, which gets the scored rows and those
-        of our functions' keywords that it names. Higher must be better.
+        of our functions' keywords that it names.
+    greater_is_better : bool, optional
+        If False, the scorer gives minus the measure. It is False for `brier_score` and
+        otherwise True, but must be given where the function's name is that of a loss.
     **options
-        ``null``, and the metric's own keywords, such as ``n_slopes``.
+        ``null``, and the metric's own keywords, such as ``k`` or ``n_slopes``.
 
         ``case``, ``alternative``, ``offset``, ``availability`` and ``weight`` (or
         ``sample_weight``) name columns or index levels of X, before any pipeline step, and
@@ -135,7 +144,22 @@ def make_choice_scorer(metric: Callable[..., float], **options: Any) -> ChoiceSc
     >>> make_choice_scorer(mcfadden_r2_score, null="equal")
     make_choice_scorer(mcfadden_r2_score, null='equal')
     """
-    check_metric(metric)
+    check_measure(metric, options)
+    if greater_is_better is None:
+        greater_is_better = _is_greater_better(metric)
+    elif greater_is_better and metric is _accuracy.brier_score:
+        raise ValueError("A lower Brier score is better, so leave out greater_is_better.")
+    return ChoiceScorer(metric, options, greater_is_better)
+
+
+def check_measure(metric: Any, options: dict[str, Any]) -> None:
+    """Refuse what cannot rank models, and options that it does not take."""
+    if isinstance(metric, ChoiceScorer) or not callable(metric):
+        raise TypeError(f"metric must be a function such as mcfadden_r2_score; got {metric!r}.")
+    if metric is _latent.mckelvey_zavoina_r2_score:
+        raise ValueError(
+            "McKelvey-Zavoina ignores y, so it would favour overconfident models as a score."
+        )
     check_option("null", options.get("null"), ["constants", "equal", None])
     about_data, own = split_options(options)
     check_roles({role: name for role, name in about_data.items() if role != "null"})
@@ -146,17 +170,19 @@ def make_choice_scorer(metric: Callable[..., float], **options: Any) -> ChoiceSc
             f"make_choice_scorer {error}. Its options are {', '.join(ROLES)}, null and the "
             "metric's own."
         ) from None
-    return ChoiceScorer(metric, options)
 
 
-def check_metric(metric: Any) -> None:
-    """Refuse what cannot rank models."""
-    if isinstance(metric, ChoiceScorer) or not callable(metric):
-        raise TypeError(f"metric must be a function such as mcfadden_r2_score; got {metric!r}.")
-    if metric is _latent.mckelvey_zavoina_r2_score:
+def _is_greater_better(metric: Callable[..., float]) -> bool:
+    function = metric.func if isinstance(metric, partial) else metric
+    if function is _accuracy.brier_score:
+        return False
+    # scikit-learn's losses are known by these words.
+    if {"loss", "error", "deviance", "brier"} & set(_name(function).split("_")):
         raise ValueError(
-            "McKelvey-Zavoina ignores y, so it would favour overconfident models as a score."
+            f"{_name(function)} is named like a loss. If lower is better, pass "
+            "greater_is_better=False to make_choice_scorer, and else greater_is_better=True."
         )
+    return True
 
 
 def _name(metric: Callable[..., float]) -> str:
@@ -180,3 +206,7 @@ efron_r2_scorer = _ready_made(_accuracy.efron_r2_score)
 percent_correct_scorer = _ready_made(_accuracy.percent_correct_score)
 percent_correct_improvement_scorer = _ready_made(_accuracy.percent_correct_improvement_score)
 concordance_scorer = _ready_made(_accuracy.concordance_score)
+neg_brier_scorer = _ready_made(_accuracy.brier_score)
+top_k_accuracy_scorer = _ready_made(_ranks.top_k_accuracy_score)
+reciprocal_rank_scorer = _ready_made(_ranks.reciprocal_rank_score)
+ndcg_scorer = _ready_made(_ranks.ndcg_score)

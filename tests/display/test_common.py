@@ -1,5 +1,6 @@
 """What holds for all displays."""
 
+import re
 from itertools import combinations
 
 import matplotlib as mpl
@@ -23,6 +24,7 @@ from sklearn_choice.display import (
     PredictionSuccessDisplay,
     RocDisplay,
     SeparationDisplay,
+    TopKDisplay,
 )
 
 KEYS = {"case": "case", "alternative": "alternative"}
@@ -31,6 +33,7 @@ NUMBERS = {
     ActualVsPredictedDisplay: "ci_upper",
     SeparationDisplay: "prob_true",
     PredictionSuccessDisplay: "counts",
+    TopKDisplay: "accuracy",
 }
 ALL = [
     *NUMBERS,
@@ -47,7 +50,7 @@ def draw(kind, model, X, y, **options):
         return kind.from_estimator(model, **options)
     if kind is PredictedSharesDisplay:
         return kind.from_estimator(model, X, over={"z0": [-1, 0, 1]}, **options)
-    if kind not in (PredictionSuccessDisplay, InfluenceDisplay):
+    if kind not in (PredictionSuccessDisplay, InfluenceDisplay, TopKDisplay):
         options["which"] = "each"
     return kind.from_estimator(model, X, y, **options)
 
@@ -143,6 +146,20 @@ def test_overlays_keep_awkward_names_as_text(kind, uneven, monkeypatch):
     assert "_one" in texts
     assert r"\$^\$ two" in texts
     assert mpl.rcParams == settings
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_names_are_escaped_for_tex(kind, uneven, monkeypatch):
+    X, y = uneven
+    X = X.assign(alternative=X["alternative"].map({0: "_a", 1: "$b", 2: "<&", 3: "5%|"}))
+    model = ConditionalLogitClassifier(**KEYS).fit(X, y)
+    # Matplotlib's own engine stands in for LaTeX, which need not be installed.
+    monkeypatch.setattr(Text, "get_usetex", lambda _: False)
+    with mpl.rc_context({"text.usetex": True, "text.parse_math": False}):
+        texts = drawn_texts(draw(kind, model, X, y, name="<&$%_|").figure_, monkeypatch)
+    texts = [text.get_text() for text in texts if "mathdefault" not in text.get_text()]
+    assert any(r"\textless{}\&\$\%\_\textbar{}" in text for text in texts)
+    assert not re.findall(r"[<|]|(?<!\\)[&%_]", " ".join(texts))
 
 
 @pytest.fixture(scope="module")

@@ -68,3 +68,12 @@ def test_penalised_binary_model_draws_the_second_share_without_band():
     expected = model.predict_proba(X.assign(age=80, income=24))[:, 1].mean()
     assert display.line_[1].get_ydata()[1] == pytest.approx(expected)
     assert not any(len(path.vertices) for path in display.band_[0].get_paths())
+
+
+@pytest.mark.parametrize("baseline", [None, {}])
+def test_panels_share_one_scale(travel, baseline):
+    model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(*travel)
+    display = PredictedSharesDisplay.from_estimator(
+        model, travel[0], over={"income": [10, 70]}, baseline=baseline, panels=True
+    )
+    assert len({ax.get_ylim() for ax in display.ax_}) == 1

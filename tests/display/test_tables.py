@@ -14,7 +14,7 @@ from sklearn_choice import (
 )
 from sklearn_choice.datasets import load_election
 from sklearn_choice.display import CoefficientDisplay, InfluenceDisplay, PredictionSuccessDisplay
-from sklearn_choice.inspection import influence
+from sklearn_choice.inspection import influence, marginal_effects, willingness_to_pay
 from sklearn_choice.metrics import prediction_success_table
 from sklearn_choice.model_selection import CaseKFold
 
@@ -107,6 +107,42 @@ def test_log_normal_term_is_marked_and_has_no_odds_ratio(travel):
         "sd.wait",
     ]
     assert row_names(CoefficientDisplay.from_estimator(model, odds_ratios=True)) == ["gcost"]
+
+
+@pytest.fixture
+def with_levels(travel):
+    X, y = travel
+    X = X.assign(trip=pd.qcut(X["travel"], 3, labels=["short", "mid", "long"]))
+    return travel_model(X, y, features=["gcost", "trip", "wait"]), X
+
+
+def test_levels_are_grouped_under_their_attribute(with_levels):
+    table = willingness_to_pay(with_levels[0], ["trip=mid", "wait", "trip=long"], price="gcost")
+    display = CoefficientDisplay.from_table(
+        table, labels={"trip": "Trip", "mid": "Medium"}, reference_levels={"trip": "short"}
+    )
+    assert row_names(display) == ["Trip", "short", "Medium", "long", "wait"]
+    assert display.line_.get_ydata().tolist() == [2, 4, 3]
+    assert display.line_.get_xdata().tolist() == table["estimate"].tolist()
+
+
+def test_effects_get_a_colour_per_subgroup(with_levels):
+    model, X = with_levels
+    table = marginal_effects(model, X.assign(alone=X["size"] == 1), ("wait", "air"), by="alone")
+    display = CoefficientDisplay.from_table(table)
+    assert row_names(display) == ["wait (air)", "air", "bus", "car", "train"]
+    found = {bars.get_label(): bars[0].get_xdata().tolist() for bars in display.errorbar_}
+    assert found == {f"alone = {on}": table.loc[on, "estimate"].tolist() for on in (False, True)}
+
+
+def test_intervals_may_be_one_sided_or_miss_the_estimate():
+    columns = ["share", "ci_lower", "ci_upper"]
+    table = pd.DataFrame([[1, 0.5, np.inf], [2, 2.5, 3]], ["I(a == 2)", "b"], columns)
+    display = CoefficientDisplay.from_table(table)
+    one_sided, beside = (ends[:, 0] for ends in display.errorbar_[2][0].get_segments())
+    assert row_names(display) == ["I(a == 2)", "b"]
+    assert beside.tolist() == [2.5, 3]
+    assert 3 < display.ax_.get_xlim()[1] < 4 < one_sided[1]
 
 
 def test_coefficients_of_folds(travel):

@@ -162,3 +162,14 @@ def test_latex_is_one_table_with_the_chosen_rows(fit):
     for wrong in ({"terms": ["price"]}, {"figures": ["price"]}):
         with pytest.raises(ValueError, match="'price'"):
             comparison.to_latex(**wrong)
+
+
+def test_labels_and_digits_reach_every_format(fit):
+    models = {"a": fit("wait"), "b": fit("wait", "income")}
+    labels = {"wait": "Waiting", "bus": "Coach", "air": "Plane", ("income", "car"): "Rich drivers"}
+    comparison = compare_models(models, labels=labels, digits=2)
+    error = f"({models['a'].coef_table()['std_err'].iloc[0]:.2f})"
+    for text in (str(comparison), comparison.to_html(), comparison.to_latex()):
+        for part in ("Waiting", "income (Coach)", "Rich drivers", "alternative is Plane", error):
+            assert part in text
+    assert "wait" in comparison.coefficients.index

@@ -122,7 +122,6 @@ def test_labels_stay_text_in_every_format(voters):
     report = goodness_of_fit(model, X, y)
     assert "R&amp;D_50% vs &lt;b&gt;" in report.to_html()
     assert r"R\&D\_50\%" in report.to_latex()
-    assert "excellent fit" in report.to_markdown()
     table = prediction_success_table(model, X, y)
     assert table.loc["Total", "Total (all)"] == pytest.approx((y == "Total").sum())
 

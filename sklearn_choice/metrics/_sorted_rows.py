@@ -9,7 +9,7 @@ from sklearn_choice._core.predictions import TIE
 from sklearn_choice._typing import BoolArray, FloatArray
 
 
-class Ranking(NamedTuple):
+class SortedRows(NamedTuple):
     """The distinct log-odds in rising order, with the weight of the rows at each.
 
     Rows that differ by rounding alone tie, which they would not in `roc_curve`.
@@ -20,7 +20,9 @@ class Ranking(NamedTuple):
     unchosen: FloatArray
 
     @classmethod
-    def of(cls, log_odds: FloatArray, is_chosen: BoolArray, weight: FloatArray | None) -> "Ranking":
+    def of(
+        cls, log_odds: FloatArray, is_chosen: BoolArray, weight: FloatArray | None
+    ) -> "SortedRows":
         """Sort the rows, and merge those that tie."""
         log_odds = log_odds.clip(-1e300, 1e300)
         if weight is None:

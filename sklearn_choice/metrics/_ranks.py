@@ -1,0 +1,151 @@
+"""Measures of the chosen alternative's rank within its case."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Unpack
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from sklearn_choice._core.predictions import TIE, Predictions
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._docstrings import documented
+from sklearn_choice._typing import Data, FloatArray, IntArray
+from sklearn_choice.metrics._measure import MeasureOptions, read
+
+
+@documented
+def top_k_accuracy_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    k: int = 3,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """The share of cases whose chosen alternative is among the `k` most probable.
+
+    Where it ties with others, it gets the mean over all their orders.
+
+    Parameters
+    ----------
+    <measure>
+    k : int, default=3
+        The length of the list. A case with no more alternatives is always a hit.
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> proba = [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.2, 0.4, 0.4]]
+    >>> round(top_k_accuracy_score([0, 2, 1], proba, groups=None, k=2), 3)
+    0.667
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return top_k_accuracy(predictions, k=k)
+
+
+@documented
+def reciprocal_rank_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """The mean of ``1 / rank`` of the chosen alternative.
+
+    Where it ties with others, it gets the mean over all their orders.
+
+    Parameters
+    ----------
+    <measure>
+
+    Examples
+    --------
+    >>> proba = [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.2, 0.4, 0.4]]
+    >>> round(reciprocal_rank_score([0, 2, 1], proba, groups=None), 3)
+    0.694
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return reciprocal_rank(predictions)
+
+
+@documented
+def ndcg_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    groups: Data,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+    k: int | None = None,
+    **options: Unpack[MeasureOptions],
+) -> float:
+    """The normalised discounted cumulative gain: the mean of ``1 / log2(1 + rank)``.
+
+    The rank is the chosen alternative's.
+    Where it ties with others, it gets the mean over all their orders.
+
+    Parameters
+    ----------
+    <measure>
+    k : int, optional
+        A rank beyond it gains nothing.
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> proba = [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.2, 0.4, 0.4]]
+    >>> round(ndcg_score([0, 2, 1], proba, groups=None), 3)
+    0.772
+    """
+    predictions = read(y_true, y_proba, groups, alternatives, sample_weight, **options)
+    return ndcg(predictions, k=k)
+
+
+def top_k_accuracy(predictions: Predictions, *, k: int = 3) -> float:
+    check_scalar(k, "k", Integral, min_val=1)
+    return _mean_gain(predictions, lambda rank: rank <= k)
+
+
+def reciprocal_rank(predictions: Predictions) -> float:
+    return _mean_gain(predictions, lambda rank: 1 / rank)
+
+
+def ndcg(predictions: Predictions, *, k: int | None = None) -> float:
+    last = np.inf if k is None else check_scalar(k, "k", Integral, min_val=1)
+    return _mean_gain(predictions, lambda rank: (rank <= last) / np.log2(1 + rank))
+
+
+def chosen_ranks(sets: ChoiceSets, log_proba: FloatArray) -> tuple[IntArray, IntArray]:
+    """Return the best and the worst rank of each case's choice, which differ if it ties."""
+    chosen = sets.at_chosen(log_proba)
+    not_below = log_proba >= chosen - TIE
+    if sets.available is not None:
+        not_below &= sets.available
+    return 1 + (log_proba > chosen + TIE).sum(axis=0), not_below.sum(axis=0)
+
+
+def largest_set(predictions: Predictions) -> int:
+    return max(predictions.sets.map(lambda sets: int(sets.sizes.max())))
+
+
+def _mean_gain(predictions: Predictions, gain: Callable[[IntArray], np.ndarray]) -> float:
+    def per_case(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
+        first, last = chosen_ranks(sets, log_proba)
+        up_to = np.append(0.0, gain(np.arange(1, sets.n_slots + 1))).cumsum()
+        return (up_to[last] - up_to[first - 1]) / (last - first + 1)
+
+    return predictions.mean(per_case)
