@@ -1,15 +1,18 @@
 """The maximum of any likelihood, under the constraints of a parameter table."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.likelihood import ConcaveLikelihood, Likelihood
 from sklearn_choice._core.linalg import expand, inverse_on, submatrix
+from sklearn_choice._core.newton_cg import Descent, Quadratic, minimize_by_products
 from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.penalty import Penalty
 from sklearn_choice._core.solver import HeadStart, Loss, Options, Solution, minimize
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -59,6 +62,13 @@ class Objective:
         gradient = self.parameters.to_free(loss.gradient)[self.moving]
         return Loss(loss.value, gradient, hessian, loss.weight)
 
+    @cached_property
+    def penalty(self) -> Penalty:
+        return self.parameters.penalty[self.moving]
+
+    def starting_at(self, values: FloatArray) -> "Objective":
+        return replace(self, start=self.point(values))
+
     def point(self, values: FloatArray) -> FloatArray:
         """Return all terms, given those that move."""
         params = self.start.copy()
@@ -72,8 +82,12 @@ class Objective:
     def solve(
         self, information: FloatArray, options: Options, known: HeadStart | None = None
     ) -> Solution:
-        start, penalty = self.start[self.moving], self.parameters.penalty[self.moving]
-        return minimize(self, start, self.narrow(information), penalty, options, known)
+        start = self.start[self.moving]
+        return minimize(self, start, self.narrow(information), self.penalty, options, known)
+
+    def descend(self, options: Options) -> Descent:
+        """Like `solve`, for a concave likelihood and without any Hessian."""
+        return minimize_by_products(self._quadratic, self.start[self.moving], self.penalty, options)
 
     def estimate(self, solution: Solution, information: FloatArray) -> Estimate:
         """Describe a solution in all terms."""
@@ -91,6 +105,25 @@ class Objective:
             n_iter=solution.n_iter,
             converged=solution.converged,
         )
+
+    def _quadratic(self, values: FloatArray) -> Quadratic:
+        parameters, likelihood = self.parameters, cast(ConcaveLikelihood, self.likelihood)
+        parts = self.batches.map(likelihood.expansion, self.point(values))
+        loss = parts.sum(lambda part: part.loss)
+
+        def mean(derivatives: FloatArray) -> FloatArray:
+            return parameters.to_free(derivatives)[self.moving] / loss.weight
+
+        def times(step: FloatArray) -> FloatArray:
+            direction = np.zeros(len(parameters))
+            direction[self.moving] = step
+            direction = parameters.to_terms(direction)
+            return mean(parts.sum(lambda part: part.times(direction)))
+
+        def diagonal() -> FloatArray:
+            return mean(parts.sum(lambda part: part.diagonal()))
+
+        return Quadratic(loss.value / loss.weight, mean(loss.gradient), times, diagonal)
 
 
 def maximize(

@@ -1,5 +1,8 @@
 """Symmetric matrices, handled so that the columns' units do not matter."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -8,6 +11,18 @@ from sklearn_choice._typing import BoolArray, FloatArray
 # A column is collinear if those before it leave less than this share of the variance
 # that went into the combination, since rounding error grows with that, not with its own.
 _COLLINEAR = 1e-12
+# BLAS has much quicker kernels for narrow products of fewer multiplications than this.
+_SMALL_PRODUCT, _NARROW = 900_000, 32
+
+
+def weighted_gram(columns: FloatArray, weights: FloatArray) -> FloatArray:
+    """Sum the products of ``(..., width, n)`` columns under ``(..., n)`` weights."""
+    width, size = columns.shape[-2:]
+    step = _SMALL_PRODUCT // width**2 if 0 < width <= _NARROW else size
+    parts = [slice(start, start + step) for start in range(0, size, step)]
+    return reduce(
+        add, (columns[..., p] * weights[..., None, p] @ columns[..., p].mT for p in parts)
+    )
 
 
 def solve_positive(matrix: FloatArray, right: FloatArray) -> FloatArray:
@@ -15,39 +30,39 @@ def solve_positive(matrix: FloatArray, right: FloatArray) -> FloatArray:
     if not right.size:
         return right.copy()
     # scipy.linalg.solve warns of ill conditioning that is only a matter of units.
-    _, solution, failed = lapack.dposv(matrix, right)
-    if failed:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return solution
+    return lapack.dpotrs(_cholesky(matrix), right)[0]
 
 
 def is_positive(matrix: FloatArray) -> bool:
     """Tell whether a symmetric matrix is positive definite."""
-    return not matrix.size or not lapack.dpotrf(matrix)[1]
+    return not matrix.size or not lapack.dpotrf(matrix.T)[1]
 
 
 def independent_columns(gram: FloatArray) -> BoolArray:
     """Mark the columns that are not combinations of those before them."""
-    variance = np.diag(gram)
-    if not gram.size:
-        return np.ones(0, dtype=bool)
-    factor, failed = lapack.dpotrf(gram)
+    independent = gram.diagonal() > 0
+    varying = submatrix(gram, independent)
+    independent[independent] = _independent(varying, varying.diagonal())
+    return independent
+
+
+def _independent(gram: FloatArray, variance: FloatArray) -> BoolArray:
+    """Test all columns at once, or else half by half; `variance` is what went into each."""
+    if len(gram) <= 1:
+        return gram.diagonal() > _COLLINEAR * variance
+    factor, failed = lapack.dpotrf(gram.T)
     if not failed:
         # Column k of the inverse holds the multipliers that leave a unit residual.
-        inverse = lapack.dtrtri(factor)[0]
+        inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
         if (_COLLINEAR * (variance @ inverse**2) < 1).all():
             return np.ones(len(gram), dtype=bool)
-
-    independent = np.zeros(len(gram), dtype=bool)
-    factor, inverse = np.zeros(gram.shape), np.zeros(gram.shape)
-    for column in np.flatnonzero(variance > 0):
-        rest = gram[column, column:] - factor[:column, column] @ factor[:column, column:]
-        multipliers = np.append(-inverse[:column, :column] @ factor[:column, column], 1.0)
-        if rest[0] > _COLLINEAR * (variance[: column + 1] @ multipliers**2):
-            independent[column] = True
-            factor[column, column:] = rest / np.sqrt(rest[0])
-            inverse[: column + 1, column] = multipliers / np.sqrt(rest[0])
-    return independent
+    half = len(gram) // 2
+    first = gram[:half, :half]
+    kept = _independent(first, variance[:half])
+    cross = gram[:half, half:][kept]
+    mix = solve_positive(submatrix(first, kept), cross)
+    rest = gram[half:, half:] - cross.T @ mix
+    return np.append(kept, _independent(rest, variance[half:] + variance[:half][kept] @ mix**2))
 
 
 def submatrix(matrix: FloatArray, kept: BoolArray) -> FloatArray:
@@ -57,8 +72,12 @@ def submatrix(matrix: FloatArray, kept: BoolArray) -> FloatArray:
 
 def inverse_on(matrix: FloatArray, kept: BoolArray) -> FloatArray:
     """Invert the marked rows and columns, and put zeros elsewhere."""
-    inverse = solve_positive(submatrix(matrix, kept), np.eye(kept.sum()))
-    return expand((inverse + inverse.T) / 2, kept)
+    if not kept.any():
+        return np.zeros(matrix.shape)
+    upper = lapack.dpotri(_cholesky(submatrix(matrix, kept)), overwrite_c=True)[0]
+    inverse = upper + upper.T
+    np.fill_diagonal(inverse, upper.diagonal())
+    return expand(inverse, kept)
 
 
 def expand(matrix: FloatArray, kept: BoolArray) -> FloatArray:
@@ -68,3 +87,11 @@ def expand(matrix: FloatArray, kept: BoolArray) -> FloatArray:
     result = np.zeros((len(kept), len(kept)))
     result[np.ix_(kept, kept)] = matrix
     return result
+
+
+def _cholesky(matrix: FloatArray) -> FloatArray:
+    # The transpose is the same matrix, in the order that LAPACK reads.
+    factor, failed = lapack.dpotrf(matrix.T)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return factor

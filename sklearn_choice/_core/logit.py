@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.expansion import Expansion
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray
@@ -26,13 +27,14 @@ class Logit:
         return log_sum_exp(block.utility(params))
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
-        sets = block.sets
-        proba = block.utility(params)
-        chosen_utility = sets.at_chosen(proba)
-        losses = softmax_in_place(proba) - chosen_utility
+        value, proba = _value_and_proba(block, params)
         hessian = block.covariance(proba) if with_hessian else None
-        gradient = block.gradient(sets.weighted(_less_outcome(block, proba)))
-        return Loss(sets.weighted(losses).sum(), gradient, hessian, sets.total_weight)
+        return Loss(value, _gradient(block, proba), hessian, block.sets.total_weight)
+
+    def expansion(self, block: Block, params: FloatArray) -> Expansion:
+        value, proba = _value_and_proba(block, params)
+        loss = Loss(value, _gradient(block, proba.copy()), None, block.sets.total_weight)
+        return Expansion(loss, block, proba)
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         return -block.case_gradients(_less_outcome(block, self.proba(block, params)))
@@ -46,6 +48,16 @@ class Logit:
             in_play = sets.is_chosen | (sets.weighted(self.proba(block, params)) > negligible)
         hessian = block.covariance(in_play / in_play.sum(axis=0))
         return Loss(0.0, np.zeros(block.n_terms), hessian, sets.total_weight)
+
+
+def _value_and_proba(block: Block, params: FloatArray) -> tuple[float, FloatArray]:
+    proba = block.utility(params)
+    chosen_utility = block.sets.at_chosen(proba)
+    return block.sets.weighted(softmax_in_place(proba) - chosen_utility).sum(), proba
+
+
+def _gradient(block: Block, proba: FloatArray) -> FloatArray:
+    return block.gradient(block.sets.weighted(_less_outcome(block, proba)))
 
 
 def _less_outcome(block: Block, proba: FloatArray) -> FloatArray:

@@ -110,14 +110,19 @@ class Parameters:
 
     def head(self, size: int) -> "Parameters":
         """Keep the first terms, such as those of the logit that a richer family starts from."""
-        kept = self.shifted < size
+        return self.subset(np.arange(len(self)) < size)
+
+    def subset(self, kept: BoolArray) -> "Parameters":
+        """Keep the marked terms, which hold whole ties and no part of a sum."""
+        places, rows = kept.cumsum() - 1, kept[self.shifted]
+        positions = np.flatnonzero(kept).tolist()
         return Parameters(
-            names=self.names[:size],
-            columns=self.columns[:size],
-            tie=self.tie[:size],
-            shifted=self.shifted[kept],
-            shift=self.shift[kept, :size],
-            **{name: getattr(self, name)[:size] for name in _PER_TERM},
+            names=[self.names[position] for position in positions],
+            columns=[self.columns[position] for position in positions],
+            tie=places[self.tie[kept]],
+            shifted=places[self.shifted[rows]],
+            shift=self.shift[rows][:, kept],
+            **{name: getattr(self, name)[kept] for name in _PER_TERM},
         )
 
     def changed(self, terms: Any, **values: Any) -> Self:

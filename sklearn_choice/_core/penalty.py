@@ -46,6 +46,22 @@ class Penalty:
     def on_bound(self, params: FloatArray) -> BoolArray:
         return (params <= self.lower) | (params >= self.upper)
 
+    def smooth_region(
+        self, params: FloatArray, gradient: FloatArray
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return the steepest slope of loss plus penalty, and the box downhill that has no kink."""
+        gradient = gradient + self.l2 * params
+        if self.is_smooth:
+            return gradient, self.lower, self.upper
+        rising = np.minimum(gradient + np.where(params >= 0, self.l1, -self.l1), 0)
+        falling = np.maximum(gradient + np.where(params > 0, self.l1, -self.l1), 0)
+        slope = rising * (params < self.upper) + falling * (params > self.lower)
+        side, lasso = np.where(params == 0, -slope, params), self.l1 > 0
+        low = np.where(lasso & (side >= 0), np.maximum(self.lower, 0), self.lower)
+        high = np.where(lasso & (side <= 0), np.minimum(self.upper, 0), self.upper)
+        held = (slope == 0) & self.on_bound(params)
+        return slope, np.where(held, params, low), np.where(held, params, high)
+
     def newton_step(
         self, params: FloatArray, gradient: FloatArray, hessian: FloatArray
     ) -> FloatArray:

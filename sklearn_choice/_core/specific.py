@@ -6,17 +6,14 @@ alternative has no term for a column.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 
 import numpy as np
 
+from sklearn_choice._core.linalg import weighted_gram
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._typing import FloatArray, IntArray
-
-# BLAS has much quicker kernels for narrow products of fewer multiplications than this.
-_SMALL_PRODUCT, _NARROW = 900_000, 32
 
 
 def specific_design(
@@ -86,7 +83,8 @@ class AlignedDesign:
             np.negative(means @ means.T, out=result)
         proba, columns, own = proba[self._slots], self._columns(), np.arange(n_slots)
         variance = proba * (1 - proba) if weight is None else proba * (1 - proba) * weight
-        result.reshape(n_slots, width, n_slots, width)[own, :, own, :] = _moments(columns, variance)
+        by_slot = result.reshape(n_slots, width, n_slots, width)
+        by_slot[own, :, own, :] = weighted_gram(columns, variance)
         return result
 
     def fill(self, dense: FloatArray) -> None:
@@ -142,14 +140,3 @@ def _scattered(
         values = np.concatenate([values, varying])
     distinct, columns = np.unique(terms, return_inverse=True)
     return SparseDesign.of_entries(values, columns.T.take(alternative, axis=1), distinct)
-
-
-def _moments(columns: FloatArray, weights: FloatArray) -> FloatArray:
-    """Sum over cases each slot's weighted products of columns: ``(n_slots, width, width)``."""
-    _, width, n_cases = columns.shape
-    step = _SMALL_PRODUCT // width**2 if width <= _NARROW else n_cases
-    parts = [
-        (columns[..., i : i + step], weights[:, None, i : i + step])
-        for i in range(0, n_cases, step)
-    ]
-    return reduce(add, ((part * weight) @ part.transpose(0, 2, 1) for part, weight in parts))
