@@ -8,8 +8,9 @@ import numpy as np
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.estimation import Estimate, Objective
 from sklearn_choice._core.likelihood import ConcaveLikelihood
-from sklearn_choice._core.linalg import independent_columns, is_positive, solve_positive, submatrix
+from sklearn_choice._core.linalg import independent_columns, is_positive, submatrix
 from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.separation import with_separation
 from sklearn_choice._core.solver import HeadStart, Options
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -25,8 +26,6 @@ _PILOT_REACH = 0.5
 _PILOT_OPTIONS = Options(tol=1e-2, max_iter=15, refresh_above=0.3)
 # Look for separation if the information in some direction fell below this share.
 _COLLAPSED = 1e-4
-# An outcome is ruled out if it holds less than this share of all weighted probability.
-_NEGLIGIBLE = 1e-10
 
 
 def maximize_concave(
@@ -64,12 +63,7 @@ def maximize_concave(
     if options.tol > Options.tol and found.converged:
         tight = replace(options, tol=Options.tol)
         return maximize_concave(likelihood, batches, parameters, tight, guess)
-    return _with_separation(found, likelihood, batches, parameters, suspects)
-
-
-def negligible_weight(batches: Batches[Any]) -> float:
-    """Return the weighted probability below which a fit has ruled an outcome out."""
-    return _NEGLIGIBLE * batches.sum(lambda batch: batch.sets.total_weight)
+    return with_separation(found, likelihood, batches, parameters, suspects)
 
 
 def _identify(
@@ -127,28 +121,7 @@ def _count_cases(batches: Batches[Any]) -> int:
     return batches.sum(lambda batch: batch.sets.n_cases)
 
 
-def _structure(likelihood: ConcaveLikelihood, batches: Batches[Any], *args: Any) -> FloatArray:
-    hessian = batches.sum(likelihood.structure, *args).mean().hessian
+def _structure(likelihood: ConcaveLikelihood, batches: Batches[Any]) -> FloatArray:
+    hessian = batches.sum(likelihood.structure).mean().hessian
     assert hessian is not None
     return hessian
-
-
-def _with_separation(
-    found: Estimate,
-    likelihood: ConcaveLikelihood,
-    batches: Batches[Any],
-    parameters: Parameters,
-    suspects: BoolArray,
-) -> Estimate:
-    """Find the directions that only the outcomes which the fit rules out speak of."""
-    remaining = _structure(likelihood, batches, found.params, negligible_weight(batches))
-    remaining, kept = parameters.to_free(remaining), suspects.copy()
-    kept[suspects] = independent_columns(submatrix(remaining, suspects))
-    lost = suspects & ~kept
-
-    directions = np.eye(len(kept))[:, lost]
-    directions[kept] = -solve_positive(submatrix(remaining, kept), remaining[np.ix_(kept, lost)])
-    size = np.abs(directions) * np.sqrt(np.diag(parameters.to_free(found.information)))[:, None]
-    directions[size < 1e-7 * size.max(axis=0, initial=0)] = 0.0
-    unbounded = parameters.to_terms(directions)
-    return replace(found, unbounded=unbounded, identified=found.identified & ~lost)

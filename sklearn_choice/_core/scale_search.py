@@ -14,12 +14,13 @@ import numpy as np
 from sklearn_choice._core.allocations import centred, keeping_remainders_valid, with_roomiest_last
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave, negligible_weight
+from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.likelihood import Likelihood
 from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.separation import negligible_weight
 from sklearn_choice._core.solver import Loss, Options
 from sklearn_choice._typing import BoolArray, FloatArray
 
