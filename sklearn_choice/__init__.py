@@ -5,7 +5,7 @@ from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, L
 from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
 from sklearn_choice._models.nested.estimator import NestedLogitClassifier
 from sklearn_choice._tools import add_outside_option, describe_choices, wide_to_long
-from sklearn_choice.exceptions import OmittedTermWarning, ScaledAttributeWarning, SeparationWarning
+from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 __version__ = "0.1.0"
 
@@ -16,7 +16,6 @@ __all__ = [
     "MixedLogitClassifier",
     "NestedLogitClassifier",
     "OmittedTermWarning",
-    "ScaledAttributeWarning",
     "SeparationWarning",
     "add_outside_option",
     "describe_choices",

@@ -5,7 +5,7 @@ blocks, and only labels, counts and sums come back.
 """
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial, reduce
 from operator import add
@@ -19,15 +19,21 @@ from dask.sizeof import sizeof
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
+from sklearn_choice._data.blanks import TELLING_OFFERS
+from sklearn_choice._data.checks import require_constant
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.columns import joined_categories
 from sklearn_choice._data.labels import in_order
-from sklearn_choice._data.observations import Observations, no_cases_error, read_weight
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.problems import TYPO_ADVICE
+from sklearn_choice._data.read import no_cases_error, read_choices, read_weight, settle_problems
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._design.design import Design, Reader
-from sklearn_choice._design.encode import Encoder
-from sklearn_choice._design.terms import MAX_TERMS
-from sklearn_choice._design.training import Survey, Training, choose_reader
-from sklearn_choice._typing import Data
+from sklearn_choice._design.design import Design, Encoded
+from sklearn_choice._design.facts import Facts
+from sklearn_choice._design.terms import MAX_TERMS, Terms
+from sklearn_choice._design.training import choose_design, likely_typos, warnings_of
+from sklearn_choice._typing import Data, Name
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -89,7 +95,7 @@ class _Partition:
     @cached_property
     def X(self) -> pd.DataFrame:
         return self.frame.drop(
-            columns=[_PARTITION, _POSITION, *map(_BESIDE.format, _VALUES)], errors="ignore"
+            columns=[_PARTITION, _POSITION, _HASH, *map(_BESIDE.format, _VALUES)], errors="ignore"
         )
 
     @property
@@ -100,56 +106,58 @@ class _Partition:
     def metadata(self) -> Metadata:
         return Metadata(*(self.frame.get(_BESIDE.format(name)) for name in _VALUES[1:]))
 
-    def observe(self, reader: Reader) -> Observations:
+    def read(self, layout: Layout, typos: Sequence[Name] = ()) -> ChoiceData:
+        """Check the rows, of which no case need be left."""
         try:
-            return reader.read(Table(self.X, reader.header), self.y, self.metadata).settle(
-                allow_empty=True
-            )
+            data = read_choices(layout, self.X, self.y, self.metadata, settle=False)
+            settle_problems(data)
+            require_constant(data, list(typos), "column", TYPO_ADVICE)
         except ValueError as error:
             error.add_note("Counts and positions are those of one partition.")
             raise
-
-
-@dataclass(frozen=True)
-class DistributedData:
-    """What scoring needs of `ChoiceData`."""
-
-    blocks: Batches[Block]
-    alternatives: list[Any] | None
-    shape: tuple[int, ...] = ()
+        return data
 
 
 def read_training(
-    spec: Spec, X: Data, y: Data, metadata: Metadata, *, owner: str, verbose: int
-) -> Training:
+    spec: Spec,
+    X: Data,
+    y: Data,
+    metadata: Metadata,
+    *,
+    owner: str,
+    verbose: int,
+    uncentred: Callable[[Terms], Collection[Name]] | None = None,
+    max_terms: float = MAX_TERMS,
+) -> Encoded:
     """Check the data, agree on the terms, and leave the blocks on the workers."""
     say = print if verbose else lambda message: None
     say(f"Grouping the rows of {X.npartitions} partitions by case")
     frames = dask.persist(*_whole_cases(spec, X, y, metadata))
-    sample = _Partition(pd.concat(_compute(partial(_first_of_each_label, spec), frames)))
-    table = Table(sample.X)
-    table.header.owner = owner
-    reader, _ = choose_reader(spec, table, sample.y, sample.metadata)
+    sample = _Partition(pd.concat(_compute(partial(_telling_rows, spec), frames)))
+    table = Table(sample.X, owner=owner)
+    layout = read_choices(spec, table, sample.y, sample.metadata, settle=False).layout
 
     say("Checking the cases")
-    found = _each(partial(_on_partition, partial(_survey, reader)), frames)
-    (joined,) = dask.persist(_tree(_join_surveys, found))
-    survey, n_clusters = dask.compute(joined[0], dask.delayed(len)(joined[1]))
-    if not survey.census.n_cases:
-        raise no_cases_error(spec, survey.census.dropped)
-    design = survey.design(reader)
+    found = _each(partial(_on_partition, partial(_facts, layout)), frames)
+    (joined,) = dask.persist(_tree(_join_facts, found))
+    facts, n_clusters = dask.compute(joined[0], dask.delayed(len)(joined[1]))
+    if not facts.counts.n_cases:
+        raise no_cases_error(spec, facts.counts.dropped)
+    if typos := likely_typos(spec, facts):
+        _compute(lambda part: part.read(layout, typos), frames)
+    design = choose_design(layout, facts, uncentred, max_terms)
 
-    say(f"Building the blocks of {survey.census.n_cases:,} cases")
+    say(f"Building the blocks of {facts.counts.n_cases:,} cases")
     shares = [dask.delayed(partial(_blocks, design, None))(frame, joined[1]) for frame in frames]
     blocks: Batches[Block] = DistributedBatches(dask.persist(*shares))
-    sets = blocks.map(lambda block: block.sets)
-    return Training(design, blocks, sets, survey.census, n_clusters, survey.warnings(reader, table))
+    warnings = tuple(warnings_of(layout, table, facts))
+    return Encoded(design, blocks, design.terms.alternatives, None, n_clusters, warnings)
 
 
-def read_scored(design: Design, X: Data, y: Data, metadata: Metadata) -> DistributedData:
+def read_scored(design: Design, X: Data, y: Data, metadata: Metadata) -> Encoded:
     """Read data to score; each use builds the blocks anew, and keeps none."""
     frames = dask.persist(*_whole_cases(design.spec, X, y, metadata))
-    found = _compute(lambda part: _labels_if_any_case(part.observe(design.reader)), frames)
+    found = _compute(lambda part: _labels_if_any_case(part.read(design.layout)), frames)
     if not found:
         raise no_cases_error(design.spec, {})
     alternatives = None
@@ -160,14 +168,14 @@ def read_scored(design: Design, X: Data, y: Data, metadata: Metadata) -> Distrib
             *in_order({label for (labels,) in found for label in labels} - set(known)),
         ]
     shares = _each(partial(_blocks, design, alternatives), frames)
-    return DistributedData(DistributedBatches(shares), alternatives)
+    return Encoded(design, DistributedBatches(shares), alternatives)
 
 
 def predict_by_case(
     method: Callable[[Data, Metadata], Any], design: Design, X: Data, metadata: Metadata
 ) -> Any:
     """Apply a method with a column per class to whole cases; return a Dask array in X's order."""
-    spec, width = design.spec, len(design.classes)
+    spec, width = design.spec, len(design.layout.classes)
     meta = (
         pd.DataFrame(np.empty((0, width))).add_prefix("p").assign(**{_PARTITION: 0, _POSITION: 0})
     )
@@ -182,7 +190,7 @@ def predict_by_case(
 
     parts = _each(predicted, _whole_cases(spec, X, None, metadata))
     rows = dd.from_delayed(parts, meta=meta)
-    if spec.layout == "long":
+    if not spec.one_row_per_case:
         last = X.npartitions - 1
         rows = rows.set_index(_PARTITION, divisions=[*range(last + 1), last])
     columns = list(meta.columns[:width])
@@ -210,7 +218,7 @@ def _whole_cases(spec: Spec, X: Data, y: Data, metadata: Metadata) -> list[Any]:
     frames = [
         dask.delayed(_joined)(number, list(given), *piece) for number, piece in enumerate(pieces)
     ]
-    if spec.layout == "wide":
+    if spec.one_row_per_case:
         return frames
 
     categories = _categories(list(meta.select_dtypes("category")), frames)
@@ -231,7 +239,7 @@ def _joined(number: int, names: list[str], X: pd.DataFrame, *values: pd.Series) 
     return X.assign(**beside, **{_PARTITION: number, _POSITION: np.arange(len(X))})
 
 
-def _categories(names: list[Any], frames: list[Any]) -> dict[Any, pd.Index]:
+def _categories(names: list[Any], frames: list[Any]) -> dict[Any, list[Any]]:
     """Join the partitions' categories in order, which Dask's `as_known` does not keep."""
     if not names:
         return {}
@@ -239,7 +247,7 @@ def _categories(names: list[Any], frames: list[Any]) -> dict[Any, pd.Index]:
         *_each(lambda frame: [frame[name].cat.categories for name in names], frames)
     )
     by_name = zip(names, *found, strict=True)
-    return {name: first.append(others).unique() for name, first, *others in by_name}
+    return {name: joined_categories(parts) for name, *parts in by_name}
 
 
 def _with_hash(key: list[Any], frame: pd.DataFrame) -> pd.DataFrame:
@@ -251,42 +259,52 @@ def _with_hash(key: list[Any], frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{_HASH: hashes})
 
 
-def _restored(categories: dict[Any, pd.Index], frame: pd.DataFrame) -> pd.DataFrame:
+def _restored(categories: dict[Any, list[Any]], frame: pd.DataFrame) -> pd.DataFrame:
     """Undo what a shuffle leaves to chance: the order of rows and of categories."""
     origin = frame[_PARTITION].to_numpy() << 32 | frame[_POSITION].to_numpy()
-    frame = frame.drop(columns=_HASH).take(np.argsort(origin))
+    frame = frame.take(np.argsort(origin))
     for name, declared in categories.items():
         frame[name] = frame[name].cat.set_categories(declared)
     return frame
 
 
-def _first_of_each_label(spec: Spec, part: _Partition) -> pd.DataFrame:
-    """Pick the few rows that `choose_reader` needs to see."""
-    if part.y is None:
-        return part.frame.head(1)
-    marks = pd.DataFrame({"y": part.y.array})
-    if spec.weight is not None or part.metadata.sample_weight is not None:
-        marks["weighted"] = read_weight(spec, Table(part.X), part.metadata)[0] != 0
-    return part.frame[~marks.duplicated().to_numpy()].head(2 * MAX_TERMS)
+def _telling_rows(spec: Spec, part: _Partition) -> pd.DataFrame:
+    """Pick a few rows of each kind, which give the same layout as all the rows would.
+
+    Rows differ in kind by their labels, by having weight, and by their blank columns.
+    """
+    frame, table = part.frame, Table(part.frame)
+    labels = [_BESIDE.format("y"), _BESIDE.format("alternatives"), spec.alternative]
+    kinds = [table.column(name) for name in labels if name in table]
+    if (weight := read_weight(spec, table, part.metadata)) is not None:
+        kinds.append(weight != 0)
+    for _, column in part.X.items():
+        if spec.availability is not None and column.nunique() <= 2:
+            kinds.append(column)
+        elif column.hasnans:
+            kinds.append(column.isna())
+    codes = [pd.factorize(kind)[0] for kind in kinds]
+    earlier = pd.Series(np.arange(len(frame))).groupby(codes).cumcount().to_numpy()
+    rows = np.argsort(earlier, kind="stable")[: 2 * MAX_TERMS]
+    case = frame[_HASH if _HASH in frame else _POSITION].to_numpy()
+    return frame[np.isin(case, case[rows[earlier[rows] < 2 * TELLING_OFFERS]])]
 
 
-def _survey(reader: Reader, part: _Partition) -> tuple[Survey, pd.Index]:
-    """Return a partition's survey, and the ids of its clusters."""
-    observations = part.observe(reader)
-    clusters = observations.keys.get("cluster")
-    # The index of wide partitions often restarts, so it identifies no case.
-    survey = Survey.of(observations, has_ids=reader.spec.layout == "long")
-    return survey, pd.Index([]) if clusters is None else clusters.ids
+def _facts(layout: Layout, part: _Partition) -> tuple[Facts, pd.Index]:
+    """Return a partition's facts, and the ids of its clusters."""
+    data = part.read(layout)
+    clusters = data.keys.get("cluster")
+    return Facts.of(data, whole=False), pd.Index([]) if clusters is None else clusters.ids
 
 
-def _join_surveys(
-    first: tuple[Survey, pd.Index], second: tuple[Survey, pd.Index]
-) -> tuple[Survey, pd.Index]:
+def _join_facts(
+    first: tuple[Facts, pd.Index], second: tuple[Facts, pd.Index]
+) -> tuple[Facts, pd.Index]:
     return first[0] + second[0], first[1].append(second[1]).unique()
 
 
-def _labels_if_any_case(observations: Observations) -> tuple[Any] | None:
-    return (observations.labels,) if observations.sets else None
+def _labels_if_any_case(data: ChoiceData) -> tuple[Any] | None:
+    return (data.labels,) if data.sets else None
 
 
 def _blocks(
@@ -295,17 +313,15 @@ def _blocks(
     frame: pd.DataFrame,
     clusters: pd.Index | None = None,
 ) -> _Share:
-    """Build the blocks, with alternatives and clusters numbered as in all partitions."""
+    """Build the blocks, with alternatives and, at fit, clusters numbered as in all partitions."""
     if frame.empty:
         return _Share()
-    observations = _Partition(frame).observe(design.reader)
-    design.require_constant(observations)
+    data = _Partition(frame).read(design.layout)
+    design.require_constant(data, fitting=clusters is not None)
     if clusters is not None and len(clusters):
-        codes = clusters.get_indexer(observations.keys["cluster"].ids)
-        observations.sets = [
-            replace(sets, cluster=codes[sets.cluster]) for sets in observations.sets
-        ]
-    return _Share(Encoder(observations, design.terms, alternatives=alternatives).blocks(keep=True))
+        codes = clusters.get_indexer(data.keys["cluster"].ids)
+        data.sets = [replace(sets, cluster=codes[sets.cluster]) for sets in data.sets]
+    return _Share(design.encode(data, keep=True, alternatives=alternatives).blocks)
 
 
 def _each(function: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:

@@ -58,6 +58,10 @@ penalty_weights : dict, optional
 on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
     What to do about missing values, a repeated alternative, or a chosen one that is
     unavailable. With "drop_row" a case goes only if its chosen row does.
+classes : list, optional
+    All the labels of wide data. It declares an alternative that has no column of any
+    attribute, such as opting out. In sorted order, it also decodes the numbers that
+    `cross_val_predict`, voting and stacking put in the place of the labels.
 layout : {"long", "wide"}, default="long"
     Long data has a row per case and alternative, and y marks the chosen row. Wide
     data has a row per case, and y is the chosen label.

@@ -1,6 +1,6 @@
 """Warnings that a fit can give."""
 
-__all__ = ["OmittedTermWarning", "ScaledAttributeWarning", "SeparationWarning"]
+__all__ = ["OmittedTermWarning", "SeparationWarning"]
 
 
 class SeparationWarning(UserWarning):
@@ -9,7 +9,3 @@ class SeparationWarning(UserWarning):
 
 class OmittedTermWarning(UserWarning):
     """Some terms were left out of the model."""
-
-
-class ScaledAttributeWarning(UserWarning):
-    """An offset, or each column of a wide attribute, was standardised by itself."""

@@ -39,6 +39,8 @@ class Block:
     specific: AlignedDesign | SparseDesign | None = None
     #: The terms of sparse columns, and of categoricals with many levels.
     sparse: SparseDesign | None = None
+    #: ``(n_columns, n_cases)``: what describes each case to a family, outside utility.
+    traits: FloatArray | None = None
 
     def utility(self, coef: FloatArray) -> FloatArray:
         """Return ``(n_slots, n_cases)`` utilities, -inf where unavailable."""

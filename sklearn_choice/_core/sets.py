@@ -1,7 +1,7 @@
 """Choice sets laid out as rectangles, so that sums within cases are vector sums."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Positions
+
+# The fields whose last axis runs over cases.
+_BY_CASE = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class ChoiceSets:
     weight: FloatArray | None = None
     cluster: IntArray | None = None
     panel: IntArray | None = None
+    #: The level of the column that multiplies utility; 0 is the first.
+    scale: IntArray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -76,6 +81,13 @@ class ChoiceSets:
         if self.available is None:
             return np.broadcast_to(self.n_slots, self.n_cases)
         return self.available.sum(axis=0)
+
+    @property
+    def n_cells(self) -> int:
+        """The number of alternatives in all cases."""
+        if self.available is None:
+            return self.n_slots * self.n_cases
+        return int(np.count_nonzero(self.available))
 
     @property
     def weights(self) -> FloatArray:
@@ -141,24 +153,26 @@ class ChoiceSets:
     def part(self, start: int, stop: int) -> "ChoiceSets":
         """Return the cases from `start` up to `stop`."""
 
-        def cut(values: Any) -> Any:
-            return None if values is None else np.ascontiguousarray(values[..., start:stop])
-
-        def cut_positions(positions: Positions, per_case: int) -> Positions:
+        def cut(positions: Positions, per_case: int) -> Positions:
             if isinstance(positions, slice):
                 return slice(positions.start + start * per_case, positions.start + stop * per_case)
-            return cut(positions)
+            return np.ascontiguousarray(positions[..., start:stop])
 
-        return ChoiceSets(
-            n_slots=self.n_slots,
-            n_cases=stop - start,
-            cases=cut_positions(self.cases, 1),
-            cells=cut_positions(self.cells, self.n_slots),
-            alternative=self.alternative if self.aligned else cut(self.alternative),
-            available=cut(self.available),
-            offset=cut(self.offset),
-            chosen=cut(self.chosen),
-            weight=cut(self.weight),
-            cluster=cut(self.cluster),
-            panel=cut(self.panel),
-        )
+        cases, cells = cut(self.cases, 1), cut(self.cells, self.n_slots)
+        return self._at(slice(start, stop), n_cases=stop - start, cases=cases, cells=cells)
+
+    def select(self, places: IntArray) -> "ChoiceSets":
+        """Return the cases in some places."""
+        cases, cells = self.cases, self.cells
+        cases = cases.start + places if isinstance(cases, slice) else cases[places]
+        if isinstance(cells, slice):
+            cells = cells.start + places * self.n_slots + np.arange(self.n_slots)[:, None]
+        else:
+            cells = cells.take(places, axis=1)
+        return self._at(places, n_cases=len(places), cases=cases, cells=cells)
+
+    def _at(self, places: Positions, **changes: Any) -> "ChoiceSets":
+        for name in _BY_CASE if self.aligned else (*_BY_CASE, "alternative"):
+            if (values := getattr(self, name)) is not None:
+                changes[name] = np.ascontiguousarray(values[..., places])
+        return replace(self, **changes)

@@ -1,88 +1,150 @@
 """The feature columns of X, read but not copied."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_choice._data.labels import Labels
+from sklearn_choice._data.labels import NO_LEVEL, Labels, in_order, present_in_order
+from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import not_finite, read_feature
-from sklearn_choice._typing import BoolArray, IntArray, Name, Positions
+from sklearn_choice._typing import BoolArray, Name, Positions
+from sklearn_choice._words import first_few
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The labels that occur, and those that a categorical dtype declares."""
+
+    present: frozenset[Any]
+    declared: tuple[Any, ...] = ()
+
+    def __add__(self, other: "Levels") -> "Levels":
+        declared = joined_categories([self.declared, other.declared])
+        return Levels(self.present | other.present, tuple(declared))
+
+    def from_first_present(self) -> list[Any]:
+        """List the labels in order, but begin with one that occurs: it is the reference."""
+        first = present_in_order(list(self.present), list(self.declared))[:1]
+        return list(dict.fromkeys([*first, *self.ordered()]))
+
+    def ordered(self) -> list[Any]:
+        """List the labels in category order, or else sorted."""
+        return [*self.declared, *in_order(self.present.difference(self.declared))]
+
+
+def joined_categories(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    """Join lists of categories; sorted ones were inferred from the rows, and stay sorted."""
+    lists = sorted((list(part) for part in parts if len(part)), key=len, reverse=True)
+    joined = list(dict.fromkeys(label for part in lists for label in part))
+    inferred = len(lists) > 1 and all(part == in_order(part) for part in lists)
+    return in_order(joined) if inferred else joined
 
 
 class Columns:
-    """Feature columns as numbers, or as codes of levels.
+    """Columns as numbers, or as codes of levels. Either way, 0 stands for nothing.
 
     Parameters
     ----------
     table : Table
-    names : list
-    text : frozenset, optional
-        The columns that the fit read as levels; by default their types decide.
+    layout : Layout
+        Its features and traits are read.
+    made : dict
+        The values of the features that are no columns of the table.
     """
 
-    def __init__(self, table: Table, names: list[Name], text: frozenset[Name] | None) -> None:
+    def __init__(self, table: Table, layout: Layout, made: dict[Name, NDArray[Any]]) -> None:
+        #: For each text feature, what its codes stand for; -1 is a missing value.
+        self.levels: dict[Name, list[Any]] = {}
+        #: For each text feature, the categories of its dtype.
+        self.declared: dict[Name, list[Any]] = {}
+        #: Why some features are neither numbers nor levels.
+        self.unreadable: dict[Name, Exception] = {}
+        self.matrix, self.positions = table.matrix, table.positions
+        self._arrays, self._in_matrix = dict(made), []
+        sources = {name: layout.attributes.get(name) for name in layout.variables}
+        names = [
+            column
+            for name, columns in sources.items()
+            if name not in made
+            for column in (columns.values() if columns else (name,))
+        ]
         table.require(names, "features")
-        self.labels: dict[Name, Labels] = {}
-        self._arrays: dict[Name, NDArray[Any]] = {}
-        self._matrix = table.matrix
-        self._in_matrix: dict[Name, int] = {}
-        for name in names:
-            is_text = None if text is None else name in text
-            if table.matrix is not None and not is_text:
-                self._in_matrix[name] = table.positions[name]
-                continue
-            values = read_feature(table.column(name), f"The column {name!r}", text=is_text)
-            if isinstance(values, Labels):
-                self.labels[name], values = values, values.codes
-            self._arrays[name] = values
+        if table.matrix is not None:
+            self._in_matrix = names
+        for name in sources if table.matrix is None else layout.text or ():
+            if name not in made:
+                try:
+                    self._read(table, layout, name)
+                except (TypeError, ValueError) as error:
+                    self.unreadable[name] = error
 
     @property
     def sparse(self) -> bool:
-        return sparse.issparse(self._matrix)
-
-    @property
-    def in_frame(self) -> bool:
-        """Whether the data is stored column by column."""
-        return self._matrix is None
+        return sparse.issparse(self.matrix)
 
     def take(self, names: list[Name], rows: Positions) -> list[NDArray[Any]]:
         """Return some rows of each named column."""
-        if not self._in_matrix or not names:
-            return [_take(self._arrays[name], rows) for name in names]
+        arrays = self._arrays
+        places = [self.positions[name] for name in names if name not in arrays]
+        if not places:
+            return [_take(arrays[name], rows) for name in names]
         rows = rows if isinstance(rows, slice) else rows.ravel()
-        part = self._matrix[rows].toarray() if self.sparse else self._matrix[rows]
-        return [
-            self._arrays[name][rows] if name in self._arrays else part[:, self._in_matrix[name]]
-            for name in names
-        ]
+        # Whole rows are the quickest to take.
+        part = self.matrix[rows]
+        found = iter(part[:, places].toarray().T) if self.sparse else (part[:, p] for p in places)
+        return [arrays[name][rows] if name in arrays else next(found) for name in names]
 
-    def recode(self, name: Name, codes: IntArray) -> None:
-        """Make `take` give these codes for a column of levels."""
-        self._arrays[name] = codes
-
-    def missing(self) -> dict[Name, BoolArray]:
+    def missing(self, layout: Layout) -> dict[Name, BoolArray]:
         """Mark the missing and infinite values of each column that has any."""
+        coded = {column for name in self.levels for column in layout.columns_of(name).values()}
         found = {
-            name: values < 0 if name in self.labels else not_finite(values)
+            name: values < 0 if name in coded else not_finite(values)
             for name, values in self._arrays.items()
         }
-        if (
-            self._in_matrix
-            and not_finite(self._matrix.data if self.sparse else self._matrix) is not None
-        ):
-            for name, position in self._in_matrix.items():
-                values = self._matrix[:, [position]]
-                found[name] = not_finite((values.toarray() if self.sparse else values).ravel())
+        if self._in_matrix:
+            faulty = not_finite(self.matrix.data if self.sparse else self.matrix)
+            if faulty is not None:
+                places = set(self.matrix.indices[faulty] if self.sparse else faulty.nonzero()[1])
+                names = [name for name in self._in_matrix if self.positions[name] in places]
+                found |= zip(names, map(not_finite, self.take(names, slice(None))), strict=True)
         return {name: rows for name, rows in found.items() if rows is not None and rows.any()}
 
-    def is_standardised(self, name: Name) -> bool:
-        """Tell whether a column has mean 0 and variance 1."""
-        if name in self.labels or self.sparse:
-            return False
-        return is_standardised(self.take([name], slice(None))[0])
+    def blank(self, column: Name, missing: BoolArray) -> BoolArray:
+        """Narrow a column's missing values to those that are not infinite."""
+        return missing & ~np.isinf(self.take([column], slice(None))[0])
+
+    def clear(self, column: Name, rows: BoolArray) -> None:
+        """Make `take` give 0 in the marked rows."""
+        self._arrays[column] = np.where(rows, 0, self.take([column], slice(None))[0])
+
+    def _read(self, table: Table, layout: Layout, name: Name) -> None:
+        text = None if layout.text is None else name in layout.text
+        found: dict[Name, Any] = {
+            column: read_feature(table.column(column), f"The column {column!r}", text=text)
+            for column in layout.columns_of(name).values()
+        }
+        coded = {column: part for column, part in found.items() if isinstance(part, Labels)}
+        if not (text or any(part.values for part in coded.values())):
+            # Text without any value is a blank column.
+            self._arrays |= found | {column: np.full(table.n_rows, np.nan) for column in coded}
+            return
+        if any(not np.isnan(found[column]).all() for column in found if column not in coded):
+            raise ValueError(
+                f"The attribute {name!r} has text in {first_few(coded)} but not in its other "
+                "columns. Give them all one type."
+            )
+        levels = [NO_LEVEL, *(level for part in coded.values() for level in part.values)]
+        self.levels[name] = levels = list(dict.fromkeys(levels))
+        declared = joined_categories(part.declared or () for part in coded.values())
+        self.declared[name] = [level for level in declared if level != NO_LEVEL]
+        for column in found:
+            codes = coded[column].places_in(levels) if column in coded else None
+            self._arrays[column] = np.full(table.n_rows, -1) if codes is None else codes
 
 
 def _take(values: NDArray[Any], rows: Positions) -> NDArray[Any]:
@@ -90,17 +152,3 @@ def _take(values: NDArray[Any], rows: Positions) -> NDArray[Any]:
     if isinstance(rows, slice) or not values.flags.c_contiguous:
         return values[rows]
     return values.take(rows, mode="clip")
-
-
-def is_standardised(values: NDArray[Any]) -> bool:
-    """Tell whether numbers have mean 0 and variance 1, as a scaler leaves them."""
-    if values.dtype.kind != "f" or (np.abs(values[:100]) > np.sqrt(len(values))).any():
-        return False
-    mean = values.mean()
-    if not np.isfinite(mean):
-        values = values[np.isfinite(values)]
-        mean = values.mean() if len(values) else 1.0
-    if abs(mean) > 1e-6 or len(values) < 3:
-        return False
-    variance = values.var(dtype=float)
-    return bool(min(abs(variance - 1), abs(variance - 1 + 1 / len(values))) < 1e-5)

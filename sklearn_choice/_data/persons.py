@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.problems import Problem
 
 
-def require_one_per_person(observations: Observations, *roles: str) -> None:
+def require_one_per_person(choices: ChoiceData, *roles: str) -> None:
     """Refuse a weight or a cluster that differs between the cases of a person."""
-    persons, buckets = observations.keys.get("panel"), observations.sets
+    persons, buckets = choices.keys.get("panel"), choices.sets
     for role in roles:
         if persons is None or getattr(buckets[0], role) is None:
             continue
@@ -17,9 +17,9 @@ def require_one_per_person(observations: Observations, *roles: str) -> None:
         own[person] = values
         mixed = np.unique(person[own[person] != values])
         if len(mixed):
-            name = getattr(observations.spec, role) or "sample_weight"
+            name = getattr(choices.spec, role) or "sample_weight"
             advice = (
-                f"With panel={observations.spec.panel!r} the likelihood is that of a person's "
+                f"With panel={choices.spec.panel!r} the likelihood is that of a person's "
                 f"choices together, so all their cases need the same {role}."
             )
             reason = f"several values of the {role} {name!r}"

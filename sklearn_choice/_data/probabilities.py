@@ -13,15 +13,15 @@ from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.containers import as_frame, as_series, is_frame
 from sklearn_choice._data.labels import in_order, positions_in, present_in_order
-from sklearn_choice._data.long import LongReader
-from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.layout import Attributes
+from sklearn_choice._data.long import LongLayout
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import Table, require_same_order
-from sklearn_choice._data.wide import WideReader
-from sklearn_choice._data.wide_columns import Attributes
-from sklearn_choice._data.wide_outcome import as_classes, read_chosen_labels
+from sklearn_choice._data.wide import WideLayout, as_classes, read_chosen_labels
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
@@ -67,17 +67,15 @@ def read_probabilities(
     metadata = Metadata(groups, alternatives, sample_weight)
     if groups is None:
         names = list(getattr(y_proba, "columns", ()))
-        observations = _read_wide(spec, y_true, proba, names, roles, metadata).settle()
+        data = _read_wide(spec, y_true, proba, names, roles, metadata)
     else:
-        observations = _read_long(spec, y_true, proba, roles, metadata).settle()
+        data = _read_long(spec, y_true, proba, roles, metadata)
 
-    labels, buckets = observations.labels, observations.sets
-    if labels is not None and groups is not None:
-        labels, buckets = _in_label_order(labels, observations.declared, buckets)
-    batches = [_rescaled(sets, observations.varying([_PROBA], sets)[0]) for sets in buckets]
-    return Predictions(
-        Batches(batches), labels, observations.shape, frequency=weight_type == "frequency"
-    )
+    labels, buckets = data.labels, data.sets
+    if labels is not None and data.alternatives is not None and groups is not None:
+        labels, buckets = _in_label_order(labels, data.alternatives.declared, buckets)
+    batches = [_rescaled(sets, data.per_cell([_PROBA], sets)[0]) for sets in buckets]
+    return Predictions(Batches(batches), labels, data.shape, frequency=weight_type == "frequency")
 
 
 def _in_label_order(
@@ -91,7 +89,7 @@ def _in_label_order(
 
 def _read_long(
     spec: Spec, y_true: Data, proba: FloatArray, roles: Mapping[str, Data], metadata: Metadata
-) -> Observations:
+) -> ChoiceData:
     if proba.ndim == 2 and proba.shape[1] > 2:
         raise ValueError(
             f"With groups, y_proba has one or two columns; got {proba.shape[1]}. For one row per "
@@ -102,7 +100,8 @@ def _read_long(
     table = Table.of_columns(
         columns | {role: rows.beside(values, role).array for role, values in roles.items()}
     )
-    return LongReader(spec, table.header, [_PROBA], frozenset()).read(table, y_true, metadata)
+    layout = LongLayout(spec=spec, header=table.header, features=[_PROBA], text=frozenset())
+    return read_choices(layout, table, y_true, metadata)
 
 
 def _read_wide(
@@ -112,7 +111,7 @@ def _read_wide(
     names: list[Any],
     roles: Mapping[str, Data],
     metadata: Metadata,
-) -> Observations:
+) -> ChoiceData:
     if proba.ndim == 1 or proba.shape[1] == 1:
         proba, names = np.column_stack([1 - proba, proba]), []
     if "availability" not in roles and (np.abs(proba.sum(axis=1) - 1) > 0.05).any():
@@ -138,12 +137,16 @@ def _read_wide(
         for place, column in zip(_places(matrices[name], labels), found.values(), strict=True)
     }
     table = Table.of_columns(columns)
-    table.beside(y, "y")
-    spec = replace(spec, layout="wide")
-    reader = WideReader(
-        spec, table.header, [_PROBA], labels, as_classes(labels, y), attributes, text=frozenset()
+    layout = WideLayout(
+        spec=replace(spec, layout="wide"),
+        header=table.header,
+        features=[_PROBA],
+        attributes=attributes,
+        alternatives=labels,
+        classes=as_classes(labels, y),
+        text=frozenset(),
     )
-    return reader.read(table, chosen, metadata)
+    return read_choices(layout, table, y, metadata)
 
 
 def _column_labels(

@@ -1,10 +1,11 @@
-"""Faults in the data: how they are worded, and what `on_invalid` does about them."""
+"""Faults in the data, and how they are worded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.labels import in_order
 from sklearn_choice._typing import BoolArray, IntArray
 from sklearn_choice._words import counted, first_few
 
@@ -12,11 +13,22 @@ DROP_ADVICE = (
     "Correct the data, or set on_invalid='drop_case' to leave out these cases (as Stata does) "
     "or on_invalid='drop_row' to leave out only the rows (as R does)."
 )
+ABSENT_ADVICE = "If that alternative was not on offer, mark it with availability=."
+NO_ID_ADVICE = (
+    "Fill in the ids or remove the rows; on_invalid='drop_row' or 'drop_case' does the latter."
+)
 NO_CHOSEN_ADVICE = (
     "The usual cause is splitting by row (cv=5, KFold, train_test_split), which cuts cases "
-    "apart: use CaseKFold or case_train_test_split from sklearn_choice.model_selection. If some "
-    "visits end without a choice, give them a row with add_outside_option. describe_choices "
+    "apart: use CaseKFold or case_train_test_split from sklearn_choice.model_selection. Some "
+    "tools take single rows whatever their cv is: for halving searches and bagging, convert the "
+    "data with long_to_wide, and for learning_curve use model_selection.case_learning_curve. If "
+    "some visits end without a choice, give them a row with add_outside_option. describe_choices "
     "lists every invalid case."
+)
+#: For the faults that appear when a tool shuffles a column or samples single rows.
+SHUFFLED_ADVICE = (
+    "scikit-learn's permutation_importance causes this, as it shuffles single rows: use "
+    "sklearn_choice.inspection.permutation_importance."
 )
 SEVERAL_CHOSEN_ADVICE = (
     "y must mark exactly one row per case. If the ids restart for each person, use a compound "
@@ -24,6 +36,11 @@ SEVERAL_CHOSEN_ADVICE = (
     "FixedEffectsLogit. For ranks or labels, pass y = (rank == 1) or y = (label == alternative)."
 )
 CONSTANT_ADVICE = "It must have one value per case."
+TYPO_ADVICE = (
+    "In all other cases it has one value, so it seems to describe the case, and these look like "
+    "typos or a bad merge: correct them. If it does describe the alternatives, say so by listing "
+    "the columns that describe the case in case_specific=[...], which may be []."
+)
 NO_CASES = (
     "{owner} needs to know which rows form a case. Name the column or index level of X that "
     "holds the case id:\n\n    {owner}({keys})\n\n"
@@ -58,20 +75,30 @@ class Problem:
         )
 
 
-@dataclass
-class Dropped:
-    """What `on_invalid` left out."""
+def misspelt_advice(labels: list[Any], alternatives: list[Any], classes: Any) -> str:
+    """Explain what to do about chosen labels that have no column and are not declared."""
+    source = "The attributes' columns are for" if classes is None else "classes= lists"
+    advice = f"{source} {first_few(alternatives, 10)}."
+    if looks_encoded(labels):
+        advice += f" {encoded_advice(alternatives)}"
+    advice += " If y misspells a label or holds a code for no answer, correct or drop the cases."
+    if isinstance(labels[0], str) != isinstance(alternatives[0], str):
+        return advice
+    return (
+        f"{advice} If it is an alternative without attributes, such as opting out, declare it: "
+        f"classes=[{first_few(in_order([*alternatives, *labels]), 20)}]."
+    )
 
-    #: The number of cases, or rows, by ``(unit, reason)``; each counts under its first reason.
-    counts: dict[tuple[str, str], int] = field(default_factory=dict)
-    #: The cells that get no prediction; None if there are none.
-    cells: BoolArray | None = None
 
-    def count(self, unit: str, reason: str, marked: BoolArray) -> None:
-        if marked.any():
-            self.counts[unit, reason] = int(np.count_nonzero(marked))
+def looks_encoded(labels: list[Any]) -> bool:
+    """Tell whether labels may be the numbers 0, 1, ... that a tool put in the place of others."""
+    return all(type(label) is int and label >= 0 for label in labels)
 
 
-def missing_reason(where: object) -> str:
-    """Word the fault of missing values in a column."""
-    return f"missing (NaN) or infinite values in {where!r}"
+def encoded_advice(labels: list[Any] | None) -> str:
+    """Explain how to fit under a tool that replaces the labels by their ranks."""
+    listed = "..." if labels is None else first_few(labels, 20)
+    return (
+        "cross_val_predict, voting and stacking replace y's labels by 0, 1, ...; for them, list "
+        f"all the labels in sorted order, classes=[{listed}], and use folds that hold each of them."
+    )

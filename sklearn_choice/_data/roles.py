@@ -2,24 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.labels import Labels, present_in_order, refuse_lookalikes
+from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.spec import Metadata, check_option
+from sklearn_choice._data.stems import find_attributes
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_numbers
-from sklearn_choice._data.wide_columns import find_attributes, role_stem
-from sklearn_choice._typing import Data, FloatArray, IntArray
+from sklearn_choice._typing import Data, FloatArray, IntArray, Name
 
+#: Some of `ROLES`, with their columns. A role that is named as None is switched off.
+Roles = Mapping[str, Any]
 #: The keywords that describe the raw X.
 ROLES = ("case", "alternative", "offset", "availability", "weight", "weight_type")
 
 
-def check_roles(names: Mapping[str, Any]) -> None:
+def check_roles(names: Roles) -> None:
     """Refuse unknown keywords, and values where names belong."""
     for role, name in names.items():
         if role not in ROLES:
@@ -32,69 +34,48 @@ def check_roles(names: Mapping[str, Any]) -> None:
     check_option("weight_type", names.get("weight_type", "sampling"), ["sampling", "frequency"])
 
 
-class Roles:
-    """The columns of the raw X that have a role. A role named as None is switched off."""
-
-    def __init__(self, X: Data, names: Mapping[str, Any]) -> None:
-        check_roles(names)
-        self.names, self._X = names, X
-
-    @cached_property
-    def table(self) -> Table:
-        return Table(self._X)
-
-    def is_set(self, role: str) -> bool:
-        return self.names.get(role) is not None
-
-    def column(self, role: str) -> pd.Series:
-        return self.table.column(self.names[role], role)
-
-    def fill_in(self, metadata: Metadata, *roles: str) -> Metadata:
-        """Take the per-row values of some roles from their columns, where these are named."""
-        wanted = set(filter(self.is_set, roles))
-        if "case" in wanted:
-            parts = self.table.key(self.names["case"], "case")
-            key = parts[0].array if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
-            metadata = replace(metadata, groups=key)
-        if "alternative" in wanted:
-            metadata = replace(metadata, alternatives=self.column("alternative").array)
-        if "weight" in wanted:
-            if metadata.sample_weight is not None:
-                raise ValueError(
-                    f"Both weight={self.names['weight']!r} and sample_weight were given. Use one."
-                )
-            metadata = replace(metadata, sample_weight=self.column("weight").array)
+def with_roles(metadata: Metadata, X: Data, roles: Roles, *wanted: str) -> Metadata:
+    """Take the per-row values of some roles from their columns, where these are named."""
+    names = {role: roles[role] for role in wanted if roles.get(role) is not None}
+    if not names:
         return metadata
+    table = Table(X)
+    if "case" in names:
+        parts = table.key(names["case"], "case")
+        key = parts[0].array if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
+        metadata = replace(metadata, groups=key)
+    if "weight" in names and metadata.sample_weight is not None:
+        raise ValueError(f"Both weight={names['weight']!r} and sample_weight were given. Use one.")
+    for role, field in {"alternative": "alternatives", "weight": "sample_weight"}.items():
+        if role in names:
+            metadata = replace(metadata, **{field: table.column(names[role], role).array})
+    return metadata
 
-    def cells(self, role: str, wide_labels: list[Any] | None) -> Data:
-        """Read the offset or availability: a long column, or one wide column per label."""
-        if not self.is_set(role):
-            return None
-        if wide_labels is None:
-            return self.column(role).array
-        table, stem = self.table, self.names[role]
-        attributes = find_attributes(None, table.header.names, wide_labels, **{role: stem})
-        columns = attributes[role_stem(role, stem)]
-        default = np.full(table.n_rows, 1.0 if role == "availability" else 0.0)
-        return np.column_stack(
-            [
-                table.column(columns[label], role) if label in columns else default
-                for label in wide_labels
-            ]
-        )
 
-    def offsets(self, wide_labels: list[Any] | None) -> FloatArray | None:
-        """Read one offset per cell, as a flat array."""
-        cells = self.cells("offset", wide_labels)
-        if cells is None:
-            return None
-        where = f"The offset {self.names['offset']!r}"
-        columns = [read_numbers(column, where) for _, column in pd.DataFrame(cells).items()]
-        return np.stack(columns, axis=1, dtype=float).ravel()
+def cells_of_role(X: Data, roles: Roles, role: str, labels: list[Any] | None) -> Data:
+    """Read the offset or availability: one column, or with `labels` one for each of them."""
+    if (name := roles.get(role)) is None:
+        return None
+    table = Table(X)
+    if labels is None:
+        return table.column(name, role).array
+    columns = find_attributes(None, table.header.names, labels, **{role: name})
+    own, default = columns[role_stem(role, name)], np.full(table.n_rows, float(role != "offset"))
+    return np.column_stack([table.column(own[a], role) if a in own else default for a in labels])
 
-    def labels(self) -> tuple[list[Any], IntArray]:
-        """Read long data's alternatives in order, and each row's code; -1 if missing."""
-        labels = Labels.read(self.column("alternative"))
-        refuse_lookalikes(labels.values, repr(self.names["alternative"]))
-        ordered = present_in_order(labels.values, labels.declared)
-        return ordered, labels.places_in(ordered)
+
+def offsets_of(X: Data, roles: Roles, labels: list[Any] | None) -> FloatArray | None:
+    """Read one offset per cell, as a flat array."""
+    if (cells := cells_of_role(X, roles, "offset", labels)) is None:
+        return None
+    where = f"The offset {roles['offset']!r}"
+    columns = [read_numbers(column, where) for _, column in pd.DataFrame(cells).items()]
+    return np.stack(columns, axis=1, dtype=float).ravel()
+
+
+def labels_of(X: Data, name: Name) -> tuple[list[Any], IntArray]:
+    """Read a column of alternatives in order, and each row's code; -1 if missing."""
+    labels = Labels.read(Table(X).column(name, "alternative"))
+    refuse_lookalikes(labels.values, repr(name))
+    ordered = present_in_order(labels.values, labels.declared)
+    return ordered, labels.places_in(ordered)

@@ -1,13 +1,15 @@
 """What the user said about the data."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_choice._typing import Data, Name
+from sklearn_choice._words import first_few
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Spec:
     alternative: Name = None
     features: Any = None
     attributes: Any = None
+    classes: Any = None
     fit_intercept: bool = True
     base_alternative: Any = None
     case_specific: Any = "auto"
@@ -29,6 +32,10 @@ class Spec:
     weight_type: str = "sampling"
     cluster: Any = None
     panel: Any = None
+    #: Columns with one value per case that a family reads, and that get no term in utility.
+    traits: Any = None
+    #: A column with one level per case, by which utility is multiplied.
+    scale: Name = None
     on_invalid: str = "raise"
     #: Whether a case may have any number of chosen rows, as in a fixed-effects logit.
     several_chosen: bool = False
@@ -38,12 +45,22 @@ class Spec:
         check_option("fit_intercept", self.fit_intercept, [True, False])
         check_option("weight_type", self.weight_type, ["sampling", "frequency"])
         check_option("on_invalid", self.on_invalid, ["raise", "drop_case", "drop_row"])
-        if self.layout == "long" and self.attributes is not None:
-            raise ValueError("attributes= describes wide data; set layout='wide' to use it.")
+        for name in ("attributes", "classes") if self.layout == "long" else ():
+            if getattr(self, name) is not None:
+                raise ValueError(f"{name}= describes wide data; set layout='wide' to use it.")
         if self.layout == "wide" and self.alternative is not None:
             raise ValueError(
                 "alternative= describes long data; with layout='wide', y holds the chosen label."
             )
+        for name, (fits, shape) in (_SHAPES | _LAYOUT_SHAPES[self.layout]).items():
+            value = getattr(self, name)
+            if value is not None and not fits(value):
+                raise ValueError(f"{name}= takes {shape.format(name)}; got {_shown(value)}.")
+
+    @property
+    def one_row_per_case(self) -> bool:
+        """Whether any split of the rows keeps the cases whole."""
+        return self.layout == "wide"
 
     @property
     def case_roles(self) -> list[Name]:
@@ -52,14 +69,19 @@ class Spec:
         return [name for role in roles for name in as_list(role)]
 
     @property
+    def family_columns(self) -> list[Name]:
+        """The columns that describe a whole case and are features only if listed."""
+        return [*as_list(self.traits), *as_list(self.scale)]
+
+    @property
     def auto_case_specific(self) -> bool:
         return isinstance(self.case_specific, str) and self.case_specific == "auto"
 
-    @property
+    @cached_property
     def listed_case_specific(self) -> dict[Name, list[Any] | None]:
         return {} if self.auto_case_specific else _as_subsets(self.case_specific)
 
-    @property
+    @cached_property
     def listed_alternative_specific(self) -> dict[Name, list[Any] | None]:
         return _as_subsets(self.alternative_specific)
 
@@ -85,7 +107,7 @@ def as_list(names: Any) -> list[Any]:
 
 def check_option(parameter: str, value: Any, options: list[Any]) -> None:
     """Refuse a parameter that is none of its options."""
-    if np.ndim(value) or value not in options:
+    if not isinstance(value, Hashable) or value not in options:
         raise ValueError(f"{parameter} must be one of {options}; got {value!r}.")
 
 
@@ -94,3 +116,89 @@ def _as_subsets(columns: Any) -> dict[Name, list[Any] | None]:
     if isinstance(columns, Mapping):
         return {name: None if part is None else as_list(part) for name, part in columns.items()}
     return dict.fromkeys(as_list(columns))
+
+
+def _is_label(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_label, value))
+    return pd.api.types.is_scalar(value) or not (
+        pd.api.types.is_list_like(value) or callable(value) or isinstance(value, slice)
+    )
+
+
+def _is_name(value: Any) -> bool:
+    # True would pass for the position 1.
+    return _is_label(value) and not isinstance(value, bool | np.bool_)
+
+
+def _is_list(value: Any, is_item: Any = _is_name) -> bool:
+    plain = pd.api.types.is_list_like(value) and not isinstance(value, Mapping | Iterator)
+    return plain and getattr(value, "ndim", 1) == 1 and all(map(is_item, value))
+
+
+def _is_names(value: Any) -> bool:
+    return _is_name(value) or _is_list(value)
+
+
+def _is_key(value: Any) -> bool:
+    """Tell the names of a key's columns from its values, which repeat."""
+    return _is_names(value) and len(set(as_list(value))) == len(as_list(value))
+
+
+def _is_classes(value: Any) -> bool:
+    return _is_list(value, _is_label) and len(set(value)) == len(value) > 1
+
+
+def _is_subsets(value: Any) -> bool:
+    if not isinstance(value, Mapping):
+        return _is_names(value)
+    return all(_is_label(part) or _is_list(part, _is_label) for part in value.values())
+
+
+def _is_columns(value: Any) -> bool:
+    return isinstance(value, Mapping) and bool(value) and all(map(_is_name, value.values()))
+
+
+def _is_attributes(value: Any) -> bool:
+    if not isinstance(value, Mapping):
+        return _is_names(value)
+    return all(columns is None or _is_columns(columns) for columns in value.values())
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | Set):
+        return f"[{first_few(value)}]"
+    return f"a {type(value).__name__} of values" if hasattr(value, "shape") else repr(value)
+
+
+_NAME = _is_name, "the name of one column or index level, as in {0}='{0}'"
+_KEY = _is_key, "the name of a column or index level, or a list of names, as in {}=['id', 'trip']"
+_NAMES = _is_names, "a list of names, as in {}=['price', 'income']"
+_SUBSETS = (
+    _is_subsets,
+    "a list of columns, or a dict that lists each column's alternatives, as in "
+    "{}={{'income': ['bus', 'train']}}",
+)
+_STEM = (
+    lambda value: _is_name(value) or _is_columns(value),
+    "the stem of a set of columns, as in {0}='av' for av_bus and av_car, or a dict, as in "
+    "{0}={{'bus': 'av_bus', 'car': 'av_car'}}",
+)
+#: For each setting, a test of its shape and the words for it.
+_SHAPES: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(["case", "cluster", "panel"], _KEY),
+    **dict.fromkeys(["alternative", "weight", "scale"], _NAME),
+    **dict.fromkeys(["features", "traits"], _NAMES),
+    **dict.fromkeys(["case_specific", "alternative_specific"], _SUBSETS),
+    "base_alternative": (_is_label, "one label, as in {}='car'"),
+    "classes": (_is_classes, "a list of all the labels, each once, as in {}=['bus', 'car']"),
+    "attributes": (
+        _is_attributes,
+        "a list of stems, as in {0}=['price'], or a dict of dicts, as in "
+        "{0}={{'price': {{'bus': 'fare', 'car': 'fuel'}}}}",
+    ),
+}
+_LAYOUT_SHAPES: dict[str, dict[str, tuple[Any, str]]] = {
+    "long": dict.fromkeys(["availability", "offset"], _NAME),
+    "wide": dict.fromkeys(["availability", "offset"], _STEM),
+}

@@ -1,5 +1,6 @@
 """Columns by name, from any kind of X."""
 
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -38,9 +39,11 @@ class Table:
     X : frame, array or sparse matrix
     fitted : Header, optional
         The columns seen at fit. Frames are matched to them by name, arrays by position.
+    owner : str
+        What messages call the model, until there is a `fitted` header.
     """
 
-    def __init__(self, X: Data, fitted: "Header | None" = None) -> None:
+    def __init__(self, X: Data, fitted: "Header | None" = None, owner: str = "the model") -> None:
         #: A pandas frame; None if the data is in `matrix`.
         self.frame: Any = None
         #: The numbers of a 2-D array or sparse matrix, whose rows are quicker to take whole.
@@ -54,14 +57,12 @@ class Table:
         shape: Any = getattr(self.matrix, "shape", None) or self.frame.shape
         self.n_rows, n_columns = shape
         names = list(range(n_columns)) if self.frame is None else self.frame.columns.tolist()
-        self.header = Header(names, named=is_frame(X))
-        if fitted is not None:
-            self.header.owner = fitted.owner
+        self.header = Header(names, is_frame(X), owner if fitted is None else fitted.owner)
         if fitted is not None and not (fitted.named and self.header.named):
             self._name_by_position(fitted)
         self.positions = {name: position for position, name in enumerate(self.header.names)}
         if len(self.positions) < len(names):
-            repeated = {name for name in names if names.count(name) > 1}
+            repeated = {name for place, name in enumerate(names) if self.positions[name] != place}
             raise ValueError(f"X has several columns named {first_few(repeated)}; rename them.")
         if self.n_rows == 0:
             raise ValueError("X has no rows.")
@@ -165,13 +166,13 @@ class Table:
             self.frame = self.frame.set_axis(fitted.names, axis=1)
 
 
+@dataclass(frozen=True)
 class Header:
     """The names of X's columns, and whether X itself had them."""
 
-    def __init__(self, names: list[Name], *, named: bool, owner: str = "the model") -> None:
-        self.names = names
-        self.named = named
-        self.owner = owner
+    names: list[Name]
+    named: bool
+    owner: str
 
 
 def require_same_order(first: Data, values: Data, what: str, *, first_name: str = "X") -> None:

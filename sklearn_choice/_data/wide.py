@@ -1,116 +1,201 @@
 """The wide layout: one row per case."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from sklearn_choice._data.labels import Labels, in_order, refuse_lookalikes
-from sklearn_choice._data.spec import Metadata, Spec, as_list
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import Labels, in_order, positions_in, refuse_lookalikes
+from sklearn_choice._data.layout import Layout, saved_row_numbers
+from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.stems import attributes_of, features_among
 from sklearn_choice._data.table import Table
-from sklearn_choice._data.wide_columns import Attributes, WideColumns, find_attributes, role_stem
-from sklearn_choice._data.wide_outcome import as_classes, read_chosen_labels
-from sklearn_choice._data.wide_rows import WideObservations
-from sklearn_choice._typing import Data, Name
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name, Positions
 from sklearn_choice._words import counted, first_few
 
 
-class WideReader(WideColumns):
-    """Finds the parts of wide data's columns at fit, and reads data by them."""
+@dataclass(frozen=True, kw_only=True)
+class WideLayout(Layout):
+    """Each row holds a cell for every alternative, and y is the chosen label."""
 
-    @classmethod
-    def for_table(
-        cls, spec: Spec, table: Table, y: pd.Series, chosen: Labels, *, encoded: bool = False
-    ) -> "WideReader":
-        """Find the alternatives in the chosen labels and in the names of the columns.
+    cell_noun = "alternative"
 
-        With `encoded`, y holds the ranks of the sorted labels instead of the labels.
-        """
-        unclaimed = {*spec.case_roles, *spec.listed_case_specific}
-        attributes = find_attributes(
-            spec.attributes,
-            [name for name in table.header.names if name not in unclaimed],
-            [] if encoded else chosen.values,
-            availability=spec.availability,
-            offset=spec.offset,
+    def locate(
+        self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
+    ) -> ChoiceData:
+        series = None if y is None else table.beside(y, "y")
+        given = None if series is None else read_chosen_labels(series)
+        chosen = given and given.among(counted if counted is not None and counted.any() else None)
+        layout = self._with_columns(table, series, chosen) if first else self
+        labels, cells, misspelt = list(layout.alternatives or ()), None, None
+        if chosen is not None:
+            slots = positions_in(layout.classes.tolist(), chosen.values)
+            unseen = [chosen.values[code] for code in np.flatnonzero(slots < 0)]
+            if unseen:
+                refuse_lookalikes([*labels, *unseen], "y and the alternatives")
+            if unseen and (as_list(self.spec.attributes) or as_list(self.spec.classes)):
+                misspelt = Labels(chosen.places_in(unseen), unseen)
+            else:
+                # Nothing says that these are wrong: a rare class may be absent from a fold.
+                slots[slots < 0] = len(labels) + np.arange(len(unseen))
+                labels += unseen
+            slot = np.append(slots, -1)[chosen.codes]
+            cells = np.arange(0, table.n_rows * len(labels), len(labels)) + slot
+            cells = cells if slot.min() >= 0 else cells[slot >= 0]
+        return ChoiceData(
+            layout=layout,
+            table=table,
+            cases=_EachRow(table, self.spec.case),
+            shape=(table.n_rows, len(labels)),
+            alternatives=Labels(np.arange(len(labels))[None], labels, layout.declared),
+            regular=True,
+            chosen=cells,
+            undecided=None if given is None else given.missing,
+            misspelt=misspelt,
         )
+
+    def arrange(
+        self, data: ChoiceData, cells: BoolArray | None
+    ) -> tuple[list[Any] | None, list[ChoiceSets]]:
+        assert data.alternatives is not None
+        n_cases, n_slots = data.grid
+        available = None if cells is None else np.ascontiguousarray(cells.T)
+        everything = slice(0, n_cases), slice(0, n_cases * n_slots)
+        sets = ChoiceSets(n_slots, n_cases, *everything, np.arange(n_slots), available)
+        if available is not None and not (offered := available.any(axis=0)).all():
+            sets = sets.select(np.flatnonzero(offered))
+            sets = replace(sets, available=None) if sets.is_available.all() else sets
+        return data.alternatives.values, [sets] if sets.n_cases else []
+
+    def gather(self, data: ChoiceData, features: list[Name], sets: ChoiceSets) -> list[Any]:
+        result = []
+        for feature in features:
+            columns = self.columns_of(feature)
+            parts = data.columns.take(list(columns.values()), sets.cases)
+            values = np.zeros(sets.shape, dtype=int if feature in data.columns.levels else float)
+            for label, part in zip(columns, parts, strict=True):
+                values[slice(None) if label == "" else self._slots[label]] = part
+            if sets.available is not None:
+                values[~sets.available] = 0
+            result.append(values)
+        return result
+
+    def first_rows(self, sets: ChoiceSets) -> Positions:
+        return sets.cases
+
+    def proba_by_class(self, proba: FloatArray) -> FloatArray:
+        return proba
+
+    def log_proba_by_class(self, log_proba: FloatArray, data: ChoiceData) -> FloatArray:
+        return log_proba
+
+    def predicted_classes(self, marked: BoolArray) -> NDArray[Any]:
+        labels = self.classes[marked.argmax(axis=1)]
+        if np.count_nonzero(marked) == len(marked):
+            return labels
+        return np.where(marked.any(axis=1), labels.astype(object), np.array(None))
+
+    @cached_property
+    def _slots(self) -> dict[Any, int]:
+        return {label: slot for slot, label in enumerate(self.alternatives or ())}
+
+    def _with_columns(self, table: Table, y: pd.Series | None, chosen: Labels | None) -> Layout:
+        """Find the attributes, and the alternatives in `classes`, the columns' names or y."""
+        spec, found = self.spec, [] if chosen is None else chosen.values
+        listed = pd.Series(as_list(spec.classes), dtype=object).infer_objects().tolist()
+        attributes = attributes_of(spec, table.header.names, listed or found)
         named = in_order(label for columns in attributes.values() for label in columns)
-        if encoded and named:
-            alternatives = _decoded_alternatives(named, chosen.values)
-            classes = np.arange(len(alternatives))
-        else:
-            alternatives = _joined_alternatives(named, chosen.values)
-            classes = as_classes(alternatives, y)
-        features = _features(spec, table, attributes)
-        return cls(spec, table.header, features, alternatives, classes, attributes, chosen.declared)
-
-    def read(
-        self, table: Table, y: Data, metadata: Metadata, *, weighted: bool = False
-    ) -> WideObservations:
-        """Read X; y is None, labels, or `Labels` that are already read."""
-        if not (y is None or isinstance(y, Labels)):
-            y = read_chosen_labels(table.beside(y, "y"))
-        return WideObservations(self, table, y, metadata, weighted=weighted or y is not None)
-
-
-def _joined_alternatives(named: list[Any], chosen: list[Any]) -> list[Any]:
-    alternatives = in_order([*chosen, *named])
-    refuse_lookalikes(alternatives, "y and the names of the columns" if named else "y")
-    if named and not set(named) & set(chosen):
-        raise ValueError(
-            f"y holds {first_few(in_order(chosen))}, but the attributes' columns are for "
-            f"{first_few(named)}. Give y the same labels, or pass attributes={{stem: "
-            "{alternative: column}} with y's labels as the keys."
+        # Availability and offset alone need no column for every alternative.
+        alternatives = in_order(listed or (named if as_list(spec.attributes) else named + found))
+        if unlisted := [label for label in named if label not in alternatives]:
+            refuse_lookalikes([*alternatives, *unlisted], "classes= and the names of the columns")
+            raise ValueError(
+                f"classes= leaves out {first_few(unlisted)}, for which X has columns. List every "
+                f"alternative: classes=[{first_few(in_order([*listed, *named]), 20)}]."
+            )
+        refuse_lookalikes(alternatives, "the names of the columns" if named else "y")
+        _require_a_choice(alternatives, named, has_y=y is not None)
+        ranks = list(range(len(listed)))
+        encoded = bool(listed) and listed == alternatives and in_order(found) == ranks != listed
+        ignored = saved_row_numbers(table) if spec.features is None else []
+        ignored = [name for name in ignored if name not in spec.case_roles]
+        return replace(
+            self,
+            features=features_among(spec, table, attributes, ignored),
+            attributes=attributes,
+            alternatives=alternatives,
+            declared=None if chosen is None or encoded else chosen.declared,
+            classes=as_classes(ranks if encoded else alternatives, y),
+            ignored=dict.fromkeys(ignored, "row numbers"),
         )
-    if len(alternatives) < 2:
+
+
+class _EachRow(Key):
+    """Every row as a case of its own, named by some columns or else by the index."""
+
+    contiguous = True
+    period = 1
+
+    def __init__(self, table: Table, names: Any) -> None:
+        self._table, self._names, self.n_rows = table, as_list(names), table.n_rows
+        self.sizes = np.broadcast_to(1, table.n_rows)
+
+    @cached_property
+    def codes(self) -> IntArray:
+        return np.arange(self.n_rows)
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        table = self._table
+        if not (self._names and all(name in table for name in self._names)):
+            return pd.RangeIndex(table.n_rows) if table.frame is None else table.frame.index
+        parts = table.key(self._names, "case")
+        return pd.Index(parts[0]) if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
+
+    def having(self, rows: BoolArray) -> BoolArray:
+        return rows.copy()
+
+    def rows_of(self, ids: BoolArray) -> BoolArray:
+        return ids.copy()
+
+
+def read_chosen_labels(y: pd.Series) -> Labels:
+    """Read class labels, and refuse a target that is continuous."""
+    if y.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold the chosen labels.")
+    labels = Labels.read(y)
+    if any(isinstance(label, float) and not label.is_integer() for label in labels.values):
+        raise ValueError(
+            "Unknown label type: continuous. y must hold the chosen labels, not fractions or inf."
+        )
+    return labels
+
+
+def _require_a_choice(alternatives: list[Any], named: list[Any], *, has_y: bool) -> None:
+    if len(alternatives) > 1:
+        return
+    if has_y and not named:
         raise ValueError(
             f"y holds {counted(len(alternatives), 'class')} ({first_few(alternatives)}), but a "
             "choice needs at least two."
         )
-    return alternatives
-
-
-def _decoded_alternatives(named: list[Any], ranks: list[int]) -> list[Any]:
-    if set(ranks) != set(range(len(named))):
-        raise ValueError(
-            f"cross_val_predict replaced y's labels by the numbers {first_few(sorted(ranks))}, "
-            f"which do not pair off with the alternatives that have columns, {first_few(named)}. "
-            "Give every alternative a column (zeros will do) and use stratified folds, or convert "
-            "the data with wide_to_long."
-        )
-    return named
-
-
-def _features(spec: Spec, table: Table, attributes: Attributes) -> list[Name]:
-    """List stems and case-specific columns, in the order of `features` or else of X."""
-    stem_of = {column: stem for stem, columns in attributes.items() for column in columns.values()}
-    roles = [
-        *spec.case_roles,
-        role_stem("availability", spec.availability),
-        role_stem("offset", spec.offset),
-    ]
-    if clash := [
-        stem for stem in attributes if stem in table.positions and stem not in [*roles, *stem_of]
-    ]:
-        raise ValueError(
-            f"{first_few(clash)} is both an attribute and a column of X. Rename the column."
-        )
-    listed = table.header.names if spec.features is None else as_list(spec.features)
-    features = list(
-        dict.fromkeys(name if name in attributes else stem_of.get(name, name) for name in listed)
+    raise ValueError(
+        f"The columns name {counted(len(named), 'alternative')}, but a choice needs at least two. "
+        f"List all the labels, as in classes={[*(named or ['bus']), 'none']}."
     )
-    if spec.features is None:
-        return [name for name in dict.fromkeys([*features, *attributes]) if name not in roles]
-    partial = [
-        name
-        for name in features
-        if name in attributes
-        and name not in listed
-        and not set(attributes[name].values()) <= set(listed)
-    ]
-    if wrong := [*(name for name in features if name in roles), *partial]:
-        raise ValueError(
-            f"features= lists {first_few(wrong)}, which has another role or is only part of an "
-            "attribute. List case-specific columns and whole attributes, the latter by their stems."
-        )
-    return features
+
+
+def as_classes(labels: list[Any], y: pd.Series | None) -> NDArray[Any]:
+    """Return the labels as an array, of y's own type if that holds them."""
+    if not all(isinstance(label, int | float) for label in labels):
+        return pd.Series(labels, dtype=object).to_numpy()
+    plain = y is not None and isinstance(y.dtype, np.dtype) and y.dtype.kind in "biuf"
+    classes = np.array(labels)
+    own = classes.astype(y.dtype) if y is not None and plain else classes
+    return own if (own == classes).all() else classes

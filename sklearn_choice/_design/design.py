@@ -1,90 +1,79 @@
 """How a fitted model reads data: its columns and its terms, frozen at fit."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sklearn_choice._core.batches import Batches, blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._data.long import LongReader
-from sklearn_choice._data.observations import Observations
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.blanks import notes_on_columns
+from sklearn_choice._data.checks import require_constant
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.counts import Counts
+from sklearn_choice._data.labels import in_order, positions_in
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
-from sklearn_choice._data.table import Table
-from sklearn_choice._data.wide import WideReader
-from sklearn_choice._design.encode import Encoder
-from sklearn_choice._design.terms import Terms
+from sklearn_choice._design.encode import Encoder, require_seen
+from sklearn_choice._design.terms import Coding, Terms, feature_name
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name
 
-Reader = LongReader | WideReader
-
-
-@dataclass(frozen=True)
-class ChoiceData:
-    """Data that is ready for a fitted model."""
-
-    observations: Observations
-    blocks: Batches[Block]
-    #: The labels that the blocks number: the model's, then any new ones.
-    alternatives: list[Any] | None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.observations.shape
-
-    def by_cell(self, function: Callable[[Block], FloatArray], *, unavailable: float) -> FloatArray:
-        """Put each block's ``(n_slots, n_cases)`` values in input order; NaN if dropped."""
-        cells = np.full(math.prod(self.shape), unavailable)
-
-        def fill(block: Block) -> int:
-            block.sets.put(cells, function(block))
-            return 0
-
-        if self.blocks.count():
-            with blas_threads_for(0):
-                self.blocks.sum(fill)
-        if self.observations.dropped.cells is not None:
-            cells[self.observations.dropped.cells] = np.nan
-        return cells.reshape(self.shape)
+_VARIES_AT_FIT = (
+    f"{CONSTANT_ADVICE} If it may vary, list it in alternative_specific=, or leave it out of "
+    "case_specific=."
+)
+_VARIES_LATER = f"It had one value per case at fit. {SHUFFLED_ADVICE}"
 
 
 @dataclass(frozen=True)
 class Design:
-    """The columns that a model reads and the terms that it makes of them."""
+    """The columns that a model reads, the terms that it makes of them, and what it was fit to."""
 
-    reader: Reader
+    layout: Layout
     terms: Terms
-    #: What `predict` returns.
-    classes: NDArray[Any]
+    counts: Counts
+    #: The columns of ``Block.traits``.
+    traits: list[Coding] = field(default_factory=list)
+    #: The levels that ``ChoiceSets.scale`` numbers.
+    scale_levels: list[Any] | None = None
     #: The features whose terms were all omitted, such as a rare dummy that was always 0.
     unused: frozenset[Name] = frozenset()
 
     @property
     def spec(self) -> Spec:
-        return self.reader.spec
+        return self.layout.spec
 
-    def observe(
-        self, X: Data, y: Data, metadata: Metadata, *, weighted: bool = False
-    ) -> Observations:
-        """Read and check new data; weights count where y is given or `weighted` is set."""
-        table = Table(X, self.reader.header)
-        observations = self.reader.read(table, y, metadata, weighted=weighted).settle()
-        self.require_constant(observations)
-        return observations
+    @property
+    def trait_names(self) -> list[str]:
+        """The names of the rows of ``Block.traits``."""
+        return [name for coding in self.traits for name in coding.names]
 
-    def require_constant(self, observations: Observations) -> None:
-        """Refuse case-specific features that vary within a case."""
-        features = [coding.feature for coding in self.terms.per_case]
-        observations.require_constant([name for name in features if name not in self.unused])
+    @property
+    def case_level(self) -> list[Name]:
+        """The features and traits that describe a whole case."""
+        return [coding.feature for coding in [*self.terms.per_case, *self.traits]]
+
+    def notes(self) -> list[str]:
+        """Say what the terms are measured against, and how blank and unused columns were read."""
+        coded = {c.feature: c.levels for c in [*self.terms.codings, *self.traits] if c.levels}
+        references = [f"{feature_name(name)}={levels[0]}" for name, levels in coded.items()]
+        notes = [f"Reference levels: {', '.join(references)}."] if references else []
+        return [*notes, *notes_on_columns(self.layout)]
 
     def with_omitted(self, omitted: BoolArray) -> "Design":
         """Note which terms the fit omitted."""
         used = set(compress(self.terms.features, ~omitted))
-        return replace(self, unused=frozenset(self.reader.features).difference(used))
+        return replace(self, unused=frozenset(self.layout.features).difference(used))
+
+    def uncentred(self) -> "Design":
+        """Return the design whose parameters are the user's coefficients."""
+        return replace(self, terms=self.terms.uncentred(set(self.layout.features)))
 
     def read(
         self,
@@ -96,20 +85,142 @@ class Design:
         keep: bool = False,
         relative: bool = True,
         n_threads: int = 1,
-    ) -> ChoiceData:
-        """Turn new data into blocks; `keep` them if they will be used more than once."""
-        observations = self.observe(X, y, metadata, weighted=weighted)
-        encoder = Encoder(observations, self.terms, relative=relative)
-        return ChoiceData(
-            observations, Batches(encoder.blocks(keep=keep), n_threads), encoder.alternatives
-        )
+    ) -> "Encoded":
+        """Turn new data into blocks: `observe`, then `encode`."""
+        data = self.observe(X, y, metadata, weighted=weighted)
+        return self.encode(data, keep=keep, relative=relative, n_threads=n_threads)
 
-    def uncentred(self) -> "Design":
-        """Return the design whose parameters are the user's coefficients."""
-        plain: dict[str, Any] = {
-            kind: [
-                replace(coding, centre=0.0, centres=None) for coding in getattr(self.terms, kind)
-            ]
-            for kind in ("generic", "per_case", "per_alternative")
-        }
-        return replace(self, terms=replace(self.terms, **plain))
+    def observe(
+        self, X: Data, y: Data, metadata: Metadata, *, weighted: bool = False
+    ) -> ChoiceData:
+        """Read and check new data; weights count where y is given or `weighted` is set."""
+        data = read_choices(self.layout, X, y, metadata, weighted=weighted)
+        self.require_constant(data, fitting=False)
+        return data
+
+    def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
+        """Refuse case-specific features and traits that vary within a case."""
+        if fitting:
+            # The others are case-specific because they do not vary.
+            features = [c.feature for c in self.terms.per_case]
+            features = [name for name in features if name in self.spec.listed_case_specific]
+        else:
+            features = [c.feature for c in self.terms.per_case if c.feature not in self.unused]
+        advice = _VARIES_AT_FIT if fitting else _VARIES_LATER
+        require_constant(data, features, "case-specific column", advice)
+        require_constant(data, [c.feature for c in self.traits], "trait", CONSTANT_ADVICE)
+
+    def encode(
+        self,
+        data: ChoiceData,
+        *,
+        keep: bool = False,
+        relative: bool = True,
+        n_threads: int = 1,
+        alternatives: list[Any] | None = None,
+    ) -> "Encoded":
+        """Build the blocks of checked data.
+
+        Parameters
+        ----------
+        data : ChoiceData
+        keep : bool, default=False
+            Build them once, because they will be used more than once.
+        relative : bool, default=True
+            See `Encoder`.
+        n_threads : int, default=1
+        alternatives : list, optional
+            The model's alternatives followed by new ones, where several parts of the data
+            must number those alike.
+        """
+        alternatives, buckets = self._numbered(data, alternatives or self.terms.alternatives or [])
+        if self.scale_levels is not None:
+            where = repr(self.spec.scale)
+            require_seen(data.scale_levels().present, self.scale_levels, "level", where)
+            codes = positions_in(self.scale_levels, data.keys["scale"].ids.tolist())
+            buckets = [replace(sets, scale=codes[sets.scale]) for sets in buckets]
+        n_labels = len(alternatives or ())
+        encoder = Encoder(data, buckets, n_labels, self.terms, self.traits, relative=relative)
+        blocks = Batches(encoder.blocks(keep=keep), n_threads)
+        return Encoded(self, blocks, alternatives, data, buckets=buckets)
+
+    def _numbered(
+        self, data: ChoiceData, numbered: list[Any]
+    ) -> tuple[list[Any] | None, list[ChoiceSets]]:
+        """Number the model's alternatives first, then any new ones."""
+        known, has_own_terms = self.terms.alternatives or [], self.terms.specific_terms.size > 0
+        if data.labels is None:
+            if has_own_terms:
+                raise ValueError(
+                    "The model has terms per alternative, so it needs their labels: pass "
+                    "alternatives= as at fit, or name their column with alternative=."
+                )
+            return None, data.sets
+        new = in_order(set(data.labels).difference(known))
+        if new and has_own_terms and not self.layout.unknown(data.labels):
+            assert data.alternatives is not None
+            # A label that meets no other in any case needs no terms.
+            rivals = compress(data.alternatives.values, data.count_by_owner(data.contested))
+            where = repr(self.spec.alternative or "alternatives")
+            require_seen(rivals, known, "alternative", where)
+        numbered = list(dict.fromkeys([*numbered, *new]))
+        places = positions_in(numbered, data.labels)
+        if (places == np.arange(len(places))).all():
+            return numbered, data.sets
+        return numbered, [replace(sets, alternative=places[sets.alternative]) for sets in data.sets]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Blocks for a likelihood, with the data that they were made of."""
+
+    design: Design
+    blocks: Batches[Block]
+    #: The labels that the blocks number: the model's, then any new ones.
+    alternatives: list[Any] | None
+    #: None where the rows lie on Dask's workers.
+    local: ChoiceData | None = None
+    #: For training data: one more than the highest code in ``sets.cluster``.
+    n_cluster_codes: int = 0
+    #: For training data: what the user should hear about it.
+    warnings: tuple[Warning, ...] = ()
+    #: The blocks' choice sets before they were cut to size, where those are at hand.
+    buckets: list[ChoiceSets] | None = None
+
+    @cached_property
+    def sets(self) -> Batches[ChoiceSets]:
+        """The choice sets without their columns."""
+        if self.buckets is None:
+            return self.blocks.map(lambda block: block.sets)
+        return Batches(self.buckets)
+
+    @property
+    def choices(self) -> ChoiceData:
+        if self.local is None:
+            raise TypeError("This needs all rows in one process: pass pandas data, not Dask.")
+        return self.local
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of a prediction with one value per cell; empty for Dask's rows."""
+        return () if self.local is None else self.local.shape
+
+    @cached_property
+    def unknown(self) -> list[Any]:
+        """The last `alternatives`, if y holds labels that the model has no class for."""
+        return self.design.layout.unknown(self.alternatives)
+
+    def by_cell(self, function: Callable[[Block], FloatArray], *, unavailable: float) -> FloatArray:
+        """Put each block's ``(n_slots, n_cases)`` values in input order; NaN if dropped."""
+        cells = np.full(self.choices.shape, unavailable)
+
+        def fill(block: Block) -> int:
+            block.sets.put(cells.ravel(), function(block))
+            return 0
+
+        if self.blocks.count():
+            with blas_threads_for(0):
+                self.blocks.sum(fill)
+        if self.choices.lost is not None:
+            cells[self.choices.lost] = np.nan
+        return cells

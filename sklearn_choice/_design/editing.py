@@ -10,16 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import Labels
-from sklearn_choice._data.long import LongObservations
-from sklearn_choice._data.observations import Observations
-from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.stems import find_attributes
 from sklearn_choice._data.table import Table, is_frame
 from sklearn_choice._data.values import read_numbers
-from sklearn_choice._data.wide import WideReader
-from sklearn_choice._data.wide_columns import find_attributes
-from sklearn_choice._data.wide_rows import WideObservations
-from sklearn_choice._design.design import Reader
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name
 from sklearn_choice._words import first_few
@@ -49,28 +45,19 @@ class RowMap:
     weight: FloatArray
     #: Each row's alternative, in long data with labels.
     labels: Labels | None = None
-    #: The rows in which each alternative is available, in wide data where some are not.
+    #: The rows in which each alternative is available, in wide data.
     available: dict[Any, BoolArray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, observations: Observations, table: Table, metadata: Metadata) -> "RowMap":
-        """Describe the rows of `table`, from which `observations` were read."""
-        weight = np.zeros(table.n_rows)
-        if isinstance(observations, WideObservations):
-            for sets in observations.sets:
-                weight[sets.cases] = sets.weights
-            flags = () if observations.available is None else observations.available
-            available = dict(zip(observations.labels, flags, strict=False))
-            return cls(table.n_rows, np.arange(table.n_rows), weight, available=available)
-        assert isinstance(observations, LongObservations)
-        for sets in observations.sets:
-            sets.put(weight, np.broadcast_to(sets.weights, sets.shape))
-        name, labels = observations.spec.alternative, None
-        if name is not None:
-            labels = Labels.read(table.column(name, "alternative"))
-        elif metadata.alternatives is not None:
-            labels = Labels.read(table.beside(metadata.alternatives, "alternatives"))
-        return cls(len(observations.cases), observations.cases.codes, weight, labels)
+    def of(cls, data: ChoiceData) -> "RowMap":
+        by_case = np.zeros(data.grid)
+        for sets in data.sets:
+            sets.put(by_case.ravel(), np.broadcast_to(sets.weights, sets.shape))
+        labels, available = data.alternatives, {}
+        if labels is not None and data.grid[1] > 1:
+            available, labels = dict(zip(labels.values, by_case.T > 0, strict=True)), None
+        labels = labels and replace(labels, codes=labels.codes[:, 0])
+        return cls(len(data.cases), data.cases.codes, by_case.max(axis=1), labels, available)
 
     @cached_property
     def in_use(self) -> BoolArray:
@@ -99,39 +86,18 @@ class RowMap:
         return np.where(self.in_use, case.groupby(case).cumcount(), -1)
 
 
-def columns_read(reader: Reader) -> dict[Name, Name]:
-    """Map each column that enters utility to its feature; an offset's to None."""
-    if not isinstance(reader, WideReader):
-        offset = [] if reader.spec.offset is None else [reader.spec.offset]
-        return {name: name for name in reader.features} | dict.fromkeys(offset)
-    return {
-        column: name
-        for name in reader.features
-        for column in reader.attributes.get(name, {"": name}).values()
-    } | dict.fromkeys(reader.columns_of_role("offset").values())
-
-
-def availability_columns(reader: Reader) -> list[Name]:
-    """List the columns that say which alternatives are available."""
-    if isinstance(reader, WideReader):
-        return list(reader.columns_of_role("availability").values())
-    return as_list(reader.spec.availability)
-
-
 def find_columns(
-    reader: Reader, table: Table, feature: Name, *, transformed: bool
+    layout: Layout, table: Table, feature: Name, *, transformed: bool
 ) -> dict[Any, Name]:
     """Find a feature's column for each alternative, or under "" its one column.
 
-    With `transformed`, the reader describes what a pipeline makes of the table. The
+    With `transformed`, the layout describes what a pipeline makes of the table. The
     result is empty if the table lacks the feature.
     """
     spelled = {feature_name(name): name for name in table.header.names}
     column = feature if feature in table else spelled.get(str(feature))
-    if not isinstance(reader, WideReader):
-        return {} if column is None else {"": column}
     # A pipeline may put an array's columns in any other order.
-    attributes = reader.attributes if table.header.named or not transformed else {}
+    attributes = layout.attributes if table.header.named or not transformed else {}
     if column is not None:
         owners = [
             label for own in attributes.values() for label, name in own.items() if name == column
@@ -139,8 +105,10 @@ def find_columns(
         return {owners[0] if len(owners) == 1 else "": column}
     if feature in attributes and all(name in table for name in attributes[feature].values()):
         return dict(attributes[feature])
+    if layout.alternatives is None:
+        return {}
     try:
-        return find_attributes([feature], table.header.names, reader.alternatives)[feature]
+        return find_attributes([feature], table.header.names, layout.alternatives)[feature]
     except ValueError:
         return {}
 

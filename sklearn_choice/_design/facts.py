@@ -1,137 +1,193 @@
 """What the training data says about its columns. Facts of several partitions add up."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from sklearn_choice._data.labels import NO_LEVEL, in_order, present_in_order
-from sklearn_choice._data.observations import Observations
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.choices import ChoiceData, varies
+from sklearn_choice._data.columns import Levels
+from sklearn_choice._data.counts import Counts, summed
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice._words import first_few
 
-
-@dataclass(frozen=True)
-class Levels:
-    """The labels that occur, and those that a categorical dtype declares."""
-
-    present: frozenset[Any]
-    declared: tuple[Any, ...] = ()
-
-    def __add__(self, other: "Levels") -> "Levels":
-        return Levels(
-            self.present | other.present, tuple(dict.fromkeys(self.declared + other.declared))
-        )
-
-    def from_first_present(self) -> list[Any]:
-        """List the labels in order, but begin with one that occurs: it is the reference."""
-        first = present_in_order(list(self.present), list(self.declared))[:1]
-        return list(dict.fromkeys([*first, *self.ordered()]))
-
-    def ordered(self) -> list[Any]:
-        """List the labels in category order, or else sorted."""
-        return [*self.declared, *in_order(self.present.difference(self.declared))]
+# The golden ratio spreads a sample over the cases without following any period in them.
+_SAMPLE = np.sort(np.arange(64) * 0.6180339887498949 % 1)
+# Beyond this many cases, a pass over a column costs more than the call that makes it.
+_MANY_CASES = 5000
+# Sparse columns beyond this many are indicators: they need no centre, and apply everywhere.
+_MANY_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
 class Facts:
     """All that the choice of terms depends on."""
 
+    counts: Counts
     alternatives: Levels | None
+    #: Those of each text feature or trait.
     levels: dict[Name, Levels]
-    #: The columns of X that hold levels.
-    text: frozenset[Name]
-    #: The features that vary within some case.
-    varying: frozenset[Name]
-    #: A typical value of each numeric feature that can get terms per alternative; for a
-    #: wide attribute with a column far from zero, one per alternative.
+    scale: Levels | None
+    #: For each feature that varies within cases, in how many; all, if evidently in many.
+    varying: dict[Name, int]
+    #: In how many cases a feature is constant, at another value than its typical one.
+    unusual: dict[Name, int]
+    #: A typical value of each numeric feature; for a wide attribute, one per alternative,
+    #: and only if a column lies far from zero.
     centres: dict[Name, float | FloatArray]
-    #: For a wide attribute, the alternatives that have it.
-    offered_by: dict[Name, list[Any] | None]
+    #: The labels on offer; without labels, that of any outside option.
+    offered: frozenset[Any]
+    #: For each feature that is always 0 for some of them, those.
+    zero: dict[Name, frozenset[Any]]
 
     @classmethod
-    def of(cls, observations: Observations) -> "Facts":
-        features, labels = list(observations.sources), observations.labels
-        levels = {
-            feature: found for feature in features if (found := _levels(observations, feature))
-        }
-        varying = frozenset(filter(observations.varies, features))
-        numeric = [name for name in features if name not in levels]
-        centres = _centres(observations, [name for name in numeric if name not in varying])
-        if observations.spec.layout == "wide":
-            centres |= _far_centres(observations, [name for name in numeric if name in varying])
-        else:
-            listed = observations.spec.listed_alternative_specific
-            centres |= _centres(observations, [name for name in numeric if name in listed])
+    def of(cls, data: ChoiceData, *, whole: bool = True) -> "Facts":
+        """Look at all the data or, unless it is `whole`, at a partition."""
+        layout, labels, found = data.layout, data.labels, _Scan(data)
+        declared = (data.alternatives and data.alternatives.declared) or ()
         return cls(
-            alternatives=None
-            if labels is None
-            else Levels(frozenset(labels), tuple(observations.declared or ())),
-            levels=levels,
-            text=frozenset(observations.columns.labels),
-            varying=varying,
-            centres=centres,
-            offered_by={feature: observations.alternatives_with(feature) for feature in features},
+            counts=Counts.of(data, list(found.varying), whole=whole),
+            alternatives=None if labels is None else Levels(frozenset(labels), tuple(declared)),
+            levels={name: data.levels_of(name) for name in data.columns.levels},
+            scale=None if layout.spec.scale is None else data.scale_levels(),
+            varying=found.varying,
+            unusual=found.unusual,
+            centres=found.centres,
+            offered=found.offered,
+            zero=found.zero,
         )
 
     def __add__(self, other: "Facts") -> "Facts":
-        if differing := self.text ^ other.text:
+        if differing := self.levels.keys() ^ other.levels.keys():
             raise ValueError(
                 f"{first_few(differing)} holds text in some partitions and numbers in others."
             )
+        offered = self.offered | other.offered
+        zero = {
+            name: offered - self._having(name) - other._having(name)
+            for name in self.zero | other.zero
+        }
         return Facts(
+            counts=self.counts + other.counts,
             alternatives=self.alternatives
             and other.alternatives
             and self.alternatives + other.alternatives,
-            levels={
-                feature: levels + other.levels[feature] for feature, levels in self.levels.items()
-            },
-            text=self.text,
-            varying=self.varying | other.varying,
+            levels={name: levels + other.levels[name] for name, levels in self.levels.items()},
+            scale=self.scale and other.scale and self.scale + other.scale,
+            varying=summed(self.varying, other.varying),
+            unusual=summed(self.unusual, other.unusual),
             centres=other.centres | self.centres,
-            offered_by=self.offered_by,
+            offered=offered,
+            zero=zero,
         )
 
+    def _having(self, feature: Name) -> frozenset[Any]:
+        return self.offered - self.zero.get(feature, frozenset())
 
-def _levels(observations: Observations, feature: Name) -> Levels | None:
-    columns, found = observations.sources[feature], observations.columns.labels
-    text = [column for column in columns if column in found]
-    if not text:
-        return None
-    if len(text) < len(columns):
-        raise ValueError(
-            f"The attribute {feature!r} has text in {first_few(text)} but not in its other "
-            "columns. Give them all one type."
+
+class _Scan:
+    """Settles what it can from a sample of cases, and reads whole columns only for the rest."""
+
+    def __init__(self, data: ChoiceData) -> None:
+        self._data, layout = data, data.layout
+        self._n_cases = sum(sets.n_cases for sets in data.sets)
+        self.varying = dict.fromkeys(
+            filter(layout.attributes.__contains__, layout.features), self._n_cases
         )
-    parts = [found[column].among(observations.rows_in_use(column)) for column in text]
-    levels = sum(
-        (Levels(frozenset(part.values), tuple(part.declared or ())) for part in parts),
-        Levels(frozenset()),
-    )
-    declared = tuple(level for level in levels.declared if level != NO_LEVEL)
-    return Levels(levels.present - {NO_LEVEL}, declared)
+        self.unusual: dict[Name, int] = {}
+        self.centres: dict[Name, Any] = {}
+        self.zero: dict[Name, frozenset[Any]] = {}
+        self.offered = frozenset(data.labels or (data.owners.values if data.owners else ()))
+        if not data.sets:
+            return
+        if data.columns.sparse and not data.spec.one_row_per_case:
+            self._count_sparse(layout.features)
+        if data.columns.sparse and len(layout.features) > _MANY_COLUMNS:
+            return
+        sets = max(data.sets, key=lambda sets: sets.n_cases)
+        if sets.n_cases > len(_SAMPLE):
+            sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
+        if of_cases := [name for name in layout.features if not layout.may_vary(name)]:
+            self._note_centres(of_cases, np.array(data.per_case(of_cases, sets), dtype=float))
+        if of_cells := list(filter(layout.may_vary, layout.features)):
+            values = np.array(data.per_cell(of_cells, sets), dtype=float)
+            if layout.attributes:
+                self._note_far_centres(of_cells, values, sets)
+            else:
+                typical = self._note_centres(of_cells, values[:, sets.is_available])
+                if not data.columns.sparse:
+                    self._count_varying(of_cells, values, typical)
+            self._find_zeros(of_cells, values, sets)
 
+    def _note_centres(self, features: list[Name], values: FloatArray) -> FloatArray:
+        """Take medians: any typical value keeps a large shift harmless."""
+        medians = np.sort(values)[:, values.shape[1] // 2]
+        self.centres |= zip(features, medians.tolist(), strict=True)
+        return medians
 
-def _centres(observations: Observations, features: list[Name]) -> dict[Name, Any]:
-    """Take medians of the first cases: any typical value keeps a large shift harmless."""
-    if not features or not observations.sets:
-        return {}
-    sets = observations.sets[-1]
-    head = sets.part(0, min(sets.n_cases, 33))
-    values = np.array(observations.varying(features, head), dtype=float)[:, head.is_available]
-    return dict(zip(features, np.sort(values)[:, values.shape[1] // 2].tolist(), strict=True))
-
-
-def _far_centres(observations: Observations, attributes: list[Name]) -> dict[Name, Any]:
-    """Find the columns of wide attributes whose values lie far from zero for their spread."""
-    if not attributes or not observations.sets:
-        return {}
-    (sets,) = observations.sets
-    head, centres = sets.part(0, min(sets.n_cases, 200)), {}
-    for attribute, values in zip(attributes, observations.varying(attributes, head), strict=True):
-        high = values.max(axis=1, where=head.is_available, initial=-np.inf)
-        low = values.min(axis=1, where=head.is_available, initial=np.inf)
+    def _note_far_centres(self, stems: list[Name], values: FloatArray, sets: ChoiceSets) -> None:
+        """Find the columns of wide attributes whose values lie far from zero for their spread."""
+        high = values.max(axis=2, where=sets.is_available, initial=-np.inf)
+        low = values.min(axis=2, where=sets.is_available, initial=np.inf)
         far = (low < high) & (np.abs(low) > 100 * (high - low))
-        if far.any():
-            centres[attribute] = np.where(far, low, 0.0)
-    return centres
+        centres = zip(stems, np.where(far, low, 0.0), strict=True)
+        self.centres |= compress(centres, far.any(axis=1))
+
+    def _count_varying(self, features: list[Name], values: FloatArray, typical: FloatArray) -> None:
+        data, marked = self._data, varies(values)
+        n_varying = marked.sum(axis=1)
+        evident = n_varying > len(_SAMPLE) / 3
+        if self._n_cases > _MANY_CASES:
+            evident |= n_varying > (~marked & (values[:, 0] != typical[:, None])).sum(axis=1) + 3
+        for feature, is_evident, centre in zip(features, evident, typical, strict=True):
+            if is_evident:
+                self.varying[feature] = self._n_cases
+                continue
+            cases = data.cases_varying(feature)
+            steady = np.ones(len(data.cases), dtype=bool)
+            steady[cases] = False
+            self.unusual[feature] = sum(
+                int(((data.per_case([feature], sets)[0] != centre) & steady[sets.cases]).sum())
+                for sets in data.sets
+            )
+            if len(cases):
+                self.varying[feature] = len(cases)
+
+    def _count_sparse(self, features: list[Name]) -> None:
+        """Count for all columns at once, since a sparse matrix is slow to give up one."""
+        data, n_varying, n_unusual = self._data, 0, 0
+        matrix = sparse.csr_array(data.columns.matrix)
+        for sets in data.sets:
+            slots = [matrix[rows] for rows in sets.take(np.arange(data.grid[0]))]
+            changes = sum((slot != slots[0] for slot in slots[1:]), start=slots[0] != slots[0])
+            n_varying += changes.sum(axis=0)
+            n_unusual += ((slots[0] != 0) > changes).sum(axis=0)
+        places = [data.columns.positions.get(name, -1) for name in features]
+        for counts, found in ((n_varying, self.varying), (n_unusual, self.unusual)):
+            own = np.append(counts, self._n_cases)[places].tolist()
+            found.update(compress(zip(features, own, strict=True), own))
+
+    def _find_zeros(self, features: list[Name], values: FloatArray, sets: ChoiceSets) -> None:
+        data, owners = self._data, self._data.owners
+        if owners is None:
+            return
+        if sets.aligned:
+            everywhere = ((values != 0) & sets.is_available).any(axis=2).all(axis=1)
+            features = list(compress(features, ~everywhere))
+        for feature in features:
+            found = np.zeros(len(owners.values) + 1, dtype=bool)
+            for label, column in data.layout.columns_of(feature).items():
+                rows, slot = data.columns.take([column], slice(None))[0] != 0, data.slot(label)
+                if data.kept is not None:
+                    rows &= data.rows_with(data.kept[:, slot])
+                if label != "":
+                    found[slot] = rows.any()
+                elif rows.all():
+                    found[:] = True
+                else:
+                    found[owners.codes[:, 0][rows]] = True
+            if zero := self.offered.intersection(compress(owners.values, ~found)):
+                self.zero[feature] = zero

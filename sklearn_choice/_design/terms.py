@@ -1,19 +1,22 @@
 """Which coefficients a model has, and the columns behind them."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sklearn_choice._data.labels import in_order, positions_in, refuse_lookalikes
-from sklearn_choice._data.spec import Spec
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few
 
 CONSTANT = "const"
 MAX_TERMS = 5000
+_KINDS = ("generic", "per_case", "per_alternative")
 
 
 @dataclass(frozen=True)
@@ -91,25 +94,16 @@ class Terms:
         has_constant = self.specific_terms[:, 0] >= 0
         return (shift[has_constant] - shift[~has_constant])[:, :-1]
 
-    def to_coefficients(self, params: FloatArray) -> FloatArray:
-        """Convert along the first axis, which may end with a family's extra parameters."""
-        result = params.copy()
-        result[: self.n_constants] -= self.shift @ params[: len(self)]
-        return result
-
-    def with_zero_constants(self, params: FloatArray, absent: BoolArray) -> FloatArray:
-        """Give the marked constants, which no case depends on, the coefficient 0."""
-        n_constants, result = self.n_constants, params.copy()
-        result[:n_constants] = np.where(
-            absent[:n_constants], self.shift @ params[: len(self)], params[:n_constants]
-        )
-        return result
-
-    def to_params(self, coefficients: FloatArray) -> FloatArray:
-        """Undo `to_coefficients`."""
-        result = coefficients.copy()
-        result[: self.n_constants] += self.shift @ coefficients[: len(self)]
-        return result
+    def uncentred(self, features: Collection[Name]) -> "Terms":
+        """Return the same terms, with the raw values of some features."""
+        plain: dict[str, Any] = {
+            kind: [
+                replace(coding, centre=0.0, centres=None) if coding.feature in features else coding
+                for coding in getattr(self, kind)
+            ]
+            for kind in _KINDS
+        }
+        return replace(self, **plain)
 
 
 def feature_name(feature: Name) -> str:
@@ -117,47 +111,43 @@ def feature_name(feature: Name) -> str:
     return f"x{feature}" if isinstance(feature, int | np.integer) else str(feature)
 
 
-def choose_terms(
-    spec: Spec, features: list[Name], facts: Facts, *, uncentred: frozenset[Name] = frozenset()
-) -> Terms:
+def choose_terms(layout: Layout, facts: Facts, max_terms: float = MAX_TERMS) -> Terms:
     """Give each feature its terms."""
-    alternatives, base = _alternatives_and_base(spec, facts)
+    alternatives, base = _alternatives_and_base(layout, facts)
     others = [label for label in alternatives or () if label != base]
-    constants = others if spec.fit_intercept else []
-    kinds, owners, codings = {}, {}, []
-    for feature in features:
-        kinds[feature], owners[feature] = _kind_and_owners(
-            spec, feature, facts, alternatives, others
-        )
-        centred = bool(constants) and feature not in uncentred
-        codings.append(
-            _coding(feature, facts, generic=kinds[feature] == "generic", centred=centred)
-        )
-    _refuse_too_many(
-        spec, len(constants), {c.feature: c.width * len(owners[c.feature]) for c in codings}
-    )
+    constants = others if layout.spec.fit_intercept else []
+    chosen = []
+    for feature in layout.features:
+        kind, owners = _kind_and_owners(layout, feature, facts, alternatives, others)
+        chosen.append((kind, owners, _coding(layout, feature, facts, kind, bool(constants))))
+    n_terms = len(constants) + sum(coding.width * len(owners) for _, owners, coding in chosen)
+    if n_terms > max_terms:
+        widths = {coding.feature: coding.width for *_, coding in chosen}
+        has_own_terms = constants or any(kind != "generic" for kind, *_ in chosen)
+        raise too_many_terms(layout, n_terms, widths, len(others) + 1 if has_own_terms else 0)
 
     names: list[Term] = [(CONSTANT, label) for label in constants]
     sources: list[Name] = [None] * len(names)
-    places: dict[str, list[Any]] = {"generic": [], "per_case": [], "per_alternative": []}
+    of_others = positions_in(others, alternatives or [])
+    # For each column, its first term and each alternative's place among its terms.
+    places: dict[str, list[tuple[int, Any]]] = {kind: [] for kind in _KINDS}
     if constants:
-        places["per_case"].append(positions_in(constants, alternatives or []))
-    for coding in codings:
-        kind, labels = kinds[coding.feature], owners[coding.feature]
-        own = None if kind == "generic" else positions_in(labels, alternatives or [])
+        places["per_case"].append((0, of_others))
+    for kind, owners, coding in chosen:
+        plain = kind == "generic" or owners is others
+        own = of_others if plain else positions_in(owners, alternatives or [])
         for name in coding.names:
-            places[kind].append(
-                len(names) if own is None else np.where(own < 0, -1, own + len(names))
-            )
-            name = (
-                f"{name} (column)" if name == CONSTANT and constants and own is not None else name
-            )
-            names += [(name, label) for label in labels]
-            sources += [coding.feature] * len(labels)
+            places[kind].append((len(names), own))
+            if name == CONSTANT and constants and kind != "generic":
+                name = f"{name} (column)"
+            names += [(name, label) for label in owners]
+        sources += [coding.feature] * (len(names) - len(sources))
 
     specific = [*places["per_case"], *places["per_alternative"]]
+    starts = np.array([start for start, _ in specific], dtype=np.intp)
+    own = np.array([own for _, own in specific], dtype=np.intp).reshape(len(starts), len(of_others))
     generic, per_case, per_alternative = (
-        [c for c in codings if kinds[c.feature] == kind] for kind in places
+        [coding for its_kind, _, coding in chosen if its_kind == kind] for kind in _KINDS
     )
     return Terms(
         names=names,
@@ -168,28 +158,55 @@ def choose_terms(
         generic=generic,
         per_case=per_case,
         per_alternative=per_alternative,
-        generic_terms=np.array(places["generic"], dtype=np.intp),
-        specific_terms=np.array(specific, dtype=np.intp)
-        .reshape(len(specific), len(alternatives or ()))
-        .T,
+        generic_terms=np.array([start for start, _ in places["generic"]], dtype=np.intp),
+        specific_terms=np.where(own.T < 0, -1, own.T + starts),
     )
 
 
-def _coding(feature: Name, facts: Facts, *, generic: bool, centred: bool) -> Coding:
-    levels = None
-    if feature in facts.levels:
-        levels = facts.levels[feature].from_first_present()
-        refuse_lookalikes(in_order(facts.levels[feature].present), repr(feature))
-    if generic and feature not in facts.varying:
-        return Coding(feature, levels, void=True)
-    centre = facts.centres.get(feature, 0.0) if centred else 0.0
+def plain_coding(feature: Name, facts: Facts) -> Coding:
+    """Code a feature or trait as it is: as a number, or as dummies for its levels."""
+    if feature not in facts.levels:
+        return Coding(feature)
+    refuse_lookalikes(in_order(facts.levels[feature].present), repr(feature))
+    return Coding(feature, facts.levels[feature].from_first_present())
+
+
+def too_many_terms(
+    layout: Layout, n_terms: int, widths: dict[Name, int], n_labels: int
+) -> ValueError:
+    """Blame the largest of what multiplies: the columns, one column's levels, or the labels."""
+    widest = max(widths, key=widths.__getitem__, default=None)
+    n_features, n_levels = len(layout.features), widths.get(widest, 0) + 1
+    if n_labels >= max(n_features, n_levels):
+        where = "y" if layout.alternatives else layout.spec.alternative or "alternatives"
+        cause = (
+            f"{where!r} has {n_labels:,} labels. If it is an id, do not use it as the alternative"
+        )
+    elif n_levels > n_features:
+        cause = f"{widest!r} has {n_levels:,} levels. If it is an id, leave it out with features="
+    else:
+        cause = f"X has {n_features:,} feature columns. Choose among them with features="
+    return ValueError(
+        f"The model would have {'' if widths or n_labels else 'at least '}{n_terms:,} terms, above "
+        f"the limit of {MAX_TERMS:,}: {cause}."
+    )
+
+
+def _coding(layout: Layout, feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
+    if kind == "generic" and feature not in facts.varying:
+        return replace(plain_coding(feature, facts), void=True)
+    if feature in facts.levels or not centred:
+        return plain_coding(feature, facts)
+    centre = facts.centres.get(feature, 0.0)
     if isinstance(centre, np.ndarray):
         return Coding(feature, centres=centre)
-    return Coding(feature, levels, centre)
+    # Generic columns are taken relative to one slot of their case instead.
+    return Coding(feature, centre=0.0 if kind == "generic" else centre)
 
 
-def _alternatives_and_base(spec: Spec, facts: Facts) -> tuple[list[Any] | None, Any]:
-    found, base = facts.alternatives, spec.base_alternative
+def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | None, Any]:
+    spec, found = layout.spec, facts.alternatives
+    base = spec.base_alternative
     if found is None:
         if base is not None or spec.listed_case_specific or spec.listed_alternative_specific:
             raise ValueError(
@@ -197,70 +214,50 @@ def _alternatives_and_base(spec: Spec, facts: Facts) -> tuple[list[Any] | None, 
                 "alternatives: name their column with alternative=, or pass alternatives=."
             )
         return None, None
-    alternatives = in_order(found.present) if spec.layout == "wide" else found.ordered()
+    alternatives = layout.alternatives or found.ordered()
     refuse_lookalikes(found.present, "the alternatives")
     if base is None:
         return alternatives, found.from_first_present()[0]
-    _require_alternatives([base], in_order(found.present), "base_alternative")
+    _require_alternatives(layout, [base], in_order(found.present), "base_alternative")
     return alternatives, alternatives[alternatives.index(base)]
 
 
 def _kind_and_owners(
-    spec: Spec, feature: Name, facts: Facts, alternatives: list[Any] | None, others: list[Any]
+    layout: Layout, feature: Name, facts: Facts, alternatives: list[Any] | None, others: list[Any]
 ) -> tuple[str, list[Any]]:
     """Say how a feature is stored, and which alternatives get a term for it."""
-    case_specific, alternative_specific = (
-        spec.listed_case_specific,
-        spec.listed_alternative_specific,
-    )
+    spec = layout.spec
+    of_case, of_alternative = spec.listed_case_specific, spec.listed_alternative_specific
     if alternatives is None:
         return "generic", [""]
-    if feature in case_specific and feature in alternative_specific:
+    if feature in of_case and feature in of_alternative:
         raise ValueError(
             f"{feature!r} is in both case_specific and alternative_specific; choose one."
         )
-    if feature in alternative_specific:
-        kind, role = "per_alternative", "alternative_specific"
-        subset = alternative_specific[feature]
-        subset = (facts.offered_by[feature] or alternatives) if subset is None else subset
-    elif feature in case_specific or (
-        feature not in facts.varying and (spec.auto_case_specific or spec.layout == "wide")
+    if feature in of_alternative:
+        kind, role, subset = "per_alternative", "alternative_specific", of_alternative[feature]
+        subset = list(layout.attributes.get(feature, alternatives)) if subset is None else subset
+    elif feature in of_case or (
+        feature not in facts.varying and (spec.auto_case_specific or not layout.may_vary(feature))
     ):
-        kind, role = "per_case", "case_specific"
-        subset = case_specific.get(feature)
-        subset = others if subset is None else subset
+        kind, role, subset = "per_case", "case_specific", of_case.get(feature)
+        if subset is None:
+            return kind, others
     else:
         return "generic", [""]
-    _require_alternatives(subset, alternatives, role)
+    _require_alternatives(layout, subset, alternatives, role)
     wanted = set(subset)
     return kind, [label for label in alternatives if label in wanted]
 
 
-def _require_alternatives(labels: list[Any], alternatives: list[Any], role: str) -> None:
+def _require_alternatives(
+    layout: Layout, labels: list[Any], alternatives: list[Any], role: str
+) -> None:
     known = set(alternatives)
     if unknown := [label for label in labels if label not in known]:
+        from_y = layout.alternatives and layout.spec.classes is None and not layout.attributes
         raise ValueError(
             f"{role}= names {first_few(unknown)}, but the alternatives are "
             f"{first_few(alternatives, 10)}."
+            + (f" {encoded_advice(None)}" if from_y and looks_encoded(alternatives) else "")
         )
-
-
-def _refuse_too_many(spec: Spec, n_constants: int, counts: dict[Name, int]) -> None:
-    total = n_constants + sum(counts.values())
-    if total <= MAX_TERMS:
-        return
-    largest = max(counts, key=counts.__getitem__, default=None)
-    if largest is None or n_constants >= min(counts[largest], MAX_TERMS):
-        where = "y" if spec.layout == "wide" else spec.alternative or "alternatives"
-        cause = (
-            f"{where!r} has {n_constants + 1:,} labels. If it is an id, do not use it as the "
-            "alternative"
-        )
-    else:
-        cause = (
-            f"{largest!r} has {counts[largest]:,} of them. If it is an id, leave it out with "
-            "features="
-        )
-    raise ValueError(
-        f"The model would have {total:,} terms, above the limit of {MAX_TERMS:,}: {cause}."
-    )

@@ -10,7 +10,7 @@ from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.containers import as_series
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.probabilities import read_probabilities
-from sklearn_choice._data.roles import Roles
+from sklearn_choice._data.roles import Roles, cells_of_role, labels_of, offsets_of, with_roles
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
@@ -37,59 +37,56 @@ def chosen_column(classes: Data) -> int:
 
 
 def of_choice_model(
-    estimator: ChoiceClassifier, X: Data, y: Data, metadata: Metadata, roles: Roles
+    estimator: ChoiceClassifier, raw: Data, X: Data, y: Data, metadata: Metadata, roles: Roles
 ) -> Predictions:
     """Predict from what the model knows; pinned roles fill its gaps and reshape the null."""
     results = estimator._fitted()
     spec, terms = results.design.spec, results.design.terms
-    changed = {role for role, name in roles.names.items() if _differs(name, getattr(spec, role))}
-    _refuse_conflicts(spec, X, roles, changed)
+    changed = {role for role, name in roles.items() if _differs(name, getattr(spec, role))}
+    _refuse_conflicts(spec, raw, X, roles, changed)
 
     gaps = [role for role in ("case", "weight") if getattr(spec, role) is None]
     if terms.alternatives and spec.alternative is None and metadata.alternatives is None:
         gaps.append("alternative")
-    found = estimator._predictions(X, y, roles.fill_in(metadata, *gaps))
+    found = estimator._predictions(X, y, with_roles(metadata, raw, roles, *gaps))
 
     if "weight_type" in changed:
-        found = replace(found, frequency=roles.names["weight_type"] == "frequency")
+        found = replace(found, frequency=roles["weight_type"] == "frequency")
+    classes = results.design.layout.alternatives and found.alternatives
     if "offset" in changed:
-        found = with_offset(found, roles.offsets(found.alternatives if _is_wide(spec) else None))
-    if _is_wide(spec):
+        found = with_offset(found, offsets_of(raw, roles, classes))
+    if classes:
         return found
-    if "alternative" in roles.names and not roles.is_set("alternative"):
+    if "alternative" in roles and roles["alternative"] is None:
         return with_labels(found, None, None)
     if "alternative" in changed and "alternative" not in gaps:
-        return with_labels(found, *roles.labels())
-    return without_unused_labels(found, keep={terms.base, *results.census.chosen})
-
-
-def _is_wide(spec: Spec) -> bool:
-    return spec.layout == "wide"
+        return with_labels(found, *labels_of(raw, roles["alternative"]))
+    return without_unused_labels(found, keep={terms.base, *results.counts.chosen})
 
 
 def _differs(name: Any, own: Any) -> bool:
     return name != own if isinstance(name, dict) else as_list(name) != as_list(own)
 
 
-def _refuse_conflicts(spec: Spec, X: Data, roles: Roles, changed: set[str]) -> None:
+def _refuse_conflicts(spec: Spec, raw: Data, X: Data, roles: Roles, changed: set[str]) -> None:
     """Refuse pinned roles that would describe other cases than the model predicts."""
     conflicts = {"availability"} if spec.weight is None else {"availability", "weight"}
-    if _is_wide(spec):
-        conflicts.update(filter(roles.is_set, ("case", "alternative")))
-    elif "case" in changed and spec.case is not None and not _same_cases(spec, X, roles):
+    if spec.one_row_per_case:
+        conflicts.update(role for role in ("case", "alternative") if roles.get(role) is not None)
+    elif "case" in changed and spec.case is not None and not _same_cases(spec, raw, X, roles):
         conflicts.add("case")
     for role in sorted(conflicts & changed):
         raise ValueError(
-            f"{role}={roles.names[role]!r} does not fit the model, which has "
+            f"{role}={roles[role]!r} does not fit the model, which has "
             f"{role}={getattr(spec, role)!r} and the {spec.layout} layout."
         )
 
 
-def _same_cases(spec: Spec, X: Data, roles: Roles) -> bool:
+def _same_cases(spec: Spec, raw: Data, X: Data, roles: Roles) -> bool:
     """Tell whether two keys group the rows alike, as where a pipeline renames a column."""
-    if not roles.is_set("case"):
+    if roles["case"] is None:
         return False
-    pinned, own = roles.table.key(roles.names["case"], "case"), Table(X).key(spec.case, "case")
+    pinned, own = Table(raw).key(roles["case"], "case"), Table(X).key(spec.case, "case")
     return np.array_equal(Key(pinned).codes, Key(own).codes)
 
 
@@ -98,10 +95,10 @@ def of_other_classifier(
 ) -> Predictions:
     """Read the probabilities as long data if there are case ids, and else as one row per case."""
     proba, classes = model.predict_proba(X), model.classes_
-    if "case" in roles.names or len(classes) != 2:
+    if "case" in roles or len(classes) != 2:
         # Then groups can only be the splitter's.
         metadata = replace(metadata, groups=None)
-    metadata = roles.fill_in(metadata, "case", "alternative", "weight")
+    metadata = with_roles(metadata, X, roles, "case", "alternative", "weight")
     labels, wide_labels = metadata.alternatives, None
     if metadata.groups is not None:
         proba = proba[:, chosen_column(classes)]
@@ -112,7 +109,7 @@ def of_other_classifier(
             "alternative='label')."
         )
     elif labels is None or np.array_equal(labels, classes):
-        if len(classes) == 2 and "case" not in roles.names:
+        if len(classes) == 2 and "case" not in roles:
             chosen = as_series(y, "y").isin([classes[1]]).to_numpy(bool)
             refuse_long_rows(X, chosen, type(model).__name__)
         labels = wide_labels = classes.tolist()
@@ -124,9 +121,9 @@ def of_other_classifier(
         groups=metadata.groups,
         alternatives=labels,
         sample_weight=metadata.sample_weight,
-        weight_type=roles.names.get("weight_type", "sampling"),
-        offset=roles.cells("offset", wide_labels),
-        availability=roles.cells("availability", wide_labels),
+        weight_type=roles.get("weight_type", "sampling"),
+        offset=cells_of_role(X, roles, "offset", wide_labels),
+        availability=cells_of_role(X, roles, "availability", wide_labels),
     )
 
 
@@ -134,6 +131,5 @@ def _holds_long_model(model: Any) -> bool:
     """Look into an ensemble or a calibrator, whose rows would otherwise pass for cases."""
     parts = model.get_params().values() if hasattr(model, "get_params") else ()
     return any(
-        isinstance(part, ChoiceClassifier) and getattr(part, "layout", "wide") == "long"
-        for part in parts
+        isinstance(part, ChoiceClassifier) and not part._spec().one_row_per_case for part in parts
     )

@@ -11,10 +11,9 @@ from scipy import sparse, special
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
-from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
-from sklearn_choice._design.editing import columns_read, holds_numbers
+from sklearn_choice._design.editing import holds_numbers
 from sklearn_choice._evaluate.lineage import Lineage
 from sklearn_choice._evaluate.wrappers import parts
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
@@ -30,13 +29,14 @@ _WHOLE_SHARE = 0.9
 
 def shared_units(design: Design) -> tuple[dict[Name, str], dict[Name, list[Name]]]:
     """Return the role of each column that must keep its units, and each attribute's columns."""
-    roles, attributes = dict.fromkeys(as_list(design.spec.weight), "weight"), {}
-    for column, feature in columns_read(design.reader).items():
-        if feature is None:
-            roles[column] = "offset"
-        elif feature != column:
-            attributes.setdefault(feature, []).append(column)
-    return roles, attributes
+    layout = design.layout
+    roles = {
+        column: role
+        for role in ("weight", "offset")
+        for column in layout.columns_of_role(role).values()
+    }
+    stems = [name for name in layout.features if name in layout.attributes]
+    return roles, {stem: list(dict.fromkeys(layout.attributes[stem].values())) for stem in stems}
 
 
 def refuse_scaled(design: Design, lineage: Mapping[Name, Lineage]) -> None:

@@ -13,10 +13,10 @@ from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.predictions import Predictions, null_for_many_labels
 from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.labels import positions_in
-from sklearn_choice._data.roles import Roles
+from sklearn_choice._data.roles import check_roles
 from sklearn_choice._data.spec import NO_METADATA, Metadata
 from sklearn_choice._data.table import Table, require_same_order
-from sklearn_choice._design.design import ChoiceData, Design
+from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.editing import RowMap, with_columns
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import guards, wrappers
@@ -48,6 +48,7 @@ class ModelOnData:
     name: str = "the model"
 
     def __post_init__(self) -> None:
+        check_roles(self.roles)
         # A step may drop the index, after which the estimator cannot check this.
         for what, values in {"y": self.y, **vars(self.metadata)}.items():
             require_same_order(self.X, values, what)
@@ -140,16 +141,15 @@ class ModelOnData:
     @cached_property
     def model_table(self) -> Table:
         """The columns of `transformed`, under the names that the estimator knows."""
-        return Table(self.transformed, self.results.design.reader.header)
+        return Table(self.transformed, self.results.design.layout.header)
 
     @cached_property
     def rows(self) -> RowMap:
         """Each row's case, weight and alternative."""
         design, metadata = self.results.design, self._weighted()
-        observations = design.observe(self.transformed, None, metadata, weighted=True)
-        return RowMap.of(observations, self.model_table, metadata)
+        return RowMap.of(design.observe(self.model_table, None, metadata, weighted=True))
 
-    def read(self, *, relative: bool = True) -> ChoiceData:
+    def read(self, *, relative: bool = True) -> Encoded:
         """Turn X into blocks of weighted cases; y plays no part."""
         data = self.results.design.read(
             self.transformed, None, self._weighted(), weighted=True, relative=relative
@@ -182,9 +182,11 @@ class ModelOnData:
 
     def predictions(self, null: str | None = None) -> Predictions:
         """Predict with any classifier, and set the result beside the choices."""
-        estimator, roles = self.estimator, Roles(self.X, self.roles)
+        estimator, roles = self.estimator, self.roles
         if isinstance(estimator, ChoiceClassifier):
-            found = of_choice_model(estimator, self.transformed, self.y, self.metadata, roles)
+            found = of_choice_model(
+                estimator, self.X, self.transformed, self.y, self.metadata, roles
+            )
         elif hasattr(self.model, "predict_proba"):
             found = of_other_classifier(self.model, self.X, self.y, self.metadata, roles)
             if len(found.shape) == 1:
@@ -213,7 +215,7 @@ class ModelOnData:
         *steps, estimator = chain = wrappers.fitted_chain(self.model)
         if steps and isinstance(estimator, ChoiceModel):
             design = estimator._fitted().design
-            if design.spec.layout == "long":
+            if not design.spec.one_row_per_case:
                 guards.refuse_target_leak(steps, design.spec.case)
             if any(guards.shared_units(design)):
                 guards.refuse_scaled(design, _lineage(steps, design))
@@ -248,7 +250,7 @@ class ModelOnData:
 
     @cached_property
     def _column_names(self) -> dict[Name, str]:
-        header = self.results.design.reader.header
+        header = self.results.design.layout.header
         if any(isinstance(name, str) for name in header.names):
             return {name: feature_name(name) for name in header.names}
         names = getattr(self.steps[0], "feature_names_in_", None) if self.steps else None
@@ -263,7 +265,7 @@ class ModelOnData:
 
 
 def _lineage(steps: list[Any], design: Design) -> dict[Name, Lineage]:
-    header = design.reader.header
+    header = design.layout.header
     found = trace(steps, [feature_name(name) for name in header.names], named=header.named)
     return dict(zip(header.names, found, strict=True))
 

@@ -18,9 +18,9 @@ from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.spec import Metadata, Spec, check_option
-from sklearn_choice._design.design import ChoiceData, Design
+from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.terms import CONSTANT, Terms
-from sklearn_choice._design.training import Training, read_training
+from sklearn_choice._design.training import read_training
 from sklearn_choice._models.constraints import constrain, named_terms, penalise
 from sklearn_choice._results.diagnosis import diagnose
 from sklearn_choice._results.family import Family
@@ -135,11 +135,11 @@ class ChoiceModel(BaseEstimator, ABC):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._fitted().design.reader.header.names)
+        return len(self._fitted().design.layout.header.names)
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
-        names = self._fitted().design.reader.header.names
+        names = self._fitted().design.layout.header.names
         if not all(isinstance(name, str) for name in names):
             raise AttributeError("The columns that the model was fitted to have no names.")
         return np.array(names, dtype=object)
@@ -161,6 +161,9 @@ class ChoiceModel(BaseEstimator, ABC):
     def _fit(self, X: Data, y: Data, metadata: Metadata) -> Self:
         spec = self._spec()
         self._check_params(spec)
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         training = self._read_training(spec, X, y, metadata)
         # Where warnings are errors they stop the fit, before anything is stored.
         for warning in training.warnings:
@@ -195,12 +198,16 @@ class ChoiceModel(BaseEstimator, ABC):
         if np.isnan(self.alpha + self.l1_ratio):
             raise ValueError("alpha and l1_ratio must be numbers, not NaN.")
 
-    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Training:
-        options: Any = {"owner": type(self).__name__, "n_threads": self._n_threads}
-        training = read_training(spec, X, y, metadata, **options)
-        if uncentred := self._uncentred(training.design.terms):
-            return read_training(spec, X, y, metadata, uncentred=uncentred, **options)
-        return training
+    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Encoded:
+        return read_training(
+            spec,
+            X,
+            y,
+            metadata,
+            owner=type(self).__name__,
+            n_threads=self._n_threads,
+            uncentred=self._uncentred,
+        )
 
     def _uncentred(self, terms: Terms) -> frozenset[Name]:
         """List the features whose centring the constants are not free to make up for."""
@@ -228,7 +235,7 @@ class ChoiceModel(BaseEstimator, ABC):
             check_is_fitted(self)
         return self._results
 
-    def _read(self, X: Data, y: Data, metadata: Metadata, **options: bool) -> ChoiceData:
+    def _read(self, X: Data, y: Data, metadata: Metadata, **options: bool) -> Encoded:
         """Read new data as at fit; see `Design.read` for the options."""
         return self._fitted().design.read(X, y, metadata, n_threads=self._n_threads, **options)
 

@@ -18,10 +18,9 @@ from sklearn_choice._core.predictions import (
     floor_zeros,
     most_probable,
 )
-from sklearn_choice._core.softmax import log_complement
 from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._data.spec import Metadata
-from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._results.family import Family
@@ -39,6 +38,7 @@ _ROWS = {"groups": True, "alternatives": True}
 class ChoiceClassifier(ClassifierMixin, ChoiceModel):
     """A choice model whose family gives probabilities."""
 
+    classes: Any = None
     fit_intercept: bool = True
     base_alternative: Any = None
 
@@ -101,16 +101,9 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         -------
         ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
         """
-        data = self._read(X, None, Metadata(groups, alternatives), keep=not self._is_wide)
+        data = self._read(X, None, Metadata(groups, alternatives))
         log_proba = data.by_cell(self._log_proba, unavailable=-np.inf)
-        if self._is_wide:
-            return log_proba
-
-        def log_rest(block: Block) -> FloatArray:
-            sets = block.sets
-            return log_complement(np.where(sets.is_available, sets.take(log_proba), -np.inf))
-
-        return _beside(data.by_cell(log_rest, unavailable=0.0), log_proba)
+        return data.design.layout.log_proba_by_class(log_proba, data.choices)
 
     @documented
     def decision_function(
@@ -148,12 +141,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         """
         data = self._read(X, None, Metadata(groups, alternatives))
         marked = data.by_cell(self._first_most_probable, unavailable=0.0) == 1
-        if not self._is_wide:
-            return self.classes_[marked.view(np.uint8)]
-        labels = self.classes_[marked.argmax(axis=1)]
-        if np.count_nonzero(marked) == len(marked):
-            return labels
-        return np.where(marked.any(axis=1), labels.astype(object), np.array(None))
+        return data.design.layout.predicted_classes(marked)
 
     @documented
     def predict_utility(
@@ -198,18 +186,14 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._fitted().design.classes
-
-    @property
-    def _is_wide(self) -> bool:
-        return self._fitted().design.spec.layout == "wide"
+        return self._fitted().design.layout.classes
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
         results, data = self._fitted(), self._read(X, None, metadata)
         proba = data.by_cell(
             lambda block: results.family.proba(block, results.params), unavailable=0.0
         )
-        return proba if proba.ndim == 2 else _beside(1 - proba, proba)
+        return results.design.layout.proba_by_class(proba)
 
     def _log_proba(self, block: Block) -> FloatArray:
         return self._results.family.log_proba(block, self._results.params)
@@ -223,8 +207,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         )
         return (rank == np.where(top, rank, np.iinfo(rank.dtype).max).min(axis=0)).astype(float)
 
-    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Any:
-        """Return the blocks, alternatives and shape of data to score."""
+    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Encoded:
         return self._read(X, y, metadata)
 
     def _predictions(self, X: Data, y: Data, metadata: Metadata) -> Predictions:
@@ -239,9 +222,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
                 "The model was fitted with alternatives=, so scoring needs them too: without "
                 "them the null model would be another one."
             )
-        n_seen = (
-            _warn_of_unseen_choices(data.alternatives or [], known or []) if self._is_wide else None
-        )
+        n_seen = _warn_of_unknown_choices(data)
 
         def predict(block: Block) -> Predicted:
             if n_seen is None:
@@ -280,10 +261,10 @@ class EitherLayoutClassifier(ChoiceClassifier):
 
 
 def _joint_log_likelihood(
-    results: Results, data: ChoiceData, predictions: Predictions, n_seen: int | None
+    results: Results, data: Encoded, predictions: Predictions, n_seen: int | None
 ) -> float:
     """Return the log-likelihood of each person's choices together, as a mean per case."""
-    require_one_per_person(data.observations, "weight")
+    require_one_per_person(data.choices, "weight")
     blocks, unseen = data.blocks, 0.0
     if n_seen is not None:
         # The panels leave out choices that the fit never saw; they count as predicted.
@@ -296,20 +277,16 @@ def _joint_log_likelihood(
     return total / predictions.total_weight + unseen
 
 
-def _beside(first: FloatArray, second: FloatArray) -> FloatArray:
-    return np.stack([first, second]).T
-
-
-def _warn_of_unseen_choices(alternatives: list[Any], known: list[Any]) -> int | None:
-    """Return the number of known labels, if wide data's y holds others too."""
-    if len(alternatives) == len(known):
+def _warn_of_unknown_choices(data: Encoded) -> int | None:
+    """Return the number of the model's classes, if y holds other labels too."""
+    if not data.unknown:
         return None
     warnings.warn(
-        f"y holds {first_few(alternatives[len(known) :])}, which nobody chose at fit, so the model "
-        "gives it probability 0. Use stratified folds, or merge rare alternatives.",
+        f"y holds {first_few(data.unknown)}, which nobody chose at fit, so the model gives it "
+        "probability 0. Use stratified folds, or merge rare alternatives.",
         stacklevel=4,
     )
-    return len(known)
+    return len(data.design.terms.alternatives or ())
 
 
 def _predict_seen(family: Family, params: FloatArray, n_seen: int, block: Block) -> Predicted:

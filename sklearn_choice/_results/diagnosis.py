@@ -50,7 +50,7 @@ def _separated(results: Results, separated: BoolArray) -> str:
         "other terms and the predictions hold."
     )
     labels = results.design.terms.alternatives or ()
-    if never_chosen := [label for label in labels if label not in results.census.chosen]:
+    if never_chosen := [label for label in labels if label not in results.counts.chosen]:
         message += (
             f" Nobody chose {first_few(never_chosen)}: drop it, or merge it with another "
             "alternative."

@@ -13,7 +13,7 @@ from sklearn_choice._core.likelihood import Scores
 from sklearn_choice._core.null import constants_only, equal_shares
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.report import Section
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -48,10 +48,10 @@ class Family(Protocol):
     # Fitting
 
     @abstractmethod
-    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         """Maximise the likelihood under the table's constraints and penalty."""
 
-    def null_log_likelihood(self, training: Training, *, constants: bool) -> float:
+    def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:
         """Return the mean log-likelihood with constants only, or else with equal shares."""
         if not constants:
             return equal_shares(training.sets).log_likelihood

@@ -7,24 +7,23 @@ import numpy as np
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Family
 from sklearn_choice._results.results import Results
 from sklearn_choice._results.uncertainty import measure_uncertainty
 
 
 def fit_family(
-    family: Family, parameters: Parameters, training: Training, options: Options, cov_type: str
+    family: Family, parameters: Parameters, training: Encoded, options: Options, cov_type: str
 ) -> Results:
     """Maximise the likelihood, and add the covariance and the null models."""
     maximum = family.maximize(training, parameters, options)
-    census, design = training.census, training.design
+    counts, design = training.design.counts, training.design
     estimate = _with_absent_at_zero(maximum.estimate, maximum.parameters)
-    n_cases = census.total_weight if design.spec.weight_type == "frequency" else census.n_cases
+    n_cases = counts.total_weight if design.spec.weight_type == "frequency" else counts.n_cases
     null = family.null_log_likelihood(training, constants=design.terms.alternatives is not None)
     return Results(
         design=design.with_omitted(estimate.omitted[maximum.parameters.tie]),
-        census=census,
         family=maximum.family,
         parameters=maximum.parameters.changed(..., start=np.nan),
         estimate=estimate,
@@ -45,7 +44,7 @@ def _with_absent_at_zero(estimate: Estimate, parameters: Parameters) -> Estimate
 
 
 def _without_slopes(
-    family: Family, parameters: Parameters, training: Training, null: float
+    family: Family, parameters: Parameters, training: Encoded, null: float
 ) -> float:
     """Return the mean log-likelihood where only constants are free; NaN if bounds forbid that."""
     neutral, is_constant = parameters.neutral, parameters.of_kind(Kind.CONSTANT)

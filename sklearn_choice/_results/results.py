@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.linalg import solve_positive, submatrix
 from sklearn_choice._core.parameters import Kind, Parameters
-from sklearn_choice._data.census import Census
+from sklearn_choice._data.counts import Counts
 from sklearn_choice._design.design import Design
 from sklearn_choice._results.family import Family
 from sklearn_choice._results.indices import Gain
@@ -23,7 +23,6 @@ class Results:
     """A fitted model. Log-likelihoods are sums over `n_cases`."""
 
     design: Design
-    census: Census
     family: Family
     parameters: Parameters
     estimate: Estimate
@@ -35,6 +34,10 @@ class Results:
     log_likelihood_no_slopes: float
     #: The warnings of the fit, which the summary repeats.
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def counts(self) -> Counts:
+        return self.design.counts
 
     @property
     def names(self) -> list[Term]:
@@ -157,7 +160,7 @@ class Results:
 
     @property
     def sampling_weights(self) -> bool:
-        return self.census.weighted and not self.frequency_weights
+        return self.counts.weighted and not self.frequency_weights
 
     @property
     def why_no_lr_test(self) -> str | None:

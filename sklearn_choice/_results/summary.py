@@ -4,10 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sklearn_choice._data.wide import WideReader
-from sklearn_choice._data.wide_columns import role_stem
-from sklearn_choice._design.design import Design
-from sklearn_choice._design.terms import feature_name
 from sklearn_choice._results.hypotheses import (
     ChiSquaredTest,
     lr_test_of_slopes,
@@ -22,7 +18,7 @@ from sklearn_choice._results.indices import (
 )
 from sklearn_choice._results.report import Report, Section, number, p_value, significant
 from sklearn_choice._results.results import Results
-from sklearn_choice._words import counted, first_few
+from sklearn_choice._words import counted
 
 
 def summarise(title: str, results: Results, confidence: float) -> Report:
@@ -59,25 +55,6 @@ def null_name_of(results: Results) -> str:
     )
 
 
-def coding_notes(design: Design) -> list[str]:
-    """Say what the terms are measured against: reference levels, and columns that X lacks."""
-    references = [
-        f"{feature_name(c.feature)}={c.levels[0]}" for c in design.terms.codings if c.levels
-    ]
-    notes = [f"Reference levels: {', '.join(references)}."] if references else []
-    reader = design.reader
-    if isinstance(reader, WideReader):
-        for stem, columns in reader.attributes.items():
-            lacking = first_few(
-                [label for label in reader.alternatives if label not in columns], 10
-            )
-            if lacking and stem == role_stem("availability", reader.spec.availability):
-                notes.append(f"Always available, for lack of a {stem!r} column: {lacking}.")
-            elif lacking and stem in [*reader.features, role_stem("offset", reader.spec.offset)]:
-                notes.append(f"{stem!r} is 0, for lack of a column, for {lacking}.")
-    return notes
-
-
 def tests_section(tests: Sequence[ChiSquaredTest]) -> Section:
     """Tabulate the tests of one fit, which are all chi-squared or all F."""
     rows, df_denominator = [], next((test.df_denominator for test in tests), None)
@@ -105,15 +82,15 @@ def no_slopes_row(results: Results, null: float) -> list[tuple[str, str]]:
 
 
 def _sample(results: Results) -> Section:
-    census, terms, uncertainty = results.census, results.design.terms, results.uncertainty
-    sizes = dict.fromkeys([census.smallest_set, census.largest_set])
+    counts, terms, uncertainty = results.counts, results.design.terms, results.uncertainty
+    sizes = dict.fromkeys([counts.smallest_set, counts.largest_set])
     rows = [
         ("Cases", f"{results.n_cases:,.10g}"),
         ("Alternatives per case", " to ".join(map(str, sizes))),
     ]
     if terms.n_constants or terms.per_case:
         rows.append(("Base alternative", str(terms.base)))
-    if census.weighted:
+    if counts.weighted:
         rows.append(("Weights", results.design.spec.weight_type))
     errors = {
         "hessian": "Hessian",
@@ -178,15 +155,15 @@ def _fit(results: Results) -> Section:
 
 
 def _notes(results: Results) -> list[str]:
-    census = results.census
+    counts = results.counts
     notes = [
         f"Dropped {counted(count, unit)} with {reason}."
-        for (unit, reason), count in census.dropped.items()
+        for (unit, reason), count in counts.dropped.items()
     ]
-    if census.n_single:
+    if counts.n_single:
         lacking = "outcome" if results.design.spec.several_chosen else "alternative"
-        notes.append(f"Set aside {counted(census.n_single, 'case')} with only one {lacking}.")
-    notes += [*coding_notes(results.design), *_constraint_notes(results)]
+        notes.append(f"Set aside {counted(counts.n_single, 'case')} with only one {lacking}.")
+    notes += [*results.design.notes(), *_constraint_notes(results)]
     if results.uncertainty.covariance is None:
         notes.append(
             f"There are no standard errors or tests, because {results.uncertainty.reason}."

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from sklearn_choice._core.covariance import cluster_meat, robust_meat, sandwich
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Maximum
 from sklearn_choice._typing import FloatArray
 
@@ -44,24 +44,24 @@ def normal_quantile(confidence: float) -> float:
     return float(special.ndtri((1 + confidence) / 2))
 
 
-def measure_uncertainty(maximum: Maximum, training: Training, cov_type: str) -> Uncertainty:
+def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> Uncertainty:
     """Compute the covariance of the parameters, where there is a valid one."""
-    spec, census, estimate = training.design.spec, training.census, maximum.estimate
+    spec, counts, estimate = training.design.spec, training.design.counts, maximum.estimate
     frequency = spec.weight_type == "frequency"
     if cov_type == "auto":
-        sampling = census.weighted and not frequency
+        sampling = counts.weighted and not frequency
         cov_type = "cluster" if spec.cluster is not None else "robust" if sampling else "hessian"
     if maximum.parameters.penalty.penalised.any():
         reason = "a penalty (alpha > 0) biases the coefficients. Refit with alpha=0 for inference"
         return Uncertainty(cov_type, None, reason=reason)
     try:
-        bread = estimate.inverse_hessian(maximum.parameters) / census.total_weight
+        bread = estimate.inverse_hessian(maximum.parameters) / counts.total_weight
     except np.linalg.LinAlgError:
         reason = "the Hessian is not positive definite, so the fit is no strict maximum"
         return Uncertainty(cov_type, None, reason=reason)
     if cov_type == "hessian":
         return Uncertainty(
-            cov_type, bread if frequency else bread * census.total_weight / census.n_cases
+            cov_type, bread if frequency else bread * counts.total_weight / counts.n_cases
         )
 
     fit = (maximum.likelihood, maximum.batches, estimate.params)

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.problems import NO_CHOSEN_ADVICE, Problem
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import Table
 from sklearn_choice._results.report import Report, Section, number
-from sklearn_choice._tools.survey import Survey, survey
+from sklearn_choice._tools.cells import attribute_ranges, check_features, offered_cells, refusals
+from sklearn_choice._tools.frames import with_more_classes
 from sklearn_choice._typing import Data, IntArray, Name
-from sklearn_choice._words import first_few
+from sklearn_choice._words import first_few, term_name
 
 _MAX_SETS = 10
 _MAX_ROWS = 30
@@ -40,47 +43,52 @@ class ChoiceDescription(Report):
         How often each label is ``offered``. With y also how often it is ``chosen``, its
         ``share`` of the choices, its ``share_when_offered`` among the cases that made one,
         and any ``weighted_share``.
+    attributes : DataFrame
+        The ``min``, ``max`` and ``share_zero`` of each numeric attribute, by alternative.
+        Blanks count as 0 where they are all that an alternative has.
     invalid : DataFrame
         A row for each case and ``reason``, indexed by the case id.
     rows_without_id : ndarray
         The positions of the rows that belong to no case.
     """
 
-    def __init__(self, found: Survey) -> None:
-        sizes = np.bincount(found.case, minlength=len(found.ids))
-        of_cases = [problem for problem in found.problems if problem.unit == "case"]
+    def __init__(self, data: ChoiceData) -> None:
+        cells, attributes = offered_cells(data), check_features(data)
+        sizes, problems = data.sizes(data.live), data.problems
+        of_cases = [problem for problem in problems if problem.unit == "case"]
         numbers = _joined(of_cases)
         reasons = np.repeat([p.reason for p in of_cases], [len(p.numbers) for p in of_cases])
         order = np.argsort(numbers, kind="stable")
         valid = np.bincount(numbers, minlength=len(sizes)) == 0
+        real = True if data.empty is None else data.cases.having(~data.empty)
 
-        self.n_cases, self.n_valid = len(sizes), int(np.count_nonzero(valid & (sizes > 1)))
-        self.invalid = pd.DataFrame(
-            {"reason": reasons[order]}, found.ids[numbers[order]], dtype=str
-        )
-        self.rows_without_id = _joined([p for p in found.problems if p.unit == "row"])
+        self.n_cases = int(np.count_nonzero(np.broadcast_to(real, len(sizes))))
+        self.n_valid = int(np.count_nonzero(valid & (sizes > 1)))
+        self.invalid = pd.DataFrame({"reason": reasons[order]}, data.ids[numbers[order]], dtype=str)
+        self.rows_without_id = _joined([p for p in data.problems if p.unit == "row"])
         distinct, counts = np.unique(sizes[sizes > 0], return_counts=True)
         self.set_sizes = _frequencies(counts, pd.Index(distinct, name="size"))
-        self.alternatives = None if found.labels is None else _alternatives(found)
-        self._sets = None if found.labels is None else _ChoiceSetCounts(found)
+        self.alternatives = None if data.alternatives is None else _alternatives(cells)
+        self._sets = None if data.alternatives is None else _ChoiceSetCounts(cells)
+        self.attributes = attribute_ranges(data, cells, attributes)
 
         sample = {
             "All": self.n_cases,
             "Usable": self.n_valid,
             "Invalid": np.count_nonzero(~valid),
             "Only one alternative": np.count_nonzero(valid & (sizes == 1)),
-            "Zero weight or no alternative": np.count_nonzero(valid & (sizes == 0)),
+            "Zero weight or no alternative": np.count_nonzero(valid & real & (sizes == 0)),
         }
         rows = [
             [name, f"{n:,}"] for name, n in sample.items() if n or name in ("Usable", "Invalid")
         ]
-        sections = [Section(["Cases", ""], rows), *self._count_sections(), _problems(found)]
+        sections = [Section(["Cases", ""], rows), *self._count_sections(), _problems(data)]
         advice = dict.fromkeys(
             _NO_CHOICE if problem.advice == NO_CHOSEN_ADVICE else problem.advice
-            for problem in found.problems
+            for problem in data.problems
         )
         overlap = [] if self.invalid.index.is_unique else [_OVERLAP]
-        notes = [*overlap, *found.refusals, *advice, *self._unchosen()]
+        notes = [*overlap, *refusals(data), *advice, *self._unchosen()]
         super().__init__("Choice data", sections, notes)
 
     @cached_property
@@ -96,7 +104,10 @@ class ChoiceDescription(Report):
                 _section("Choice set", common, len(self._sets)),
                 _section("Alternative", self.alternatives, len(self.alternatives)),
             ]
-        return sections
+        ranges = self.attributes.set_axis(
+            [term_name((str(name), label)) for name, label in self.attributes.index]
+        )
+        return [*sections, _section("Attribute", ranges, len(ranges))]
 
     def _unchosen(self) -> list[str]:
         """Name the alternatives whose constants would have no finite estimate."""
@@ -127,6 +138,7 @@ def describe_choices(
     cluster: Any = None,
     layout: str = "long",
     attributes: Any = None,
+    classes: Any = None,
     groups: Data = None,
     alternatives: Data = None,
     sample_weight: Data = None,
@@ -142,17 +154,17 @@ def describe_choices(
     y : array-like of shape (n_rows,), optional
     case, alternative, features, case_specific, availability, offset, weight, cluster
         As in `ConditionalLogitClassifier`.
-    layout, attributes
+    layout, attributes, classes
         Likewise.
     groups, alternatives, sample_weight
-        As in its ``fit``. For wide data, `alternatives` lists labels to add to those in y
-        and in the names of the columns.
+        As in its ``fit``. For wide data, `alternatives` lists labels to add to those in
+        the names of the columns, or without attributes in y.
 
     Returns
     -------
     ChoiceDescription
         A printable report with the DataFrames ``set_sizes``, ``choice_sets``,
-        ``alternatives`` and ``invalid``.
+        ``alternatives``, ``attributes`` and ``invalid``.
 
     Examples
     --------
@@ -169,6 +181,7 @@ def describe_choices(
         alternative=alternative,
         features=features,
         attributes=attributes,
+        classes=classes,
         case_specific=case_specific,
         availability=availability,
         offset=offset,
@@ -180,19 +193,21 @@ def describe_choices(
             "describe_choices needs to know which rows form a case. Name their column, as in "
             "case='case_id', or pass groups=. For one row per case, set layout='wide'."
         )
-    metadata = Metadata(groups, alternatives, sample_weight)
-    return ChoiceDescription(survey(spec, Table(X), y, metadata))
+    table, metadata = Table(X), Metadata(groups, alternatives, sample_weight)
+    spec = with_more_classes(spec, table, y, alternatives)
+    return ChoiceDescription(read_choices(spec, table, y, metadata, weighted=True, settle=False))
 
 
 class _ChoiceSetCounts:
     """The distinct choice sets, commonest first. There may be as many as cases."""
 
-    def __init__(self, found: Survey) -> None:
-        self._labels = _label_index(found).to_numpy(dtype=object)
-        known = found.alternative >= 0
-        cells = (found.case[known], found.alternative[known])
-        shape = (len(found.ids), len(self._labels))
-        offered = sparse.csr_array((np.ones(len(cells[0]), dtype=bool), cells), shape=shape)
+    def __init__(self, cells: pd.DataFrame) -> None:
+        known = cells[cells["alternative"].notna()]
+        labels = known["alternative"].array
+        self._labels = labels.categories.to_numpy(dtype=object)
+        shape = (cells["case"].to_numpy().max(initial=0) + 1, len(self._labels))
+        marks = np.ones(len(known), dtype=bool)
+        offered = sparse.csr_array((marks, (known["case"], labels.codes)), shape=shape)
         offered = offered[np.flatnonzero(np.diff(offered.indptr))]
         # A sum of 64-bit hashes identifies a set of any size.
         hashes = offered @ pd.util.hash_array(np.arange(1, shape[1] + 1))
@@ -218,24 +233,21 @@ def _frequencies(counts: IntArray, index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame({"cases": counts, "share": counts / max(counts.sum(), 1)}, index)
 
 
-def _label_index(found: Survey) -> pd.Index:
-    return pd.Index(found.labels, name="alternative", tupleize_cols=False)
-
-
-def _alternatives(found: Survey) -> pd.DataFrame:
-    table = pd.DataFrame(index=_label_index(found))
+def _alternatives(cells: pd.DataFrame) -> pd.DataFrame:
+    labels = cells["alternative"].array
+    table = pd.DataFrame(index=labels.categories.rename("alternative"))
 
     def total(weights: Any) -> Any:
-        return np.bincount(found.alternative + 1, weights, len(table) + 1)[1:]
+        return np.bincount(labels.codes.astype(np.intp) + 1, weights, len(table) + 1)[1:]
 
     table["offered"] = total(None)
-    if found.chosen is not None:
-        table["chosen"] = total(found.chosen).astype(int)
+    if "chosen" in cells:
+        table["chosen"] = total(cells["chosen"]).astype(int)
         table["share"] = table["chosen"] / table["chosen"].sum()
-        has_choice = np.bincount(found.case, found.chosen, len(found.ids)) > 0
-        table["share_when_offered"] = table["chosen"] / total(has_choice[found.case])
-        if found.weight is not None:
-            table["weighted_share"] = total(found.chosen * found.weight)
+        has_choice = np.bincount(cells["case"], cells["chosen"]) > 0
+        table["share_when_offered"] = table["chosen"] / total(has_choice[cells["case"]])
+        if "weight" in cells:
+            table["weighted_share"] = total(cells["chosen"] * cells["weight"])
             table["weighted_share"] /= table["weighted_share"].sum()
     return table
 
@@ -254,11 +266,11 @@ def _section(title: str, table: pd.DataFrame, n_rows: int) -> Section:
     return Section([title, *(name.replace("_", " ").capitalize() for name in table)], rows)
 
 
-def _problems(found: Survey) -> Section:
+def _problems(data: ChoiceData) -> Section:
     def first(problem: Problem) -> str:
         if problem.unit == "row":
             return f"rows {first_few(problem.numbers[:4].tolist(), 3)}"
-        return first_few(found.ids[problem.numbers[:4]].tolist(), 3)
+        return first_few(data.ids[problem.numbers[:4]].tolist(), 3)
 
-    rows = [[p.reason, first(p), f"{len(p.numbers):,}"] for p in found.problems]
+    rows = [[p.reason, first(p), f"{len(p.numbers):,}"] for p in data.problems]
     return Section(["Invalid because of", "First ids", "Count"], rows, n_labels=2)

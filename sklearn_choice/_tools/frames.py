@@ -1,4 +1,4 @@
-"""What the data tools share: columns and readers, outside any model."""
+"""What the data tools share: columns and labels, outside any model."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import Labels, in_order
+from sklearn_choice._data.labels import in_order
 from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.stems import attributes_of
 from sklearn_choice._data.table import Table
-from sklearn_choice._data.wide import WideReader
-from sklearn_choice._data.wide_columns import find_attributes
+from sklearn_choice._data.wide import read_chosen_labels
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 
 
@@ -28,23 +28,16 @@ def index_levels(frame: pd.DataFrame) -> list[Name]:
     return [name for name in frame.index.names if name is not None and name not in frame.columns]
 
 
-def wide_reader(spec: Spec, table: Table, chosen: Labels | None, alternatives: Data) -> WideReader:
-    """Find wide data's alternatives and attributes as a fit does, with or without y."""
-    labels = [*as_list(alternatives), *(chosen.values if chosen else ())]
-    if not labels:
-        unclaimed = {*spec.case_roles, *spec.listed_case_specific}
-        columns = [name for name in table.header.names if name not in unclaimed]
-        found = find_attributes(
-            spec.attributes, columns, [], availability=spec.availability, offset=spec.offset
-        )
-        labels = [label for by_label in found.values() for label in by_label]
-    if not labels:
-        raise ValueError(
-            "Nothing names the alternatives. Pass y, attributes=, or their labels as alternatives=."
-        )
-    known = pd.Series(in_order(labels))
-    declared = None if chosen is None else chosen.declared
-    return WideReader.for_table(spec, table, known, replace(Labels.read(known), declared=declared))
+def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:
+    """Declare labels of wide data beside those that the columns, or else y, name."""
+    if labels is None or not spec.one_row_per_case:
+        return spec
+    known = [*as_list(spec.classes), *as_list(labels)]
+    chosen = [] if y is None else read_chosen_labels(table.beside(y, "y")).values
+    attributes = attributes_of(spec, table.header.names, [*known, *chosen])
+    named = [label for columns in attributes.values() for label in columns]
+    others = [] if as_list(spec.attributes) else chosen
+    return replace(spec, classes=in_order([*known, *named, *others]))
 
 
 def one_row_per_case(

@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.columns import joined_categories
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, present_in_order
+from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_feature, read_flags
-from sklearn_choice._data.wide_columns import role_stem
-from sklearn_choice._data.wide_outcome import read_chosen_labels
-from sklearn_choice._tools.frames import appended, frame_of, index_levels, wide_reader
+from sklearn_choice._tools.frames import appended, frame_of, index_levels, with_more_classes
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
@@ -25,6 +27,7 @@ def wide_to_long(
     y: Data = None,
     *,
     attributes: Any = None,
+    classes: Any = None,
     availability: Any = None,
     offset: Any = None,
     case: Any = None,
@@ -45,6 +48,8 @@ def wide_to_long(
         ``{stem: {alternative: column}}``. Each becomes one column. An alternative that
         lacks an attribute gets 0, or for text or a categorical ``"<no level>"``, to which
         the estimators give no term.
+    classes : list, optional
+        All the labels, where y holds one that has no column of any attribute.
     availability, offset : str or dict, optional
         A stem, or ``{alternative: column}``, whose new column is named after the
         parameter. Unavailable alternatives keep their rows; one without a column is
@@ -57,7 +62,7 @@ def wide_to_long(
     alternative : str, default="alternative"
         The name of the new column of labels.
     alternatives : list, optional
-        Labels to add to those in y and in the names of the columns.
+        Labels to add to those in the names of the columns, or without attributes in y.
 
     Returns
     -------
@@ -90,30 +95,35 @@ def wide_to_long(
         availability=availability,
         offset=offset,
         case_specific=case_specific,
+        classes=classes,
+        features=[],
     )
-    chosen = None if y is None else read_chosen_labels(table.beside(y, "y"))
-    reader = wide_reader(spec, table, chosen, alternatives)
-    labels = present_in_order(reader.alternatives, reader.declared)
+    data = read_choices(with_more_classes(spec, table, y, alternatives), table, y, settle=False)
+    for problem in data.problems:
+        if problem.cells is None:
+            raise problem.error(data.ids)
+    layout = data.layout
+    labels = present_in_order(layout.alternatives or [], layout.declared)
 
     frame, n_labels = frame_of(table), len(labels)
     rows, slots = np.divmod(np.arange(table.n_rows * n_labels), n_labels)
-    named = pd.CategoricalIndex(labels, labels) if reader.declared else pd.Index(labels)
+    named = pd.CategoricalIndex(labels, labels) if layout.declared else pd.Index(labels)
     new = [*_case_column(table, frame, case, rows), (alternative, named.array[slots])]
-    for stem, columns in reader.attributes.items():
+    for stem, columns in layout.attributes.items():
         parts = {label: table.column(column) for label, column in columns.items()}
         is_availability = stem == role_stem("availability", availability)
         new.append((stem, _interleaved(stem, parts, labels, is_availability)))
 
-    stacked = [column for columns in reader.attributes.values() for column in columns.values()]
+    stacked = [column for columns in layout.attributes.values() for column in columns.values()]
     long = frame.drop(columns=stacked).take(rows)
     long = long if index_levels(frame) else long.reset_index(drop=True)
     for place, (name, values) in enumerate(new):
         if name in long.columns or name in long.index.names:
             raise ValueError(f"X already has a column {first_few([name])}. Rename it first.")
         long.insert(place + _n_leading_keys(long, case), name, values)
-    if chosen is None:
+    if y is None:
         return long
-    return long, pd.Series(_marks(chosen, labels), long.index, name="chosen")
+    return long, pd.Series(_marks(data, labels), long.index, name="chosen")
 
 
 def _case_column(table: Table, frame: pd.DataFrame, case: Any, rows: Any) -> list[tuple[Name, Any]]:
@@ -145,8 +155,8 @@ def _interleaved(
     given = pd.concat(parts.values(), ignore_index=True)
     dtypes = [part.dtype for part in parts.values()]
     if all(isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes):
-        categories = dict.fromkeys(level for dtype in dtypes for level in dtype.categories)
-        given = given.astype(pd.CategoricalDtype(list(categories), dtypes[0].ordered))
+        categories = joined_categories(dtype.categories for dtype in dtypes)
+        given = given.astype(pd.CategoricalDtype(categories, dtypes[0].ordered))
     n_cases, places = len(given) // len(parts), positions_in(list(parts), labels)
     if (places < 0).any():
         is_text = isinstance(read_feature(given, f"The attribute {stem!r}"), Labels)
@@ -162,7 +172,8 @@ def _as_flags(column: pd.Series) -> pd.Series:
     return ones if flags.missing is None else ones.mask(flags.missing)
 
 
-def _marks(chosen: Labels, labels: list[Any]) -> Any:
-    slot = chosen.places_in(labels)[:, None]
-    marks = (slot == np.arange(len(labels))).astype(int)
-    return (np.where(slot < 0, np.nan, marks) if chosen.missing.any() else marks).ravel()
+def _marks(data: ChoiceData, labels: list[Any]) -> Any:
+    marks = data.is_chosen[:, positions_in(data.layout.alternatives or [], labels)].astype(int)
+    if data.undecided is not None and data.undecided.any():
+        marks = np.where(data.undecided[:, None], np.nan, marks)
+    return marks.ravel()

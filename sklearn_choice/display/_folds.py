@@ -105,10 +105,10 @@ def _draws(
     """Predict, without end, at coefficients drawn from their sampling distribution."""
     results = replace(source, caller="n_simulations").results
     root = covariance_root(_covariance_to_draw_from(results))
-    spec, known = results.design.spec, results.design.terms.alternatives
+    spec = results.design.spec
     if other := [role for role, name in source.roles.items() if name != getattr(spec, role)]:
         raise ValueError(f"With n_simulations, set {other[0]}= on the model, not on the plot.")
-    if spec.layout == "wide" and fitted.alternatives != known:
+    if results.design.layout.unknown(fitted.alternatives):
         raise ValueError("n_simulations cannot be used: y holds a label unseen at fit.")
     blocks = results.design.read(source.transformed, source.y, source.metadata, keep=True).blocks
 

@@ -35,7 +35,7 @@ def require_comparable(fits: Sequence[ModelOnData], purpose: str) -> None:
 
 def _difference(first: Results, second: Results) -> str | None:
     """Say how the training data of two fits differs, as far as their counts and hashes show."""
-    one, other = first.census, second.census
+    one, other = first.counts, second.counts
     if one.n_cases != other.n_cases:
         return (
             f"{counted(one.n_cases, 'case')} against {other.n_cases:,}. If missing values dropped "
@@ -47,11 +47,11 @@ def _difference(first: Results, second: Results) -> str | None:
         first.n_cases, second.n_cases, rtol=1e-9
     ):
         return "their weights differ"
-    if _ids_compare(first, second) and one.fingerprint != other.fingerprint:
+    if one.ids_differ(other):
         return "the ids of their cases differ"
-    if _labels_compare(first, second) and not _same_choices(first, second):
+    if one.labels_compare(other) and not _same_choices(first, second):
         return "their choices, choice sets or weights differ"
-    if _pairings_compare(first, second) and one.pairings.isdisjoint(other.pairings):
+    if one.pairings_differ(other):
         return (
             "their choices differ case by case. If the rows are only in another order, fit both "
             "models on one order"
@@ -59,33 +59,9 @@ def _difference(first: Results, second: Results) -> str | None:
     return None
 
 
-def _ids_compare(first: Results, second: Results) -> bool:
-    """Tell whether both know ids of one kind; a wide frame's index may just count its rows."""
-    if first.census.fingerprint is None or second.census.fingerprint is None:
-        return False
-    specs = first.design.spec, second.design.spec
-    return len({spec.layout == "long" or spec.case is not None for spec in specs}) == 1
-
-
-def _labels_compare(first: Results, second: Results) -> bool:
-    """Tell whether both label the same thing; long data may have several label columns."""
-    one, other = first.census.chosen, second.census.chosen
-    both_long = first.design.spec.layout == second.design.spec.layout == "long"
-    return one.keys() == other.keys() or (bool(one and other) and not both_long)
-
-
-def _pairings_compare(first: Results, second: Results) -> bool:
-    """Tell whether both hashed their choices alike: long data by its labels' spelling, if any."""
-    one, other = first.census, second.census
-    layouts = {first.design.spec.layout, second.design.spec.layout}
-    if not (one.pairings and other.pairings) or len(layouts) > 1:
-        return False
-    return layouts == {"wide"} or set(map(str, one.chosen)) == set(map(str, other.chosen))
-
-
 def _same_choices(first: Results, second: Results) -> bool:
     """Compare the shares, however the labels are spelled, and the nulls if they are alike."""
-    one, other = first.census, second.census
+    one, other = first.counts, second.counts
     if one.chosen.keys() == other.chosen.keys():
         counts = [list(one.chosen.values()), [other.chosen[label] for label in one.chosen]]
     else:

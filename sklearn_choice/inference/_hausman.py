@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from sklearn_choice._core.batches import Batches, blas_threads_for
+from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.linalg import inverse_on, submatrix
@@ -15,7 +15,6 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list
-from sklearn_choice._design.encode import Encoder
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -129,40 +128,24 @@ def _refit(
     results: Results, X: Data, y: Data, metadata: Metadata, dropped: list[Any]
 ) -> tuple[Estimate, float]:
     """Fit the same terms to the smaller choice sets, and give the weight of their cases."""
-    observations = results.design.observe(X, y, metadata)
-    codes = positions_in(observations.labels or [], dropped)
-    remaining = [_without(sets, codes) for sets in observations.sets]
-    observations.sets = [sets for sets in remaining if sets.n_cases]
-    if not observations.sets:
+    choices = results.design.observe(X, y, metadata)
+    codes = positions_in(choices.labels or [], dropped)
+    remaining = [_without(sets, codes) for sets in choices.sets]
+    choices.sets = [sets for sets in remaining if sets.n_cases]
+    if not choices.sets:
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
-    blocks = Batches(Encoder(observations, results.design.terms).blocks(keep=True))
+    blocks = results.design.encode(choices, keep=True).blocks
     refit = maximize_concave(Logit(), blocks, results.parameters, Options())
     if not (refit.converged or refit.unbounded.size):
         raise ValueError(f"The fit without {first_few(dropped)} did not converge.")
-    return refit, sum(sets.total_weight for sets in observations.sets)
+    return refit, sum(sets.total_weight for sets in choices.sets)
 
 
 def _without(sets: ChoiceSets, codes: IntArray) -> ChoiceSets:
     """Make alternatives unavailable, and keep the cases that still made a choice."""
     available = sets.is_available & ~np.isin(sets.alternative_of_cell, codes)
     kept = sets.at_chosen(available) & (available.sum(axis=0) > 1)
-    cells = sets.cells
-    cells = sets.fold(np.arange(cells.start, cells.stop)) if isinstance(cells, slice) else cells
-
-    def cut(values: Any) -> Any:
-        return None if values is None else values.compress(kept, axis=-1)
-
-    return replace(
-        sets,
-        n_cases=int(kept.sum()),
-        cases=cut(sets.case_numbers),
-        cells=cut(cells),
-        alternative=sets.alternative if sets.aligned else cut(sets.alternative),
-        available=cut(available),
-        offset=cut(sets.offset),
-        chosen=cut(sets.chosen),
-        weight=cut(sets.weight),
-    )
+    return replace(sets, available=available).select(np.flatnonzero(kept))
 
 
 def _contrast(

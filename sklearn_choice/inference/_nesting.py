@@ -73,7 +73,7 @@ def _offset(fit: ModelOnData) -> Any:
 def _effects(fit: ModelOnData, *, used_only: bool = False) -> dict[str | None, Effect]:
     """Describe each feature's terms; the constants go by None."""
     results = fit.results
-    terms, attributes = results.design.terms, getattr(results.design.reader, "attributes", {})
+    terms, attributes = results.design.terms, results.design.layout.attributes
     owners: dict[Any, set[Any]] = {}
     table = results.parameters
     in_use = ~results.omitted & (table.fixed != 0)

@@ -11,7 +11,7 @@ from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.spec import Metadata
-from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
 from sklearn_choice._results.results import Results
@@ -100,11 +100,11 @@ def influence(
     )
 
 
-def _require_training_data(results: Results, data: ChoiceData, tol: float) -> None:
+def _require_training_data(results: Results, data: Encoded, tol: float) -> None:
     n_cases = data.blocks.sum(lambda block: block.sets.n_cases)
     loss = data.blocks.sum(Logit().loss, results.params, False).mean().value
-    if n_cases != results.census.n_cases:
-        difference = f"it saw {counted(results.census.n_cases, 'case')}, and these are {n_cases:,}"
+    if n_cases != results.counts.n_cases:
+        difference = f"it saw {counted(results.counts.n_cases, 'case')}, and these are {n_cases:,}"
     elif abs(loss - results.estimate.loss) > 1e-7 + tol:
         difference = "these give another log-likelihood"
     else:
@@ -115,7 +115,7 @@ def _require_training_data(results: Results, data: ChoiceData, tol: float) -> No
     )
 
 
-def _diagnose(results: Results, data: ChoiceData) -> tuple[Any, FloatArray]:
+def _diagnose(results: Results, data: Encoded) -> tuple[Any, FloatArray]:
     """Return the cases' numbers, and rows of their diagnostics, copies and signs."""
     hessian = results.n_cases * (results.estimate.hessian + np.diag(results.parameters.penalty.l2))
     moving = results.estimate.identified & (
@@ -138,9 +138,8 @@ def _signs(sets: ChoiceSets, alternatives: list[Any] | None) -> FloatArray:
     return 2.0 * sets.chosen_alternative - 1
 
 
-def _ids(results: Results, data: ChoiceData, raw: Data) -> pd.Index:
-    spec = results.design.spec
+def _ids(results: Results, data: Encoded, raw: Data) -> pd.Index:
     # A pipeline step may have turned the frame into an array.
-    if spec.layout == "wide" and spec.case is None and isinstance(raw, pd.DataFrame):
+    if results.counts.ids_from_index and isinstance(raw, pd.DataFrame):
         return raw.index
-    return data.observations.ids
+    return data.choices.ids

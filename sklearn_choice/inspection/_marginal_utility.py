@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 from sklearn_choice._core.parameters import Kind
-from sklearn_choice._design.editing import columns_read, holds_numbers, values_of
+from sklearn_choice._design.editing import holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
@@ -135,7 +135,7 @@ def _linear_path(stage: ModelOnData, column: Name) -> tuple[Name, float] | None:
     if len(slopes) != 1:
         return None
     ((name, slope),) = slopes.items()
-    feature = columns_read(stage.results.design.reader)[name]
+    feature = stage.results.design.layout.columns_read[name]
     is_linear = feature is not None and np.allclose(slope, slope[0], rtol=1e-5, atol=0)
     return (feature, float(slope.mean())) if is_linear else None
 

@@ -10,7 +10,7 @@ from sklearn_choice._core.batches import Batches, OnDemand, blas_threads_for
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.labels import positions_in, refuse_lookalikes
-from sklearn_choice._design.design import ChoiceData
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._design.editing import require_alternative
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
@@ -30,7 +30,7 @@ class Market:
     n_added: int = 0
 
     @classmethod
-    def of(cls, data: ChoiceData, origin: FloatArray | None = None) -> "Market":
+    def of(cls, data: Encoded, origin: FloatArray | None = None) -> "Market":
         """Wrap data, with its generic columns measured from `origin` if that is given."""
         market = cls(data.blocks.items, data.alternatives)
         if origin is None:
@@ -118,7 +118,7 @@ class Market:
         return replace(self, blocks=OnDemand(function, self.blocks))
 
 
-def typical_values(data: ChoiceData) -> FloatArray:
+def typical_values(data: Encoded) -> FloatArray:
     """Return an origin near the generic columns, so that a large shift costs no digits."""
     block = data.blocks.items[0]
     origin = np.zeros(block.n_terms)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_choice._data.columns import Levels
 from sklearn_choice._data.labels import Labels
 from sklearn_choice._data.spec import as_list
-from sklearn_choice._design.editing import Place, columns_read, holds_numbers, values_of
-from sklearn_choice._design.facts import Levels
+from sklearn_choice._design.editing import Place, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Name
@@ -94,11 +94,11 @@ def _mean(sample: ModelOnData, place: Place) -> float:
 
 
 def _response(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
-    reader = sample.results.design.reader
+    layout = sample.results.design.layout
     if not sample.steps:
-        if column not in columns_read(reader):
+        if column not in layout.columns_read:
             return Response("unused")
-        if column in (reader.text or ()):
+        if layout.holds_levels(column):
             return Response("levels")
     is_quantity = holds_numbers(sample.table.column(column))
     return Response.of(sample, column, rows) if is_quantity else Response("levels")
@@ -109,7 +109,7 @@ def _one_at_a_time(
 ) -> dict[Any, list[Place]]:
     """Split a long column by alternative, unless it describes the whole case."""
     design, rows, first = sample.results.design, sample.rows, places[0]
-    if design.spec.layout == "long" and first.alternative == "":
+    if first.alternative == "" and design.layout.may_vary(first.column):
         is_generic = any(coding.feature == first.column for coding in design.terms.generic)
         varies = is_generic or rows.differ_within_cases(sample.table.column(first.column))
         if labels is None:
@@ -137,7 +137,7 @@ def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any
     places = places_of(sample, feature)
     design, columns = sample.results.design, [sample.table.column(p.column) for p in places]
     if not sample.steps:
-        source = columns_read(design.reader)[places[0].column]
+        source = design.layout.columns_read[places[0].column]
         coded = [coding.levels for coding in design.terms.codings if coding.feature == source]
         if coded and coded[0] is not None:
             return coded[0]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._design.editing import (
     Place,
-    columns_read,
     differs,
     find_columns,
     overwritten,
@@ -38,16 +38,16 @@ def labels_offered(sample: ModelOnData) -> list[Any] | None:
     data = sample.read()
     if data.alternatives is None:
         return None
-    own = data.observations.labels or []
-    codes = [sets.alternative_of_cell[sets.is_available] for sets in data.observations.sets]
+    own = data.choices.labels or []
+    codes = [sets.alternative_of_cell[sets.is_available] for sets in data.choices.sets]
     offered = {own[code] for code in np.flatnonzero(np.bincount(np.concatenate(codes)))}
     return [label for label in data.alternatives if label in offered]
 
 
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     """Find a feature's raw column for each alternative, or under "" its one column."""
-    reader = sample.results.design.reader
-    return find_columns(reader, sample.table, feature, transformed=bool(sample.steps))
+    layout = sample.results.design.layout
+    return find_columns(layout, sample.table, feature, transformed=bool(sample.steps))
 
 
 def places_of(sample: ModelOnData, target: Any) -> list[Place]:
@@ -68,8 +68,7 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
             )
         return [Place(columns[label], label, everywhere)]
     design = sample.results.design
-    per_case = [coding.feature for coding in design.terms.per_case]
-    if design.spec.layout == "wide" or columns[""] in per_case:
+    if columns[""] in design.case_level or not design.layout.may_vary(columns[""]):
         raise ValueError(
             f"{feature!r} describes the whole case, so it cannot change for {label!r} alone."
         )
@@ -102,7 +101,7 @@ def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolA
     The probabilities that such a term rules are stuck at 0 or 1, so no gradient shows it.
     """
     design, involved = delta.results.design, delta.separated_terms
-    read = columns_read(design.reader) if involved.any() else {}
+    read = design.layout.columns_read if involved.any() else {}
     changed = {read[column] for column in differing(before, after, read)}
     moved = [feature is not None and feature in changed for feature in design.terms.features]
     return np.logical_or.reduce(involved[np.flatnonzero(moved)])
@@ -122,6 +121,8 @@ def require_as_valid(before: ModelOnData, after: ModelOnData) -> None:
 
 def _faults(sample: ModelOnData) -> list[Any]:
     """List what is wrong with some rows, whether or not the model would drop them."""
-    reader = sample.results.design.reader
-    problems = reader.read(sample.model_table, None, sample.metadata, weighted=True).problems
+    layout = sample.results.design.layout
+    problems = read_choices(
+        layout, sample.model_table, None, sample.metadata, weighted=True, settle=False
+    ).problems
     return [problem for problem in problems if problem.cells is not None]

@@ -16,8 +16,6 @@ import pandas as pd
 from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.editing import (
     Place,
-    availability_columns,
-    columns_read,
     differs,
     holds_numbers,
     values_of,
@@ -93,7 +91,7 @@ def shifts(sample: ModelOnData, column: Name, trials: list[Any]) -> dict[Name, F
         )
     return {
         name: np.array([_change(before.column(name), table.column(name)) for table in after])
-        for name in columns_read(sample.results.design.reader)
+        for name in sample.results.design.layout.columns_read
     }
 
 
@@ -101,8 +99,12 @@ def require_use(
     sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()
 ) -> None:
     """Refuse changes that could not matter, which would pass for a finding of no effect."""
-    reader, places = sample.results.design.reader, places_of(sample, feature)
-    used = [*columns_read(reader), *availability_columns(reader), reader.spec.weight]
+    layout, places = sample.results.design.layout, places_of(sample, feature)
+    used = [
+        *layout.columns_read,
+        *layout.columns_of_role("availability").values(),
+        layout.spec.weight,
+    ]
     if sample.steps:
         trials = (with_values(sample, change) for change in chain(_probes(sample, places), changes))
         is_unused = _none_reaches(sample, trials, places, used)
@@ -148,7 +150,7 @@ def _change(before: pd.Series, after: pd.Series) -> FloatArray:
 def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
     results = sample.results
-    feature, terms = columns_read(results.design.reader)[column], results.design.terms
+    feature, terms = results.design.layout.columns_read[column], results.design.terms
     own = [place for place, source in enumerate(terms.features) if source == feature]
     if feature is None or not own:
         return 1.0

@@ -10,7 +10,7 @@ from sklearn_choice._core.null import Null
 from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
 from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.roles import Roles
+from sklearn_choice._data.roles import with_roles
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
@@ -191,11 +191,11 @@ def _fit_to_all(data: ModelOnData) -> Refits:
         raise ValueError("Leaving out cases needs y, the actual choices.")
     full, groups, roles = data.with_model(data.refit()), data.metadata.groups, data.roles
     classes = full.estimator.classes_.tolist()
-    named = Roles(data.X, roles).fill_in(Metadata(), "case").groups
+    named = with_roles(Metadata(), data.X, roles, "case").groups
     if full.is_ours:
         spec = full.results.design.spec
         own = None if spec.case is None else full.model_table.key(spec.case, "case")
-        cases = None if spec.layout == "wide" else Key(own) if own else key_of(groups)
+        cases = None if spec.one_row_per_case else Key(own) if own else key_of(groups)
     else:
         spec = Spec(weight_type=roles.get("weight_type", "sampling"))
         cases = key_of(named if "case" in roles or len(classes) != 2 else groups)

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from sklearn_choice._core.deletion.leverage import Weighting
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.observations import read_weight
+from sklearn_choice._data.read import read_weight
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import chosen_column
@@ -80,7 +80,7 @@ class Refits:
         full, spec = self.full, self.spec
         weighted = spec.weight is not None or full.metadata.sample_weight is not None
         if weighted and spec.weight_type == "frequency":
-            weights = read_weight(spec, full.table, full.metadata)[0].copy()
+            weights = np.array(read_weight(spec, full.table, full.metadata))
             weights[test] -= Weighting(1.0, frequency=True).removed(weights[test])
             if (weights[test] > 0).any():
                 if spec.weight is not None:

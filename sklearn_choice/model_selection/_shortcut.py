@@ -46,7 +46,7 @@ class Shortcut:
             solver = LeaveOneOut(
                 data.blocks, results.estimate, results.parameters, options, weighting_of(results)
             )
-            self._shifts, refits = solver.solve(len(data.observations.ids))
+            self._shifts, refits = solver.solve(len(data.choices.ids))
         self._warn_of(refits)
 
     def proba(self) -> FloatArray:
@@ -70,7 +70,7 @@ class Shortcut:
         return log_softmax(block.utility(self._results.params) + moves)
 
     def _warn_of(self, refits: dict[int, Estimate]) -> None:
-        n_unbounded, ids = self._results.estimate.unbounded.shape[1], self._data.observations.ids
+        n_unbounded, ids = self._results.estimate.unbounded.shape[1], self._data.choices.ids
         separating = [n for n, refit in refits.items() if refit.unbounded.shape[1] > n_unbounded]
         failing = [n for n, refit in refits.items() if not refit.converged]
         for numbers, category, outcome in (

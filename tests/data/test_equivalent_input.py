@@ -215,7 +215,8 @@ def test_an_array_after_a_frame_is_read_by_position(travel):
         ),
         (lambda text: text.replace(",70,", ",.,", 1), r"'gcost' is text that holds numbers.*'\.'"),
         (lambda text: text.replace(",70,", ",,", 1), "missing.*'gcost'.*on_invalid"),
-        (lambda text: text + ",,,,,,,,\n", "1 row has a missing case id.*on_invalid"),
+        (lambda text: text + ",,,,,,,,\n", None),
+        (lambda text: text + ",,1,,,,,,\n", "1 row has a missing case id.*on_invalid"),
         (lambda text: text.replace("mode", " Mode"), "Did you mean ' Mode'"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_choice import ConditionalLogitClassifier, ScaledAttributeWarning
+from sklearn_choice import ConditionalLogitClassifier
 from sklearn_choice.datasets import make_choices
 from tests.helpers import assert_same_fit, long_model, travel_model
 
@@ -204,14 +204,6 @@ def test_two_sources_of_weights(travel):
 def test_one_row_per_case_points_to_the_logit(travel):
     with pytest.raises(ValueError, match=r"No case is left.*LogitClassifier"):
         ConditionalLogitClassifier().fit(np.ones((5, 1)), np.ones(5), groups=range(5))
-
-
-def test_a_standardised_offset(uneven):
-    X, y = uneven
-    with pytest.warns(ScaledAttributeWarning, match="'x1'.*another model"):
-        long_model(offset="x1").fit(
-            X.assign(x1=(X["x1"] - X["x1"].mean()) / X["x1"].std(ddof=0)), y
-        )
 
 
 def test_a_blank_id_is_missing(travel):

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from sklearn_choice import ConditionalLogitClassifier, ScaledAttributeWarning, SeparationWarning
+from sklearn_choice import ConditionalLogitClassifier, SeparationWarning
 from sklearn_choice.datasets import make_choices
 from tests.helpers import assert_same_fit, long_model, widened
 
@@ -124,11 +122,6 @@ def test_faults(wide, edit, params, message):
         wide_model(**params).fit(edit(X), y)
 
 
-def test_attributes_standardised_column_by_column(wide):
-    with pytest.warns(ScaledAttributeWarning, match="'x0', 'x1'.*ColumnTransformer"):
-        make_pipeline(StandardScaler(), wide_model()).set_output(transform="pandas").fit(*wide)
-
-
 @pytest.mark.parametrize("params", [{}, {"alternative_specific": ["x0"]}])
 @pytest.mark.parametrize("column", ["x0_car", "x0_air_2"])
 def test_one_column_shifted_far(wide, column, params):
@@ -162,9 +155,3 @@ def test_repeated_case_ids_are_no_clusters(wide):
     X, y = wide
     with pytest.warns(UserWarning, match=r"ids in 'person' repeat.*cluster="):
         wide_model(case="person").fit(X.assign(person=X.index // 2), y)
-
-
-def test_a_rare_label_without_columns_looks_misspelt(wide):
-    X, y = wide
-    with pytest.warns(UserWarning, match="Hardly any case chose 'cra'"):
-        wide_model(features=["x0", "x1"]).fit(X, y.mask(y.index == 5, "cra"))

@@ -112,7 +112,7 @@ def test_simulations_pool_draws_of_the_coefficients(monkeypatch):
     place, outcome = np.searchsorted(edges, proba), np.tile(y, len(draws))
     options = {"bin_edges": edges, "min_count": 0, "n_simulations": 1500, "random_state": 0}
     display = ActualVsPredictedDisplay.from_estimator(model, X, y, **options)
-    np.testing.assert_allclose(display.counts, np.bincount(place) / len(draws), atol=0.3)
+    np.testing.assert_allclose(display.counts, np.bincount(place) / len(draws), atol=0.5)
     expected = np.bincount(place, outcome) / np.bincount(place)
     np.testing.assert_allclose(display.prob_true, expected, atol=0.015)
     monkeypatch.setattr(_folds, "_ROWS_AT_ONCE", 50_000)

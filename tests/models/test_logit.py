@@ -42,7 +42,9 @@ def test_binary_coefficients_are_those_of_the_second_class(election, base):
     np.testing.assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-7)
     np.testing.assert_array_equal(model.predict(X), expected.predict(X))
     np.testing.assert_allclose(
-        cross_val_predict(model, X, y, method="predict_proba"),
+        cross_val_predict(
+            model.set_params(classes=["Clinton", "Dole"]), X, y, method="predict_proba"
+        ),
         cross_val_predict(expected, X, y, method="predict_proba"),
         atol=1e-7,
     )

@@ -282,6 +282,8 @@ def test_separation():
 
 def test_a_choice_unseen_at_fit_costs_a_finite_score():
     wide, chosen, params = as_wide(X, y)
+    # With attributes, such a label would be refused.
+    params |= {"attributes": None, "features": [], "random": [("const", 1)]}
     model = mixed(**params).fit(wide, chosen)
     with pytest.warns(UserWarning, match="nobody chose at fit"):
         score = log_likelihood_scorer(model, wide, chosen.mask(chosen.index == 0, 9))

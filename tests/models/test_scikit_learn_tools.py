@@ -44,11 +44,12 @@ def test_cross_val_predict_keeps_wide_labels_and_columns_together(uneven):
     expected = np.empty((len(X), 4))
     for train, test in StratifiedKFold().split(X, y):
         expected[test] = clone(model).fit(X.iloc[train], y.iloc[train]).predict_proba(X.iloc[test])
-    np.testing.assert_allclose(
-        cross_val_predict(model, X, y, method="predict_proba", n_jobs=2), expected
-    )
-    with pytest.raises(ValueError, match="y holds 0, 1, 2, 3, but"):
-        model.fit(X, y.factorize()[0])
+    with pytest.raises(
+        ValueError, match=r"no alternative: 0, 1, 2, 3.*classes=\['a', 'b', 'c', 'd'"
+    ):
+        cross_val_predict(model, X, y, method="predict_proba")
+    model.set_params(classes=list("abcd"))
+    np.testing.assert_allclose(cross_val_predict(model, X, y, method="predict_proba"), expected)
 
 
 def test_stock_scorers_work_with_case_and_fail_loudly_with_groups(uneven):

@@ -50,8 +50,12 @@ def test_fits_as_the_wide_layout_does(wide, categorical):
 
 def test_one_case_is_predicted_as_the_wide_layout_does(wide):
     X, y = wide[0][["seat_bus", "seat_train"]], wide[1]
-    model = ConditionalLogitClassifier(**KEYS).fit(*wide_to_long(X, y, attributes="seat"))
-    expected = ConditionalLogitClassifier(layout="wide", attributes=["seat"]).fit(X, y)
+    model = ConditionalLogitClassifier(**KEYS).fit(
+        *wide_to_long(X, y, attributes="seat", classes=MODES)
+    )
+    expected = ConditionalLogitClassifier(layout="wide", attributes=["seat"], classes=MODES).fit(
+        X, y
+    )
     trip = pd.DataFrame({"seat_bus": ["soft"], "seat_train": ["soft"]})
     long = wide_to_long(trip, attributes="seat", alternatives=MODES)
     np.testing.assert_allclose(model.predict_proba(long)[:, 1], expected.predict_proba(trip)[0])
@@ -112,7 +116,7 @@ def test_ids_from_the_index_and_missing_labels():
         ({"case": "region"}, "several rows with one 'region'"),
         ({"case": "trip"}, "no column or index level 'trip'"),
         ({"alternative": "region"}, "already has a column 'region'"),
-        ({"attributes": None}, "Nothing names the alternatives"),
+        ({"attributes": None}, "The columns name 0 alternatives"),
     ],
 )
 def test_refusals(wide, options, message):

@@ -119,7 +119,7 @@ class FixedEffectsLogit(ChoiceModel):
             raise ValueError("Scoring needs y, the actual outcomes.")
         data = self._read(X, y, Metadata(groups, None, sample_weight))
         with blas_threads_for(0):
-            return mean_log_likelihood(data.observations, data.blocks, params)
+            return mean_log_likelihood(data.choices, data.blocks, params)
 
     def _spec(self) -> Spec:
         return replace(super()._spec(), fit_intercept=False, several_chosen=True)

@@ -9,9 +9,8 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
-from sklearn_choice._data.long import LongObservations
-from sklearn_choice._data.observations import Observations
-from sklearn_choice._design.training import Training
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.fixed_effects.likelihood import FixedEffects
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._typing import FloatArray
@@ -23,14 +22,14 @@ _NO_PROBABILITIES = "The fixed-effects logit gives no probabilities: they depend
 class FixedEffectsFamily(Family):
     """Its likelihood holds the outcomes, so it is made anew for each data set."""
 
-    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
-        likelihood = _likelihood(training.observations)
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
+        likelihood = _likelihood(training.choices)
         estimate = maximize_concave(likelihood, training.blocks, parameters, options)
         return Maximum(self, parameters, estimate, likelihood, training.blocks)
 
-    def null_log_likelihood(self, training: Training, *, constants: bool) -> float:
+    def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:
         no_terms = np.zeros(len(training.design.terms))
-        return mean_log_likelihood(training.observations, training.blocks, no_terms)
+        return mean_log_likelihood(training.choices, training.blocks, no_terms)
 
     def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
         raise TypeError(_NO_PROBABILITIES)
@@ -39,16 +38,11 @@ class FixedEffectsFamily(Family):
         raise TypeError(_NO_PROBABILITIES)
 
 
-def mean_log_likelihood(
-    observations: Observations | None, blocks: Batches[Block], params: FloatArray
-) -> float:
+def mean_log_likelihood(choices: ChoiceData, blocks: Batches[Block], params: FloatArray) -> float:
     """Average the conditional log-likelihood over the cases with both outcomes."""
-    assert observations is not None
-    total = blocks.sum(_likelihood(observations).log_likelihood, params)
-    return total / sum(sets.total_weight for sets in observations.sets)
+    total = blocks.sum(_likelihood(choices).log_likelihood, params)
+    return total / sum(sets.total_weight for sets in choices.sets)
 
 
-def _likelihood(observations: Observations | None) -> FixedEffects:
-    assert isinstance(observations, LongObservations)
-    assert observations.chosen is not None
-    return FixedEffects(observations.chosen)
+def _likelihood(choices: ChoiceData) -> FixedEffects:
+    return FixedEffects(choices.is_chosen.ravel())

@@ -1,18 +1,15 @@
 """The conditional, binary and multinomial logit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import is_distributed
-from sklearn_choice._data.wide_outcome import encoded_by_cross_val_predict
-from sklearn_choice._design.design import Design
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import read_only, terms_of_utility
 from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClassifier
@@ -28,13 +25,15 @@ class PlainLogit(ChoiceClassifier):
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         return LogitFamily(), terms_of_utility(design)
 
-    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Training:
+    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Encoded:
         if not is_distributed(X):
             return super()._read_training(spec, X, y, metadata)
         owner = type(self).__name__
-        return _dask().read_training(spec, X, y, metadata, owner=owner, verbose=self.verbose)
+        return _dask().read_training(
+            spec, X, y, metadata, owner=owner, verbose=self.verbose, uncentred=self._uncentred
+        )
 
-    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Any:
+    def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Encoded:
         if not is_distributed(X):
             return super()._read_scored(X, y, metadata)
         return _dask().read_scored(self._fitted().design, X, y, metadata)
@@ -57,7 +56,7 @@ class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
     ----------
     <case, alternative, features, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
-    <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes>
+    <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -92,7 +91,7 @@ class LogitClassifier(PlainLogit):
     Parameters
     ----------
     <features, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
-    <on_invalid>
+    <on_invalid, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -118,18 +117,6 @@ class LogitClassifier(PlainLogit):
 
     _title = "Logit"
     layout = "wide"
-
-    def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Training:
-        if spec.base_alternative is not None and encoded_by_cross_val_predict(y):
-            if self.alpha > 0:
-                raise ValueError(
-                    "cross_val_predict replaces y's labels by numbers, so it loses "
-                    "base_alternative, on which a penalised fit depends. Leave it unset, and "
-                    "rename the labels so that the base sorts first."
-                )
-            # The labels are gone, and without a penalty no probability depends on the base.
-            spec = replace(spec, base_alternative=None)
-        return super()._read_training(spec, X, y, metadata)
 
     @property
     def intercept_(self) -> FloatArray:

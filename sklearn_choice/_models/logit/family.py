@@ -9,7 +9,7 @@ from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._typing import FloatArray
 
@@ -23,18 +23,18 @@ class LogitFamily(Logit, Family):
 
     has_iia: ClassVar[bool] = True
 
-    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         guess = _constants_from_shares(training)
         estimate = maximize_concave(self, training.blocks, parameters, options, guess)
         return Maximum(self, parameters, estimate, self, training.blocks)
 
 
-def _constants_from_shares(training: Training) -> FloatArray:
+def _constants_from_shares(training: Encoded) -> FloatArray:
     """Guess the parameters. Newton's method is slow to find constants that lie far out."""
-    terms, census = training.design.terms, training.census
+    terms, counts = training.design.terms, training.design.counts
     guess = np.zeros(len(terms))
-    if terms.n_constants and terms.base in census.chosen:
-        chosen = [census.chosen[label] for _, label in terms.names[: terms.n_constants]]
-        odds = np.array(chosen) / census.chosen[terms.base]
+    if terms.n_constants and terms.base in counts.chosen:
+        chosen = [counts.chosen.get(label, 0.0) for _, label in terms.names[: terms.n_constants]]
+        odds = np.array(chosen) / counts.chosen[terms.base]
         guess[: terms.n_constants] = np.log(np.where(odds > 0, odds, _NEVER_CHOSEN))
     return guess

@@ -63,7 +63,7 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         Scrambles the draws. They do not depend on the ids or the order of the rows.
     <case, alternative, features, fit_intercept, base_alternative, case_specific>
     <alternative_specific, availability, offset, weight, weight_type, cluster, cov_type>
-    <on_invalid, layout, attributes>
+    <on_invalid, layout, attributes, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -129,10 +129,10 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         if y is None:
             raise ValueError("conditional_means needs y, the actual choices.")
         results, data = self._fitted(), self._read(X, y, Metadata(groups, alternatives))
-        family, observations = results.family, data.observations
+        family, choices = results.family, data.choices
         assert isinstance(family, MixedFamily)
         blocks = data.blocks
-        if self._is_wide:
+        if data.unknown:
             blocks = blocks.map(Block.among_first, len(self.classes_))
         persons = blocks.rebuild(family.persons)
         with blas_threads_for(0):
@@ -141,7 +141,7 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         # Centring shifts the constants' means, as it does their parameters.
         means += (results.coefficients - results.params)[family.mixing.terms]
         numbers = np.concatenate([batch.sets.cases for batch in persons])
-        ids, order = observations.keys.get("panel", observations).ids, np.argsort(numbers)
+        ids, order = choices.keys.get("panel", choices).ids, np.argsort(numbers)
         names = [term_name(results.names[term]) for term in family.random]
         return pd.DataFrame(means[order], ids[numbers[order]], names)
 

@@ -13,7 +13,7 @@ from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.persons import require_one_per_person
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.mixed import summary
 from sklearn_choice._models.mixed.estimation import estimate_mixed
 from sklearn_choice._models.mixed.panels import by_person
@@ -37,9 +37,8 @@ class MixedFamily(MixedLogit, Family):
     logit_params: FloatArray = field(default_factory=lambda: np.empty(0))
     logit_loss: float = np.nan
 
-    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
-        assert training.observations is not None
-        require_one_per_person(training.observations, "weight", "cluster")
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
+        require_one_per_person(training.choices, "weight", "cluster")
         linear = parameters.head(self.mixing.n_terms)
         logit = maximize_concave(Logit(), training.blocks, linear, Options())
         persons = training.blocks.rebuild(

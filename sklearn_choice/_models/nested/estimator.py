@@ -43,7 +43,7 @@ class NestedLogitClassifier(EitherLayoutClassifier):
         needs ``alternatives=`` in every call.
     <features, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
-    <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes>
+    <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 

@@ -9,7 +9,7 @@ from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.scale_search import ScaleSearch, fit_logit
 from sklearn_choice._core.solver import Loss, Options
-from sklearn_choice._design.training import Training
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.nested.likelihood import NestedBlock
 from sklearn_choice._models.nested.tree import Tree
 from sklearn_choice._results.family import Family, Maximum
@@ -31,7 +31,7 @@ class NestedFamily(Family):
     #: The mean loss of the conditional logit, against which the LR test of the lambdas runs.
     logit_loss: float | None = None
 
-    def maximize(self, training: Training, parameters: Parameters, options: Options) -> Maximum:
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         blocks, logit = training.blocks, fit_logit(training.blocks, parameters, options)
         found = ScaleSearch(self, blocks, logit, options).best(parameters, self.starts())
         return Maximum(replace(self, logit_loss=logit.loss), *found, self, blocks)

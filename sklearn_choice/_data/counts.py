@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._data.observations import Observations
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._typing import IntArray
 
 _HASHED_FEATURES = 6
 
 
 @dataclass(frozen=True)
-class Census:
-    """Counts over the cases in use. Those of several partitions add up."""
+class Counts:
+    """Counts and hashes of the cases in use. Those of several partitions add up."""
 
     n_cases: int
     n_cells: int
@@ -30,47 +30,51 @@ class Census:
     #: The cases set aside for having one alternative.
     n_single: int
     #: What `on_invalid` dropped, by ``(unit, reason)``.
-    dropped: Counter[tuple[str, str]]
-    #: The weight of the cases that chose each label.
-    chosen: Counter[Any]
+    dropped: dict[tuple[str, str], int]
+    #: The weight of the cases that chose each label, if any did.
+    chosen: dict[Any, float]
     #: A hash of the set of case ids; None where the cases have none.
     fingerprint: int | None
     #: Hashes of which case made which choice, in several ways of which two fits to the
     #: same cases, in the same layout and both with or without labels, share at least one.
     #: Empty if unknown.
     pairings: frozenset[int] = frozenset()
+    #: Whether the ids are those of X's index, which may only count the rows.
+    ids_from_index: bool = False
+    #: Whether y held the labels. Else any column might, and another fit may read another.
+    labels_from_y: bool = False
 
     @classmethod
-    def of(cls, observations: Observations, *, has_ids: bool) -> "Census":
-        buckets, labels = observations.sets, observations.labels
+    def of(cls, data: ChoiceData, varying: list[Any], *, whole: bool) -> "Counts":
+        """Count all the data or, unless it is `whole`, a partition."""
+        buckets, labels, spec = data.sets, data.labels, data.spec
         sizes = [sets.sizes[:1] if sets.available is None else sets.sizes for sets in buckets]
         chosen = np.zeros(len(labels or ()))
         for sets in buckets:
             if labels is not None and sets.chosen is not None:
                 chosen += np.bincount(sets.chosen_alternative, sets.weight, len(labels))
-        hashes = _id_hashes(observations) if has_ids else None
+        # An array has no index, and that of partitions often restarts.
+        has_ids = not spec.one_row_per_case or (whole and data.table.header.named)
+        hashes = _id_hashes(data) if has_ids else None
         return cls(
             n_cases=sum(sets.n_cases for sets in buckets),
-            n_cells=sum(
-                int(np.count_nonzero(s.available))
-                if s.available is not None
-                else s.n_slots * s.n_cases
-                for s in buckets
-            ),
+            n_cells=sum(sets.n_cells for sets in buckets),
             total_weight=sum(sets.total_weight for sets in buckets),
             weighted=any(sets.weight is not None for sets in buckets),
             smallest_set=min((int(part.min()) for part in sizes), default=sys.maxsize),
             largest_set=max((int(part.max()) for part in sizes), default=0),
-            n_single=observations.n_single,
-            dropped=Counter(observations.dropped.counts),
-            chosen=+Counter(dict(zip(labels or (), chosen.tolist(), strict=True))),
+            n_single=data.n_single,
+            dropped=data.dropped,
+            chosen={key: n for key, n in zip(labels or (), chosen.tolist(), strict=True) if n},
             fingerprint=None if hashes is None else int(hashes.sum()),
-            pairings=_pairings(observations, hashes),
+            pairings=_pairings(data, hashes, varying) if whole else frozenset(),
+            ids_from_index=spec.one_row_per_case and spec.case is None,
+            labels_from_y=spec.one_row_per_case,
         )
 
-    def __add__(self, other: "Census") -> "Census":
-        unknown = self.fingerprint is None or other.fingerprint is None
-        return Census(
+    def __add__(self, other: "Counts") -> "Counts":
+        hashes = [self.fingerprint, other.fingerprint]
+        return Counts(
             n_cases=self.n_cases + other.n_cases,
             n_cells=self.n_cells + other.n_cells,
             total_weight=self.total_weight + other.total_weight,
@@ -78,28 +82,52 @@ class Census:
             smallest_set=min(self.smallest_set, other.smallest_set),
             largest_set=max(self.largest_set, other.largest_set),
             n_single=self.n_single + other.n_single,
-            dropped=self.dropped + other.dropped,
-            chosen=self.chosen + other.chosen,
-            fingerprint=None
-            if unknown
-            else ((self.fingerprint or 0) + (other.fingerprint or 0)) % 2**64,
+            dropped=summed(self.dropped, other.dropped),
+            chosen=summed(self.chosen, other.chosen),
+            fingerprint=None if None in hashes else sum(filter(None, hashes)) % 2**64,
+            ids_from_index=self.ids_from_index,
+            labels_from_y=self.labels_from_y,
         )
 
+    def ids_differ(self, other: "Counts") -> bool:
+        """Tell whether both know ids of one kind, and those are not the same."""
+        hashes = self.fingerprint, other.fingerprint
+        alike = None not in hashes and self.ids_from_index == other.ids_from_index
+        return alike and hashes[0] != hashes[1]
 
-def _id_hashes(observations: Observations) -> IntArray:
-    ids = observations.ids
+    def labels_compare(self, other: "Counts") -> bool:
+        """Tell whether the labels of both stand for the same thing."""
+        from_y = self.labels_from_y or other.labels_from_y
+        same = self.chosen.keys() == other.chosen.keys()
+        return same or (from_y and bool(self.chosen and other.chosen))
+
+    def pairings_differ(self, other: "Counts") -> bool:
+        """Tell whether both hashed their choices alike, and some case chose otherwise."""
+        spelled_alike = set(map(str, self.chosen)) == set(map(str, other.chosen))
+        alike = self.labels_from_y == other.labels_from_y and (self.labels_from_y or spelled_alike)
+        known = bool(self.pairings and other.pairings)
+        return alike and known and self.pairings.isdisjoint(other.pairings)
+
+
+def summed(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
+    """Add positive counts by key."""
+    return dict(Counter(first) + Counter(second))
+
+
+def _id_hashes(data: ChoiceData) -> IntArray:
+    ids = data.ids
     if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu":
         hashes = pd.util.hash_array(ids.to_numpy(dtype=np.int64))
     else:
         hashes = pd.util.hash_pandas_object(ids, categorize=False).to_numpy()
-    return np.concatenate([hashes[:0], *(hashes[sets.cases] for sets in observations.sets)])
+    return np.concatenate([hashes[:0], *(hashes[sets.cases] for sets in data.sets)])
 
 
-def _pairings(observations: Observations, hashes: IntArray | None) -> frozenset[int]:
-    buckets, labels = observations.sets, observations.labels
+def _pairings(data: ChoiceData, hashes: IntArray | None, varying: list[Any]) -> frozenset[int]:
+    buckets, labels = data.sets, data.labels
     if not buckets or buckets[0].chosen is None:
         return frozenset()
-    if observations.spec.layout == "wide":
+    if data.spec.one_row_per_case:
         # Its ids may be mere positions, so the sequence of choices counts too.
         choices = (buckets[0].chosen + 1).astype(np.uint64)
         by_id = [] if hashes is None else [int(hashes @ choices)]
@@ -107,9 +135,8 @@ def _pairings(observations: Observations, hashes: IntArray | None) -> frozenset[
     if labels is None:
         # Without labels a choice is known by its row, or by its value in some column.
         rows = np.concatenate([_chosen_cells(sets) for sets in buckets])
-        numeric = [name for name in observations.sources if name not in observations.columns.labels]
-        features = list(islice(filter(observations.varies, numeric), _HASHED_FEATURES))
-        values = observations.columns.take(features, rows)
+        numeric = (name for name in varying if name not in data.columns.levels)
+        values = data.columns.take(list(islice(numeric, _HASHED_FEATURES)), rows)
         ways = [part.astype(float).view(np.uint64).byteswap() for part in (rows, *values)]
     else:
         spelled = np.array([zlib.crc32(str(label).encode()) for label in labels], dtype=np.uint64)

@@ -1,43 +1,68 @@
 """Which column of wide data holds which attribute of which alternative."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
-
+from sklearn_choice._data.layout import Attributes, role_stem
 from sklearn_choice._data.spec import Spec, as_list
-from sklearn_choice._data.table import Header
+from sklearn_choice._data.table import Table
 from sklearn_choice._typing import Name
 from sklearn_choice._words import first_few
-
-#: For each attribute, the column of each alternative that has it.
-Attributes = dict[Name, dict[Any, Name]]
 
 _SEPARATORS = "_."
 
 
-@dataclass(frozen=True)
-class WideColumns:
-    """Which columns of wide data play which part."""
+def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attributes:
+    """Find the columns of the attributes, the availability and the offset."""
+    taken = {*spec.case_roles, *spec.listed_case_specific, *spec.family_columns}
+    free = [name for name in columns if name not in taken]
+    roles = {"availability": spec.availability, "offset": spec.offset}
+    attributes = find_attributes(spec.attributes, free, labels, **roles)
+    if stems := [name for name in taken if name in attributes and name not in spec.case_roles]:
+        raise ValueError(
+            f"{first_few(stems)} is an attribute, so it cannot describe the whole case, as "
+            "case_specific= says. For one coefficient per alternative, use alternative_specific=."
+        )
+    known = {*labels, *(a for stem in attributes if stem not in roles for a in attributes[stem])}
+    for role, value in roles.items():
+        if isinstance(value, Mapping) and spec.attributes and not known.issuperset(value):
+            raise ValueError(
+                f"{role}= names {first_few(set(value) - known)}, which nobody chose and no "
+                "attribute has. Spell it as y does, or list all the labels in classes=."
+            )
+    return attributes
 
-    spec: Spec
-    header: Header
-    #: Attributes' stems and case-specific columns, in the order of their terms.
-    features: list[Name]
-    #: Sorted, as scikit-learn expects of `classes_`.
-    alternatives: list[Any]
-    #: What y calls the alternatives.
-    classes: NDArray[Any]
-    attributes: Attributes
-    declared: list[Any] | None = None
-    #: The columns that the fit read as levels; None before it has.
-    text: frozenset[Name] | None = None
 
-    def columns_of_role(self, role: str) -> dict[Any, Name]:
-        """Return the availability or offset column of each alternative that has one."""
-        value = getattr(self.spec, role)
-        return {} if value is None else self.attributes[role_stem(role, value)]
+def features_among(
+    spec: Spec, table: Table, attributes: Attributes, ignored: list[Name]
+) -> list[Name]:
+    """List stems and case-specific columns, in the order of `features` or else of X."""
+    stem_of = {column: stem for stem, columns in attributes.items() for column in columns.values()}
+    stems = [role_stem(role, getattr(spec, role)) for role in ("availability", "offset")]
+    roles = {*spec.case_roles, *stems}
+    clash = [stem for stem in attributes if stem in table.positions and stem not in stem_of]
+    if clash := [stem for stem in clash if stem not in roles]:
+        raise ValueError(
+            f"{first_few(clash)} is both an attribute and a column of X. Rename the column."
+        )
+    listed = table.header.names if spec.features is None else as_list(spec.features)
+    features = dict.fromkeys(
+        name if name in attributes else stem_of.get(name, name) for name in listed
+    )
+    if spec.features is None:
+        roles.update(spec.family_columns, ignored)
+        return [name for name in features | attributes if name not in roles]
+    partial = [
+        name
+        for name, columns in attributes.items()
+        if name in features and name not in listed and not set(columns.values()) <= set(listed)
+    ]
+    if wrong := [*(name for name in features if name in roles), *partial]:
+        raise ValueError(
+            f"features= lists {first_few(wrong)}, which has another role or is only part of an "
+            "attribute. List case-specific columns and whole attributes, the latter by their stems."
+        )
+    return list(features)
 
 
 def find_attributes(
@@ -69,11 +94,6 @@ def find_attributes(
     stems = [stem for stem in given if stem not in explicit]
     matched = _match_stems(stems, [column for column in columns if column not in taken], labels)
     return {stem: explicit[stem] if stem in explicit else matched[stem] for stem in given}
-
-
-def role_stem(role: str, value: Any) -> Name:
-    """Return the name under which `find_attributes` files a role."""
-    return role if isinstance(value, Mapping) else value
 
 
 def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> Attributes:
@@ -111,8 +131,7 @@ def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> A
                 raise ValueError(
                     f"The column {column!r} looks like the attribute {stem!r} of an alternative "
                     f"{suffix!r}, which nobody chose and no other attribute has. Rename the "
-                    "column, "
-                    "list it in case_specific=, or pass attributes={stem: {alternative: column}}."
+                    "column, list it in case_specific=, or declare the alternative in classes=."
                 )
 
     def label_of(suffix: str) -> Any:

@@ -1,0 +1,242 @@
+"""The faults that data of either layout can have."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sklearn_choice._data.blanks import find_empty_rows, settle_blanks
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.columns import Columns
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import in_order
+from sklearn_choice._data.problems import (
+    ABSENT_ADVICE,
+    CONSTANT_ADVICE,
+    DROP_ADVICE,
+    NO_CHOSEN_ADVICE,
+    NO_ID_ADVICE,
+    SEVERAL_CHOSEN_ADVICE,
+    Problem,
+    misspelt_advice,
+)
+from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.values import not_finite, read_flags, read_numbers
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
+from sklearn_choice._words import first_few
+
+# A column that varies within a larger share of the cases is taken for an attribute.
+_TYPO_SHARE = 0.1
+#: The rows in which a column is missing, by its name and its key in `Layout.columns_of`.
+Missing = dict[tuple[Name, Any], BoolArray | None]
+
+
+def check(
+    data: ChoiceData, weight: FloatArray | None, required: list[str], *, weighted: bool, first: bool
+) -> None:
+    """Read the columns, and list the `problems` in the order in which they are refused.
+
+    The roles that are `required` must have their columns; the others are read if present.
+    """
+    layout = data.layout
+    made = {} if data.outside is None else {layout.outside_name: data.outside}
+    made = {name: values for name, values in made.items() if name not in data.table}
+    data.columns = Columns(data.table, layout, made)
+    in_features = data.columns.missing(layout)
+    data.empty = find_empty_rows(data, in_features)
+    if data.empty is not None:
+        data.live = data.among(None, ~data.empty)
+
+    missing = _read_availability(data)
+    available = data.live
+    weightless = None if weight is None else _read_weight(data, weight, missing, weighted)
+    missing |= _read_keys(data, required, weighted)
+    missing |= _read_offset(data)
+    missing |= settle_blanks(data, in_features, first=first)
+    _check_ids(data)
+
+    name, repeated = layout.spec.alternative or "alternatives", None
+    if data.alternatives is not None and not data.regular:
+        missing[name, ""] = data.rows_with(data.alternatives.missing)
+        repeated = _repeated_alternatives(data)
+    if data.chosen is not None:
+        missing["y", ""] = data.undecided
+        _check_outcome(data, repeated)
+        _check_chosen_available(data, available, weightless)
+    data.report(f"an alternative twice in {name!r}", repeated)
+    for (name, label), rows in missing.items():
+        if rows is not None and rows.any():
+            reason = f"missing (NaN) or infinite values in {name!r}"
+            advice = DROP_ADVICE if label == "" else f"{ABSENT_ADVICE} {DROP_ADVICE}"
+            data.report(reason, data.among(data.live, rows, label), advice)
+
+
+def require_constant(data: ChoiceData, features: list[Name], what: str, advice: str) -> None:
+    """Refuse features that vary within a case."""
+    for feature in features:
+        if len(numbers := data.cases_varying(feature)):
+            reason = f"several values of the {what} {feature!r}"
+            raise Problem(reason, numbers, advice=advice).error(data.ids)
+
+
+def has_typos(spec: Spec, feature: Name, n_cases: int, n_varying: int, n_unusual: int) -> bool:
+    """Tell whether a feature differs between cases, and within only a few.
+
+    `n_unusual` counts the cases in which it is constant at another value than its typical
+    one. A rare attribute, such as a promotion, has hardly any.
+    """
+    guessed = spec.auto_case_specific and feature not in spec.listed_alternative_specific
+    few = 0 < n_varying <= _TYPO_SHARE * n_cases and n_varying < n_unusual
+    return guessed and few and not spec.several_chosen
+
+
+def _read_availability(data: ChoiceData) -> Missing:
+    missing: Missing = {}
+    for label, column in data.layout.columns_of_role("availability").items():
+        series = data.table.column(column, "availability")
+        flags = read_flags(series, f"The availability {column!r}")
+        missing[column, label] = flags.missing
+        if data.live is None:
+            data.live = np.ones(data.grid, dtype=bool)
+        offered = flags.yes if flags.missing is None else flags.yes | flags.missing
+        data.live[:, data.slot(label)] &= offered[:, None]
+    return missing
+
+
+def _read_weight(
+    data: ChoiceData, weight: FloatArray, missing: Missing, weighted: bool
+) -> BoolArray | None:
+    """Take each case's weight; return the rows of the cases that have none."""
+    name = "sample_weight" if data.spec.weight is None else data.spec.weight
+    unknown = not_finite(weight)
+    per_case = _one_per_case(data, weight, unknown, f"weight {name!r}")
+    if not weighted:
+        return None
+    if (weight < 0).any():
+        advice = "Weights must be zero or more; if a pipeline scaled them, pass them through."
+        data.report(f"a negative weight in {name!r}", data.among(data.live, weight < 0), advice)
+    data.case_values["weight"], missing[name, ""] = per_case, unknown
+    if per_case.all():
+        return None
+    weightless = data.cases.rows_of(per_case == 0)
+    data.live = data.among(data.live, ~weightless)
+    return weightless
+
+
+def _read_keys(data: ChoiceData, required: list[str], weighted: bool) -> Missing:
+    missing: Missing = {}
+    for role in ("cluster", "panel", "scale"):
+        value = getattr(data.spec, role)
+        names, needed = as_list(value), role == "scale" or role in required
+        if names and (needed or all(name in data.table for name in names)):
+            data.keys[role] = key = Key(data.table.key(value, role))
+            what = f"{role} {value!r}"
+            data.case_values[role] = _one_per_case(data, key.codes, key.missing, what)
+            if weighted or needed:
+                missing[first_few(names, quote=False), ""] = key.missing
+    return missing
+
+
+def _one_per_case(
+    data: ChoiceData, values: NDArray[Any], missing: BoolArray | None, what: str
+) -> NDArray[Any]:
+    """Take each case's value, -1 if it has none, and report the cases that have several."""
+    if data.cases.period == 1:
+        return values
+    codes, rows = data.cases.codes, None if data.live is None else data.rows_with(data.live)
+    if missing is not None:
+        rows = ~missing if rows is None else rows & ~missing
+    per_case = np.full(len(data.cases) + 1, -1, dtype=values.dtype)
+    per_case[codes if rows is None else codes[rows]] = values if rows is None else values[rows]
+    differs = (per_case[codes] != values) & (True if rows is None else rows)
+    if differs.any():
+        data.report(f"several values of the {what}", data.among(None, differs), CONSTANT_ADVICE)
+    return per_case[:-1]
+
+
+def _read_offset(data: ChoiceData) -> Missing:
+    missing: Missing = {}
+    for label, column in data.layout.columns_of_role("offset").items():
+        values = read_numbers(data.table.column(column, "offset"), f"The offset {column!r}")
+        missing[column, label] = not_finite(values)
+        if data.offset is None:
+            data.offset = np.zeros(data.grid)
+        data.offset[:, data.slot(label)] = values[:, None]
+    return missing
+
+
+def _check_ids(data: ChoiceData) -> None:
+    if data.cases.missing is None:
+        return
+    cells = data.among(data.live, data.cases.missing)
+    if cells.any():
+        reason = f"a missing case id in {'groups' if data.spec.case is None else data.spec.case!r}"
+        data.problems.insert(0, Problem(reason, np.flatnonzero(cells), cells, NO_ID_ADVICE, "row"))
+
+
+def _repeated_alternatives(data: ChoiceData) -> BoolArray | None:
+    """Mark every cell whose case has its alternative more than once."""
+    assert data.alternatives is not None
+    case, labels = data.cases.codes[:, None], data.alternatives
+    pairs = case * len(labels.values) + labels.codes
+    if _all_distinct(pairs.ravel()):
+        return None
+    cells = data.among(data.live, data.cases.codes >= 0) & ~labels.missing
+    repeated = np.zeros(data.grid, dtype=bool)
+    repeated[cells] = pd.Index(pairs[cells]).duplicated(keep=False)
+    return repeated
+
+
+def _all_distinct(numbers: IntArray) -> bool:
+    low, high = numbers.min(), numbers.max()
+    if low < 0 or high > 16 * len(numbers):
+        return bool(np.diff(np.sort(numbers)).all())
+    seen = np.zeros(high + 1, dtype=bool)
+    seen[numbers] = True
+    return bool(np.count_nonzero(seen) == len(numbers))
+
+
+def _check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
+    """Require one chosen cell in each case."""
+    assert data.chosen is not None
+    if data.spec.several_chosen:
+        return
+    cases, cells, width = data.cases, data.chosen, data.grid[1]
+    case = cases.codes[cells] if cases.period is None else cells // (cases.period * width)
+    if len(case) == len(cases) and case[0] >= 0 and (case[1:] > case[:-1]).all():
+        return
+    if repeated is not None and data.alternatives is not None:
+        # A chosen row that was entered twice is one choice, and a fault of its own.
+        pairs = pd.MultiIndex.from_arrays([case, data.alternatives.codes.ravel()[cells]])
+        case = case[~(pairs.duplicated() & repeated.ravel()[cells])]
+
+    counts = np.bincount(case + 1, minlength=len(cases) + 1)
+    matters = data.sizes(data.live) > 0
+    several, none = matters & (counts[1:] > 1), matters & (counts[1:] == 0)
+    if data.undecided is not None:
+        none &= ~data.cases_with(data.among(data.live, data.undecided))
+    if data.misspelt is not None:
+        labels = in_order(data.misspelt.values)
+        reason = f"a label in y that is no alternative: {first_few(labels)}"
+        advice = misspelt_advice(labels, data.layout.alternatives or [], data.spec.classes)
+        data.report(reason, data.among(None, cases.rows_of(none)), advice)
+        return
+    if several.any():
+        marked = data.among(None, cases.rows_of(several))
+        data.report("several chosen rows", marked, SEVERAL_CHOSEN_ADVICE)
+    if np.count_nonzero(none) > counts[0]:
+        data.report("no chosen row", data.among(None, cases.rows_of(none)), NO_CHOSEN_ADVICE)
+    elif none.any():
+        data.report("a chosen row without its case id", data.among(None, cases.rows_of(none)))
+
+
+def _check_chosen_available(
+    data: ChoiceData, available: BoolArray | None, weightless: BoolArray | None
+) -> None:
+    if available is None or available.ravel()[data.chosen].all():
+        return
+    rows = np.ones(data.grid[0], dtype=bool) if weightless is None else ~weightless
+    for label, column in data.layout.columns_of_role("availability").items():
+        cells = data.among(data.is_chosen & ~available, rows, label)
+        data.report(f"a chosen alternative that {column!r} marks unavailable", cells)

@@ -1,0 +1,99 @@
+"""What `describe_choices` finds in the cells of data whose problems are not settled."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_choice._data.checks import has_typos
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.columns import Levels
+from sklearn_choice._data.labels import refuse_lookalikes
+from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
+from sklearn_choice._data.scaling import refuse_scaled
+from sklearn_choice._tools.frames import one_row_per_case
+from sklearn_choice._typing import Name
+
+# A sparse matrix is slow to give up its columns one by one.
+_MAX_SPARSE = 200
+
+
+def offered_cells(data: ChoiceData) -> pd.DataFrame:
+    """Tabulate the available cells of the cases with weight, indexed by their numbers."""
+    marked = data.among(data.live, data.cases.codes >= 0)
+    numbers = np.flatnonzero(marked)
+    case = data.cases.codes[numbers // data.grid[1]]
+    cells = pd.DataFrame({"case": case}, index=numbers)
+    if (owners := data.owners) is not None:
+        labels = Levels(frozenset(owners.values), tuple(owners.declared or ())).ordered()
+        codes = np.broadcast_to(owners.places_in(labels), data.grid)[marked]
+        categories = pd.Index(labels, tupleize_cols=False)
+        cells["alternative"] = pd.Categorical.from_codes(codes, categories)
+    if data.chosen is not None:
+        cells["chosen"] = data.is_chosen[marked]
+    if "weight" in data.case_values:
+        weight = data.case_values["weight"][case]
+        cells["weight"] = np.where(np.isfinite(weight) & (weight > 0), weight, 0.0)
+    return cells
+
+
+def check_features(data: ChoiceData) -> list[Name]:
+    """Report the columns that should not vary within cases but do; return the attributes."""
+    layout, spec, attributes = data.layout, data.spec, []
+    live = None if data.live is None else data.rows_with(data.live)
+    data.table.require(list(spec.listed_case_specific), "case_specific")
+    features = [] if data.columns.sparse and len(layout.features) > _MAX_SPARSE else layout.features
+    for name in dict.fromkeys([*features, *spec.listed_case_specific]):
+        if name in layout.attributes or name not in data.table:
+            attributes.append(name)
+        elif layout.may_vary(name) and name not in data.columns.unreadable:
+            column = data.table.column(name)
+            source, varies = one_row_per_case(data.cases, column, live)
+            marked = data.among(None, data.cases.rows_of(varies))
+            n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
+            if name in spec.listed_case_specific:
+                reason = f"several values of the case-specific column {name!r}"
+                data.report(reason, marked, CONSTANT_ADVICE)
+            elif has_typos(spec, name, len(varies), varies.sum(), n_unusual):
+                data.report(f"several values of the column {name!r}", marked, TYPO_ADVICE)
+            elif varies.any():
+                attributes.append(name)
+    return attributes
+
+
+def attribute_ranges(data: ChoiceData, cells: pd.DataFrame, attributes: list[Name]) -> pd.DataFrame:
+    """Tabulate each numeric attribute by alternative; "" stands for those without a label."""
+    labels: Any = np.full(len(cells), "")
+    if "alternative" in cells:
+        labels = cells["alternative"].array
+        labels = labels.add_categories("").fillna("") if data.alternatives is None else labels
+    tables = {}
+    for name in attributes:
+        if name not in data.columns.levels and name not in data.columns.unreadable:
+            values = np.zeros(data.grid)
+            for label, column in data.layout.columns_of(name).items():
+                values[:, data.slot(label)] = data.columns.take([column], slice(None))[0][:, None]
+            own = pd.Series(values.ravel()[cells.index])
+            tables[name] = own.groupby(labels, observed=True).agg(["min", "max"])
+            tables[name]["share_zero"] = (own == 0).groupby(labels, observed=True).mean()
+    index = pd.MultiIndex.from_arrays(
+        [
+            pd.Index([name for name in tables for _ in tables[name].index], tupleize_cols=False),
+            pd.Index([a for table in tables.values() for a in table.index], tupleize_cols=False),
+        ],
+        names=["attribute", "alternative"],
+    )
+    rows = np.vstack([np.empty((0, 3)), *tables.values()])
+    return pd.DataFrame(rows, index, ["min", "max", "share_zero"])
+
+
+def refusals(data: ChoiceData) -> list[str]:
+    """Say why a fit would refuse whole columns."""
+    found = list(data.columns.unreadable.values())
+    try:
+        refuse_lookalikes(data.alternatives.values if data.alternatives else (), "the alternatives")
+        if not found:
+            refuse_scaled(data)
+    except ValueError as error:
+        found.append(error)
+    return list(map(str, found))
