@@ -1,6 +1,7 @@
 """What a model family provides. Everything else is written once, on top of this."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -11,6 +12,7 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.likelihood import Scores
 from sklearn_choice._core.null import constants_only, equal_shares
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
@@ -71,6 +73,25 @@ class Family(Protocol):
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
         """Return each case's expected maximum utility, up to a constant."""
 
+    def log_proba_gradient(
+        self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
+    ) -> FloatArray:
+        """Sum by outcome each cell's `size` times the gradient of its log-probability."""
+        if self.has_iia:
+            proba = self.proba(block, params)
+            return outcomes.of_columns(block, size) - outcomes.of_means(block, size, proba)
+
+        def sums(params: FloatArray) -> FloatArray:
+            return outcomes.of_cells(size * np.where(size, self.log_proba(block, params), 0.0))
+
+        return _differences(sums, params)
+
+    def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
+        """Sum the gradients of the cases' log-sums, with their weights."""
+        if self.has_iia:
+            return block.gradient(block.sets.weighted(self.proba(block, params)))
+        return _differences(lambda params: self.log_sum(block, params) @ block.sets.weights, params)
+
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
         """Return ``(n_slots, n_cases)`` systematic utilities, at the mean coefficients."""
         return block.utility(self.mean_coefficients(params)[: block.n_terms])
@@ -87,6 +108,24 @@ class Family(Protocol):
     def random_terms(self) -> list[int]:
         """The terms of the design whose coefficients differ between persons."""
         return []
+
+    def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, FloatArray | None]:
+        """Return the coefficients of `random_terms`, a row per kind of person, and their shares.
+
+        The rows are `n_points` fixed and equally likely points, which have no shares, or classes.
+        """
+        return np.empty((n_points, 0)), None
+
+    def has_mean_inverse(self, params: FloatArray, term: int) -> bool:
+        """Tell whether one over a random coefficient has a mean."""
+        return True
+
+    def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
+        """Return the probabilities of persons whose tastes are drawn by `uniforms`.
+
+        These have a row per random term and a column per case.
+        """
+        return self.proba(block, params)
 
     @property
     def has_panel(self) -> bool:
@@ -119,3 +158,9 @@ class Family(Protocol):
     def lacks(self, other: "Family") -> str | None:
         """Name what another family has that this one cannot reproduce, so that no LR test holds."""
         return None if other.has_iia or other == self else "some nests, spreads or classes"
+
+
+def _differences(function: Callable[[FloatArray], Any], params: FloatArray) -> FloatArray:
+    steps = np.diag(1e-5 * np.where(params, np.abs(params), 1.0))
+    slopes = [(function(params + h) - function(params - h)) / (2 * h.sum()) for h in steps]
+    return np.array(slopes).T

@@ -12,11 +12,11 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.predictions import Predicted, Predictions
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import covariance_root
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._rows import Rows, all_labels, choose
-from sklearn_choice.inspection._delta import covariance_root
 
 # Draws are pooled up to this many rows at a time, so that memory stays flat.
 _ROWS_AT_ONCE = 1_000_000

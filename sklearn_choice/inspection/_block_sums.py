@@ -18,8 +18,8 @@ from scipy import sparse
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._data.labels import positions_in
+from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import FloatArray, IntArray
-from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._wider_block import WiderBlock
 
 #: Central differences move utility by about this much.

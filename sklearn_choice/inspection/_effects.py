@@ -18,9 +18,9 @@ from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._delta import Delta, Quantity, tidy_index
 from sklearn_choice.inspection._market import Market, typical_values
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
 from sklearn_choice.inspection._places import (

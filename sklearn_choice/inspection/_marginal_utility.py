@@ -13,10 +13,10 @@ from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.editing import holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta, Quantity
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.inspection._block_sums import STEP
-from sklearn_choice.inspection._delta import Delta, Quantity
 from sklearn_choice.inspection._places import (
     columns_of,
     split_target,

@@ -12,10 +12,10 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.labels import positions_in, refuse_lookalikes
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._design.editing import require_alternative
+from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._wider_block import WiderBlock
 
 

@@ -15,8 +15,8 @@ from sklearn_choice._design.editing import (
     require_alternative,
 )
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import BoolArray, Name
-from sklearn_choice.inspection._delta import Delta
 
 NO_LABELS = (
     "needs labelled alternatives: name their column with the model's alternative=, or pass "

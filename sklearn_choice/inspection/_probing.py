@@ -21,9 +21,9 @@ from sklearn_choice._design.editing import (
     values_of,
 )
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice.inspection._block_sums import STEP
-from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._places import (
     differing,
     places_of,

@@ -12,9 +12,9 @@ from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import require_same_order
 from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
 from sklearn_choice._words import term_name
-from sklearn_choice.inspection._delta import Delta
 from sklearn_choice.inspection._market import Market, typical_values
 from sklearn_choice.inspection._places import (
     NO_LABELS,

@@ -12,9 +12,9 @@ from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index
 from sklearn_choice._typing import BoolArray, Data, FloatArray
 from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._delta import Delta, Quantity, tidy_index
 from sklearn_choice.inspection._market import Market
 from sklearn_choice.inspection._places import (
     NO_LABELS,

@@ -13,11 +13,11 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta, Quantity, covariance_root, tidy_index
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import term_name
 from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._delta import Delta, Quantity, covariance_root, tidy_index
 from sklearn_choice.inspection._marginal_utility import (
     MarginalUtility,
     marginal_utility,
