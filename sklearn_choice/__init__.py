@@ -4,7 +4,13 @@ from sklearn_choice._models.fixed_effects.estimator import FixedEffectsLogit
 from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, LogitClassifier
 from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
 from sklearn_choice._models.nested.estimator import NestedLogitClassifier
-from sklearn_choice._tools import add_outside_option, describe_choices, wide_to_long
+from sklearn_choice._tools import (
+    add_outside_option,
+    describe_choices,
+    long_to_wide,
+    sample_alternatives,
+    wide_to_long,
+)
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 __version__ = "0.1.0"
@@ -19,5 +25,7 @@ __all__ = [
     "SeparationWarning",
     "add_outside_option",
     "describe_choices",
+    "long_to_wide",
+    "sample_alternatives",
     "wide_to_long",
 ]

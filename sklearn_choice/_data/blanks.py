@@ -10,6 +10,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import Labels
 from sklearn_choice._data.layout import Layout, role_stem, saved_row_numbers
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._data.table import Table
 from sklearn_choice._typing import BoolArray, Name
 from sklearn_choice._words import first_few
 
@@ -31,11 +32,17 @@ def find_empty_rows(data: ChoiceData, missing: dict[Name, BoolArray]) -> BoolArr
         suspects = suspects & ~data.rows_with(data.is_chosen)
     if data.misspelt is not None:
         suspects = suspects & data.misspelt.missing
+    empty = empty_among(table, suspects)
+    return empty if empty.any() else None
+
+
+def empty_among(table: Table, suspects: BoolArray) -> BoolArray:
+    """Mark those of some rows that hold nothing but a saved row number."""
     rows, numbering = np.flatnonzero(suspects), saved_row_numbers(table)
     for name in table.header.names:
         if len(rows) and name not in numbering:
             rows = rows[Labels.read(table.column(name).iloc[rows]).missing]
-    return np.bincount(rows, minlength=table.n_rows) > 0 if len(rows) else None
+    return np.bincount(rows, minlength=table.n_rows) > 0
 
 
 def settle_blanks(

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import in_order
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.stems import attributes_of
 from sklearn_choice._data.table import Table
@@ -26,6 +28,18 @@ def frame_of(table: Table) -> pd.DataFrame:
 def index_levels(frame: pd.DataFrame) -> list[Name]:
     """List the index levels that can stand for a column."""
     return [name for name in frame.index.names if name is not None and name not in frame.columns]
+
+
+def read_cases(table: Table, y: Data, **roles: Any) -> ChoiceData:
+    """Read the cases of long data, but none of its features, and refuse any fault."""
+    if roles["case"] is None:
+        raise ValueError("case= must name the column or index level that holds the case id.")
+    data = read_choices(Spec(features=[], fit_intercept=False, **roles), table, y, settle=False)
+    for problem in data.problems:
+        # The advice on faults that can be dropped is on_invalid=, which only estimators have.
+        advice = problem.advice if problem.cells is None else "Correct the data."
+        raise replace(problem, advice=advice).error(data.ids)
+    return data
 
 
 def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:

@@ -1,10 +1,9 @@
 """Splits that keep the rows of a case together."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, KFold, train_test_split
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.utils import indexable
 
 from sklearn_choice._data.containers import as_series, key_parts, take_rows
@@ -12,14 +11,15 @@ from sklearn_choice._data.keys import Key
 from sklearn_choice._data.table import require_same_order
 from sklearn_choice._typing import Data
 from sklearn_choice._words import counted
-from sklearn_choice.model_selection._units import Split, Units
+from sklearn_choice.model_selection._by_case import ByCase
+from sklearn_choice.model_selection._units import Units
 
 
-class CaseKFold(BaseCrossValidator):
+class CaseKFold(ByCase):
     """K-fold cross-validation that never cuts a case.
 
-    The folds hold equal numbers of cases, or of groups. They depend on the ids alone,
-    not on the order of the rows.
+    This is ``ByCase(KFold(...), case=case)``. The folds hold equal numbers of cases, or of
+    groups. They depend on the ids alone, not on the order of the rows.
 
     Parameters
     ----------
@@ -42,7 +42,10 @@ class CaseKFold(BaseCrossValidator):
     """
 
     __module__ = "sklearn_choice.model_selection"  # so that pickles name the public path
-    __metadata_request__split = {"groups": True}  # noqa: RUF012
+    group = order = alternative = None
+    # Plain attributes, where ByCase has properties.
+    shuffle: bool = False
+    random_state: Any = None
 
     def __init__(
         self,
@@ -58,34 +61,19 @@ class CaseKFold(BaseCrossValidator):
         self.random_state = random_state
         KFold(n_splits, shuffle=shuffle, random_state=random_state)  # checks the parameters
 
-    def split(self, X: Data, y: Data = None, groups: Data = None) -> Iterator[Split]:
-        """Generate the rows of each training and test set.
+    @property
+    def cv(self) -> KFold:
+        """The splitter that deals the cases."""
+        # Stacking sets random_state on any splitter, which KFold refuses without shuffle.
+        seed = self.random_state if self.shuffle else None
+        return KFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
 
-        Parameters
-        ----------
-        X : DataFrame, array or sparse matrix
-        y : array-like of shape (n_rows,), optional
-            Only checked to be in the order of X.
-        groups : array-like of shape (n_rows,), optional
-            The ids to split by; required without `case`.
-
-        Yields
-        ------
-        train, test : ndarray
-            Row positions.
-        """
+    def _read(self, X: Data, y: Data, groups: Data) -> tuple[Units, KFold, None]:
         units = Units.read(X, y, self.case, groups, "CaseKFold")
         if len(units) < self.n_splits:
             ids = counted(len(units), "id")
             raise ValueError(f"n_splits={self.n_splits} is more than the {ids} to split by.")
-        # Stacking sets random_state on any splitter, which KFold refuses without shuffle.
-        seed = self.random_state if self.shuffle else None
-        folds = KFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
-        return units.row_splits(folds.split(np.empty((len(units), 0))))
-
-    def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
-        """Return the number of folds."""
-        return self.n_splits
+        return units, self.cv, None
 
 
 def case_train_test_split(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import check_consistent_length
 
-from sklearn_choice._data.containers import as_series, key_parts, take_rows
+from sklearn_choice._data.blanks import empty_among
+from sklearn_choice._data.containers import as_series, key_parts
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._data.table import Table, require_same_order
@@ -74,6 +74,10 @@ class Units:
                 raise Problem(fault, faulty, advice=advice).error(key.ids)
         return values.ranks[own][np.argsort(key.ranks)]
 
+    def among(self, rows: IntArray) -> IntArray:
+        """List the units that some rows belong to, in order."""
+        return np.setdiff1d(self.of_row[rows], [-1])
+
     def marking(self, units: IntArray) -> BoolArray:
         """Mark the rows of some units."""
         selected = np.zeros(len(self) + 1, dtype=bool)
@@ -101,9 +105,4 @@ def key_beside(X: Data, values: Data, what: str) -> Key:
 
 
 def _empty_rows(X: Data, key: Key) -> BoolArray:
-    empty = key.codes < 0
-    if empty.any():
-        rest = Table(take_rows(X, np.flatnonzero(empty)))
-        cells = rest.matrix if rest.frame is None else rest.frame
-        empty[empty] = np.all(pd.isna(cells), axis=1)
-    return empty
+    return np.zeros(key.n_rows, bool) if key.missing is None else empty_among(Table(X), key.missing)

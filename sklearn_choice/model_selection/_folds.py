@@ -1,0 +1,53 @@
+"""The folds that `cv` means for a model of choices."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._data.table import require_same_order
+from sklearn_choice._typing import Data
+from sklearn_choice.model_selection._by_case import ByCase
+from sklearn_choice.model_selection._split import CaseKFold
+from sklearn_choice.model_selection._units import Split, Units
+
+
+def cases_of(estimator: Any, X: Data, y: Data, case: Any, groups: Data, owner: str) -> Units | None:
+    """Find the cases in a column, or else in `groups`; None if each row is one."""
+    require_same_order(X, y, "y")
+    if getattr(estimator, "layout", "long") == "wide":
+        return None
+    return Units.read(X, y, case, groups if case is None else None, owner)
+
+
+def folds_of(
+    cv: Any, estimator: Any, X: Data, y: Data, cases: Units | None, case: Any, metadata: Metadata
+) -> list[Split]:
+    """Split the rows. A number of folds keeps groups, persons, clusters or cases together."""
+    groups = metadata.groups
+    if cv is None or isinstance(cv, Integral):
+        keys = [getattr(estimator, "cluster", None), getattr(estimator, "panel", None)]
+        key = next((key for key in keys if key is not None), None if cases is None else case)
+        if key is not None and cases is not None and case is None:
+            groups = None  # they are the case ids
+        if key is not None or groups is not None:
+            cv = CaseKFold(5 if cv is None else int(cv), case=key)
+    cv = check_cv(cv, y, classifier=True)
+    labels = {"alternatives": metadata.alternatives} if isinstance(cv, ByCase) else {}
+    splits = list(cv.split(X, y, groups, **labels))
+    if cases is not None:
+        for split in splits:
+            _require_whole(cases, *split)
+    return splits
+
+
+def _require_whole(cases: Units, *parts: Any) -> None:
+    for rows in parts:
+        counts = np.bincount(cases.key.codes[rows] + 1, minlength=len(cases) + 1)[1:]
+        cut = np.flatnonzero((counts > 0) & (counts != cases.key.sizes))
+        if len(cut):
+            advice = "Wrap the splitter, as in cv=ByCase(KFold(5), case='case_id')."
+            raise Problem("rows that cv puts apart", cut, advice=advice).error(cases.key.ids)
