@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
 
@@ -38,6 +39,7 @@ class Kind(StrEnum):
     MEMBERSHIP = "membership"
 
 
+@saved("parameters")
 @dataclass(frozen=True)
 class Parameters:
     """One row per term.

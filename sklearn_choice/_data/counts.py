@@ -12,11 +12,13 @@ import pandas as pd
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._state import saved
 from sklearn_choice._typing import IntArray
 
 _HASHED_FEATURES = 6
 
 
+@saved("counts")
 @dataclass(frozen=True)
 class Counts:
     """Counts and hashes of the cases in use. Those of several partitions add up."""

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
 
+@saved("spec")
 @dataclass(frozen=True)
 class Spec:
     """An estimator's data parameters; see `ConditionalLogitClassifier`."""

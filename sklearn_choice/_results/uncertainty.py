@@ -8,9 +8,11 @@ from scipy import special
 from sklearn_choice._core.covariance import cluster_meat, robust_meat, sandwich
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Maximum
+from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
 
 
+@saved("uncertainty")
 @dataclass(frozen=True)
 class Uncertainty:
     """The covariance of the parameters, or the reason why there is none."""

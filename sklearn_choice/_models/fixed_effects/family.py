@@ -13,11 +13,13 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.fixed_effects.likelihood import FixedEffects
 from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
 
 _NO_PROBABILITIES = "The fixed-effects logit gives no probabilities: they depend on the outcomes."
 
 
+@saved("fixed effects")
 @dataclass(frozen=True)
 class FixedEffectsFamily(Family):
     """Its likelihood holds the outcomes, so it is made anew for each data set."""

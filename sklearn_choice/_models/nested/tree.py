@@ -12,6 +12,7 @@ import pandas as pd
 
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._state import saved
 from sklearn_choice._typing import IntArray, Term
 from sklearn_choice._words import first_few
 
@@ -31,6 +32,7 @@ class Leaves(NamedTuple):
     n_copies: IntArray
 
 
+@saved("nests")
 @dataclass(frozen=True)
 class Tree:
     """Nests within nests. An alternative has a *leaf* in each nest that lists it.
