@@ -170,6 +170,12 @@ penalty_weights : dict, optional
 on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
     What to do about missing values, such as the probabilities of dropped cases."""
 
+_SCORE = """
+Returns
+-------
+float
+    Higher is better."""
+
 _BINNED_DISPLAY = """\
 Make one with `from_estimator`, `from_predictions` or `from_cv_results`. With several
 curves, the parameters and the artists are lists with an item per curve.
@@ -221,7 +227,7 @@ ax_ : Axes, or an array of them for panels
 figure_ : Figure"""
 
 _TEXTS = {re.split(r"[ ,]", entry)[0]: entry for entry in re.split(r"\n(?=\S)", _SHARED)}
-_TEXTS |= {"measure": _MEASURE, "binned display": _BINNED_DISPLAY}
+_TEXTS |= {"measure": _MEASURE, "score": _SCORE, "binned display": _BINNED_DISPLAY}
 
 
 def documented(target: Documented) -> Documented:

@@ -1,7 +1,12 @@
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+import sklearn_choice
+from sklearn_choice._results.style import Style
 from tests.helpers import travel_model
 
 NAME = "<b>cost</b> & $5% a_b|é円"
@@ -30,3 +35,33 @@ def test_names_stay_text(summary):
     assert NAME in [cell.text for cell in ElementTree.fromstring(summary._repr_html_()).iter("td")]
     assert r"| &lt;b&gt;cost&lt;/b&gt; &amp; \$5% a\_b\|é円 |" in summary.to_markdown()
     assert r"/b\textgreater{} \& \$5\% a\_b\textbar{}é円 &" in summary.to_latex()
+
+
+def test_labels_digits_and_odds_ratios(travel):
+    X, y = travel
+    X = X.assign(trip=np.where(X["travel"] > 400, "long", "brief"))
+    model = travel_model(features=["wait", "trip"]).fit(X, y)
+    labels = {"wait": "Waiting", "trip": "Trip", "long": "Far", "air": "Plane", "unused": "?"}
+    summary = model.summary(odds_ratios=True, labels=labels, digits=2)
+    rows = [re.split(r"  +", line) for line in str(summary).splitlines()]
+    assert ["Waiting", f"{np.exp(model.coef_[0]):.2f}"] in [row[:2] for row in rows]
+    assert ["Log-likelihood", f"{model.log_likelihood_:.2f}"] in rows
+    assert ["Base alternative", "Plane"] in rows
+    for part in ("Odds ratio", "Trip: Far"):
+        assert part in summary.to_latex()
+    with pytest.raises(TypeError, match="labels must be a dict"):
+        model.summary(labels=["Waiting"])
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("sd.a", "sd: A"), ("a:b=x", "A × B: x"), ("a.b.c", "A: B: c"), ("I(a == 2)", "I(a == 2)")],
+)
+def test_labels_reach_the_parts_of_a_name(name, shown):
+    assert Style({"a": "A", "b": "B"}).feature(name) == shown
+
+
+def test_importing_gives_no_warning_in_a_notebook():
+    sources = Path(sklearn_choice.__file__).parent.rglob("*.py")
+    # tqdm.auto warns there unless ipywidgets is installed.
+    assert not [path for path in sources if "tqdm.auto" in path.read_text("utf-8")]

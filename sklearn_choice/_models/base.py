@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -27,6 +28,7 @@ from sklearn_choice._results.family import Family
 from sklearn_choice._results.fitting import fit_family
 from sklearn_choice._results.report import Report
 from sklearn_choice._results.results import Results
+from sklearn_choice._results.style import Style
 from sklearn_choice._results.summary import summarise
 from sklearn_choice._typing import Data, FloatArray, Name
 
@@ -82,13 +84,28 @@ class ChoiceModel(BaseEstimator, ABC):
         """
         return self._fitted().table(confidence, odds_ratios)
 
-    def summary(self, confidence: float = 0.95) -> Report:
+    def summary(
+        self,
+        confidence: float = 0.95,
+        *,
+        odds_ratios: bool = False,
+        labels: Mapping[Any, str] | None = None,
+        digits: int | None = None,
+    ) -> Report:
         """Summarise the sample, the coefficients, the tests of all slopes and the fit.
 
         Parameters
         ----------
         confidence : float, default=0.95
             The level of the intervals.
+        odds_ratios : bool, default=False
+            Show ``exp(coef)``, as `coef_table` does.
+        labels : dict, optional
+            The names to print for columns, levels, alternatives or single terms, as in
+            ``{"gcost": "Cost", "air": "Plane", ("income", "bus"): "Income, for the bus"}``.
+            Names that the model lacks are passed over, so one dict can serve all models.
+        digits : int, optional
+            The decimals of estimates; by default they have five significant digits.
 
         Returns
         -------
@@ -96,7 +113,9 @@ class ChoiceModel(BaseEstimator, ABC):
             Print it, show it in a notebook, or call its ``to_text``, ``to_html``,
             ``to_markdown`` or ``to_latex``.
         """
-        return summarise(self._title, self._fitted(), confidence)
+        return summarise(
+            self._title, self._fitted(), confidence, odds_ratios, Style(labels, digits)
+        )
 
     @property
     def intercept_(self) -> FloatArray:

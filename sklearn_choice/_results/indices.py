@@ -52,8 +52,6 @@ TITLES = {
     "veall_zimmermann_r2": "Veall-Zimmermann R²",
 }
 
-MCFADDEN_READING = "McFadden reads 0.2 to 0.4 on his index as an excellent fit."
-
 
 def fit_index(name: str, gain: Gain) -> float:
     """Compute one of `INDICES`; NaN, with a warning, if the null is perfect."""

@@ -41,7 +41,8 @@ class Starred(NamedTuple):
         return self.estimate + "*" * self.n_stars
 
 
-Cell = str | Starred
+#: A family's own table may hold floats, which the summary formats.
+Cell = str | Starred | float
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Report:
         """
         parts = [
             *([rf"\noindent\textbf{{{latex_text(self.title)}}}\par\medskip"] if title else []),
-            _latex_table(self._sections, longtable),
+            r"\noindent" * (not longtable) + _latex_table(self._sections, longtable),
             *(
                 rf"\par\smallskip\noindent{{\footnotesize {latex_text(note)}\par}}"
                 for note in self.notes
@@ -133,11 +134,6 @@ def number(value: float, decimals: int = 4) -> str:
 def significant(value: float) -> str:
     """Format a number of any size, such as a coefficient; NaN is left blank."""
     return "" if np.isnan(value) else "0" if value == 0 else f"{value:#.5g}".rstrip(".")
-
-
-def p_value(value: float) -> str:
-    """Format a p-value; NaN is left blank."""
-    return "<0.0001" if value < 1e-4 else number(value)
 
 
 def _one_line(text: Cell) -> str:
@@ -201,7 +197,8 @@ def _markdown_table(section: Section) -> str:
 
 def latex_text(text: str) -> str:
     """Escape text, and give it typographic quotes and minus signs."""
-    text = re.sub(r"(^|[\s(])'(?=\w)", r"\1`", _one_line(text).translate(_LATEX))
+    text = _one_line(text).translate(_LATEX).replace(r"chi\textsuperscript{2}", r"$\chi^2$")
+    text = re.sub(r"(^|[\s(])'(?=\w)", r"\1`", text)
     return re.sub(r"^(\(?)-(?=\d)", r"\1$-$", text)
 
 
@@ -233,8 +230,8 @@ def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
 
 
 def _latex_cell(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return latex_text(cell)
+    if not isinstance(cell, Starred):
+        return latex_text(str(cell))
     return latex_text(cell.estimate) + (
         rf"\rlap{{$^{{{'*' * cell.n_stars}}}$}}" if cell.n_stars else ""
     )

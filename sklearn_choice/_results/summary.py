@@ -1,6 +1,7 @@
 """The summary of a fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,34 +12,38 @@ from sklearn_choice._results.hypotheses import (
 )
 from sklearn_choice._results.indices import (
     INDICES,
-    MCFADDEN_READING,
     TITLES,
     fit_index,
     information_criteria,
 )
-from sklearn_choice._results.report import Report, Section, number, p_value, significant
+from sklearn_choice._results.report import Report, Section, number
 from sklearn_choice._results.results import Results
-from sklearn_choice._words import counted
+from sklearn_choice._results.style import Style
+from sklearn_choice._words import counted, term_name
 
 
-def summarise(title: str, results: Results, confidence: float) -> Report:
+def summarise(
+    title: str, results: Results, confidence: float, odds_ratios: bool, style: Style
+) -> Report:
     """Lay out the sample, the coefficients, the tests and the fit indices."""
     family = results.family
     tests = [*_slope_tests(results), *family.tests(results)]
     sections = [
-        _sample(results),
-        _coefficients(results, confidence),
-        *family.sections(results),
-        tests_section(tests),
-        _fit(results),
+        _sample(results, style),
+        _coefficients(results, confidence, odds_ratios, style),
+        *(_styled(section, results, style) for section in family.sections(results)),
+        tests_section(tests, style),
+        _fit(results, style),
     ]
     notes = [
         *results.warnings,
         *family.notes(results),
-        *_notes(results),
+        *_notes(results, style),
         *(test.note for test in tests if test.note),
-        MCFADDEN_READING,
     ]
+    if odds_ratios and not results.is_log_odds.all():
+        kept = results.parameters.listed(~results.is_log_odds)
+        notes.append(f"These have no odds ratio, and are shown as they are: {kept}.")
     return Report(title, sections, notes)
 
 
@@ -55,17 +60,18 @@ def null_name_of(results: Results) -> str:
     )
 
 
-def tests_section(tests: Sequence[ChiSquaredTest]) -> Section:
+def tests_section(tests: Sequence[ChiSquaredTest], style: Style) -> Section:
     """Tabulate the tests of one fit, which are all chi-squared or all F."""
     rows, df_denominator = [], next((test.df_denominator for test in tests), None)
     for test in tests:
         statistic = test.statistic / test.df if df_denominator else test.statistic
         df = f"{test.df}, {df_denominator}" if df_denominator else str(test.df)
-        rows.append((test.name, number(statistic, 2) or "undefined", df, p_value(test.p_value)))
+        shown = style.figure(statistic, 2) or "undefined"
+        rows.append((test.name, shown, df, style.p_value(test.p_value)))
     return Section(("Test", "F" if df_denominator else "chi²", "df", "p"), rows)
 
 
-def no_slopes_row(results: Results, null: float) -> list[tuple[str, str]]:
+def no_slopes_row(results: Results, null: float, style: Style) -> list[tuple[str, str]]:
     """Show the null of the LR test, where that is not the `null` of the indices."""
     own = results.log_likelihood_no_slopes
     if results.why_no_lr_test or np.isnan(own) or np.isclose(own, null, rtol=1e-9):
@@ -78,10 +84,10 @@ def no_slopes_row(results: Results, null: float) -> list[tuple[str, str]]:
         results.parameters.is_constrained & (results.parameters.is_fixed | ~results.is_slope)
     ).any():
         name = "no free slopes"
-    return [(f"Null of the LR test ({name})", number(own))]
+    return [(f"Null of the LR test ({name})", style.figure(own))]
 
 
-def _sample(results: Results) -> Section:
+def _sample(results: Results, style: Style) -> Section:
     counts, terms, uncertainty = results.counts, results.design.terms, results.uncertainty
     sizes = dict.fromkeys([counts.smallest_set, counts.largest_set])
     rows = [
@@ -89,7 +95,7 @@ def _sample(results: Results) -> Section:
         ("Alternatives per case", " to ".join(map(str, sizes))),
     ]
     if terms.n_constants or terms.per_case:
-        rows.append(("Base alternative", str(terms.base)))
+        rows.append(("Base alternative", style.label(terms.base)))
     if counts.weighted:
         rows.append(("Weights", results.design.spec.weight_type))
     errors = {
@@ -105,30 +111,33 @@ def _sample(results: Results) -> Section:
     return Section(("Sample", ""), rows)
 
 
-def _coefficients(results: Results, confidence: float) -> Section:
-    rows = []
-    table = results.table(confidence).to_numpy()
-    for (feature, alternative), values, status in zip(
-        results.names, table, results.status, strict=True
+def _coefficients(results: Results, confidence: float, odds_ratios: bool, style: Style) -> Section:
+    names = list(map(style.parts, results.names))
+    n_labels = 2 if any(alternative for _, alternative in names) else 1
+    table, rows = results.table(confidence, odds_ratios).to_numpy(), []
+    for name, (coef, std_err, z, p, *ends), status in zip(
+        names, table, results.status, strict=True
     ):
-        coef, std_err, z, p, lower, upper = values
-        error = f"({status})" if status else significant(std_err)
-        bounds = significant(lower), significant(upper)
-        rows.append(
-            (feature, str(alternative), significant(coef), error, number(z, 2), p_value(p), *bounds)
-        )
-    level = f"{100 * confidence:g}%"
+        error = f"({status})" if status else style.estimate(std_err)
+        figures = style.estimate(coef), error, number(z, 2), style.p_value(p)
+        rows.append((*name[:n_labels], *figures, *map(style.estimate, ends)))
     header = (
-        "Feature",
-        "Alternative",
-        "Coef.",
-        "Std. err.",
-        "t" if results.uncertainty.df else "z",
-        "p",
-        f"{level} lower",
-        f"{level} upper",
+        *("Feature", "Alternative")[:n_labels],
+        *("Odds ratio" if odds_ratios else "Coef.", "Std. err."),
+        *("t" if results.uncertainty.df else "z", "p"),
+        *(f"{100 * confidence:g}% {end}" for end in ("lower", "upper")),
     )
-    return Section(header, rows, n_labels=2)
+    return Section(header, rows, n_labels)
+
+
+def _styled(section: Section, results: Results, style: Style) -> Section:
+    """Label the terms in a family's own table, and format its floats as estimates."""
+    names = {term_name(term): style.term(term) for term in results.design.terms.names}
+    rows = [
+        [style.estimate(c) if isinstance(c, float) else names.get(str(c), c) for c in row]
+        for row in section.rows
+    ]
+    return replace(section, rows=rows)
 
 
 def _slope_tests(results: Results) -> list[ChiSquaredTest]:
@@ -140,21 +149,24 @@ def _slope_tests(results: Results) -> list[ChiSquaredTest]:
     return [test for test in tests if test.df]
 
 
-def _fit(results: Results) -> Section:
+def _fit(results: Results, style: Style) -> Section:
     rows = [
-        ("Log-likelihood", number(results.log_likelihood)),
-        (f"Null log-likelihood ({null_name_of(results)})", number(results.log_likelihood_null)),
+        ("Log-likelihood", style.figure(results.log_likelihood)),
+        (
+            f"Null log-likelihood ({null_name_of(results)})",
+            style.figure(results.log_likelihood_null),
+        ),
     ]
-    rows += no_slopes_row(results, results.log_likelihood_null)
+    rows += no_slopes_row(results, results.log_likelihood_null, style)
     if results.log_likelihood_null < 0:
-        rows += [(TITLES[name], number(fit_index(name, results.gain))) for name in INDICES]
+        rows += [(TITLES[name], style.figure(fit_index(name, results.gain))) for name in INDICES]
     if not results.penalised:
         aic, bic = information_criteria(results.log_likelihood, results.n_params, results.n_cases)
-        rows += [("AIC", number(aic, 2)), ("BIC", number(bic, 2))]
+        rows += [("AIC", style.figure(aic, 2)), ("BIC", style.figure(bic, 2))]
     return Section(("Fit", ""), rows)
 
 
-def _notes(results: Results) -> list[str]:
+def _notes(results: Results, style: Style) -> list[str]:
     counts = results.counts
     notes = [
         f"Dropped {counted(count, unit)} with {reason}."

@@ -97,8 +97,8 @@ class TopKDisplay(ProbabilityDisplay):
         ax = new_axes(5.4, 4) if ax is None else ax
         dots = {"marker": "o" if len(k) <= 2 * _LONGEST_LIST else None, "markersize": 4}
         style = unused_style(ax) | dots | {"label": label, "clip_on": False}
-        (self.line_,) = ax.plot(k, self.accuracy, **overridden(style, curve_kwargs))
         self.null_line_ = None if self.null_accuracy is None else self._draw_null(ax, k)
+        (self.line_,) = ax.plot(k, self.accuracy, **overridden(style, curve_kwargs))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         ax.set(xlabel="Length of the list, k", ylabel="Share of choices in the top k")
         ax.set_ylim(0, min(1.08 * ax.dataLim.y1, 1))
@@ -108,8 +108,10 @@ class TopKDisplay(ProbabilityDisplay):
 
     def _draw_null(self, ax: Any, k: Any) -> Any:
         """Draw the null's curve, unless an earlier call has drawn the same."""
-        for line in ax.lines[:-1]:
-            if np.array_equal(line.get_ydata(), self.null_accuracy):
+        for line in ax.lines:
+            if line.get_color() == GUIDE["color"] and np.array_equal(
+                line.get_ydata(), self.null_accuracy
+            ):
                 return line
         return ax.plot(k, self.null_accuracy, **GUIDE, label=literal(self.null_name))[0]
 

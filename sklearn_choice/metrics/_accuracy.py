@@ -30,7 +30,7 @@ def percent_correct_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -57,7 +57,7 @@ def percent_correct_improvement_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -86,7 +86,7 @@ def concordance_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -111,7 +111,7 @@ def efron_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------

@@ -22,6 +22,7 @@ from sklearn_choice._results.indices import (
 )
 from sklearn_choice._results.report import Report, Section, number
 from sklearn_choice._results.results import Results
+from sklearn_choice._results.style import Style
 from sklearn_choice._results.summary import no_slopes_row, null_name, tests_section
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
@@ -151,10 +152,12 @@ def goodness_of_fit(
     if "n_slopes" not in predictions.model_facts:
         notes.append("The adjusted index needs n_slopes=, the number of slopes.")
     other_null = (
-        no_slopes_row(results, figures["total_log_likelihood_null"]) if results and tests else []
+        no_slopes_row(results, figures["total_log_likelihood_null"], Style())
+        if results and tests
+        else []
     )
     hidden = _OF_LONG_LISTS if _ranks.largest_set(predictions) <= 3 else ()
-    sections = [*_sections(figures, other_null, hidden), tests_section(tests)]
+    sections = [*_sections(figures, other_null, hidden), tests_section(tests, Style())]
     title = f"Goodness of fit: {type(data.estimator).__name__}"
     return GoodnessOfFit(figures, sections, notes, title)
 

@@ -28,7 +28,7 @@ def log_likelihood_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -53,7 +53,7 @@ def mcfadden_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -118,7 +118,7 @@ def maddala_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -143,7 +143,7 @@ def cragg_uhler_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -171,7 +171,7 @@ def aldrich_nelson_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------
@@ -199,7 +199,7 @@ def veall_zimmermann_r2_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------

@@ -66,7 +66,7 @@ def reciprocal_rank_score(
 
     Parameters
     ----------
-    <measure>
+    <measure, score>
 
     Examples
     --------

@@ -15,7 +15,7 @@ from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._apply import apply_metric
-from sklearn_choice.metrics._scorers import make_choice_scorer, split_options
+from sklearn_choice.metrics._scorers import check_measure, split_options
 from sklearn_choice.model_selection._refits import Refits, with_progress
 from sklearn_choice.model_selection._shortcut import Shortcut, has_shortcut
 from sklearn_choice.model_selection._split import key_of
@@ -121,7 +121,8 @@ def leave_one_out_score(
     >>> round(leave_one_out_score(model, X, y, metric=percent_correct_score), 2)
     0.79
     """
-    roles, own = split_options(make_choice_scorer(metric, **options).options)
+    check_measure(metric, options)
+    roles, own = split_options(options)
     null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
     refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
     in_sample = refits.full.predictions(null)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from sklearn_choice._core.deletion.leverage import Weighting
 from sklearn_choice._data.keys import Key

@@ -23,4 +23,4 @@ def test_curves_equal_the_ranks_counted_by_hand(uneven):
     assert display.line_.get_ydata() == pytest.approx([(rank <= each).mean() for each in k])
     by_chance = [np.minimum(each / size, 1).mean() for each in k]
     assert display.null_line_.get_ydata() == pytest.approx(by_chance)
-    assert display.plot(display.ax_).null_line_ is display.ax_.lines[1]
+    assert display.plot(display.ax_).null_line_ is display.ax_.lines[0]
