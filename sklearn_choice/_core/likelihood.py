@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol
 
+from sklearn_choice._core.expansion import Expansion
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray
 
@@ -25,6 +26,9 @@ class Likelihood(Scores, Protocol):
 
 class ConcaveLikelihood(Likelihood, Protocol):
     """A likelihood whose terms all enter utility linearly."""
+
+    def expansion(self, batch: Any, params: FloatArray, /) -> Expansion:
+        """Like `loss`, with a way to multiply by the Hessian, or by a close approximation."""
 
     def structure(
         self, batch: Any, params: FloatArray | None = None, negligible: float = 0.0, /

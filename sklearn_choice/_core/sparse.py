@@ -10,6 +10,8 @@ from scipy import sparse
 
 from sklearn_choice._typing import FloatArray, IntArray
 
+_ROUNDING = 1e-11
+
 
 @dataclass(frozen=True)
 class SparseDesign:
@@ -56,13 +58,18 @@ class SparseDesign:
         """Sum over cases the weighted covariance of the terms' columns."""
         weighted = self._times(proba if weight is None else proba * weight)
         means = self._by_case(weighted if weight is None else self._times(proba))
-        return (self._transposed @ weighted - self._by_case(weighted).T @ means).toarray()
+        moments = self._transposed @ weighted
+        result = (moments - self._by_case(weighted).T @ means).toarray()
+        # Of a column that varies within no case, the difference leaves only rounding.
+        constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(moments.diagonal())
+        result[constant] = result[:, constant] = 0.0
+        return result
 
     def fill(self, dense: FloatArray) -> None:
         """Write the columns into a ``(n_terms + 1, n_slots, n_cases)`` array of zeros."""
         entries = self.matrix.tocoo()
         case, slot = np.divmod(entries.row, self.n_slots)
-        dense[self.terms[entries.col], slot, case] = entries.data
+        np.add.at(dense, (self.terms[entries.col], slot, case), entries.data)
 
     def renumbered(self, places: IntArray) -> "SparseDesign | None":
         """Move each term to its place, and drop those whose place is -1."""

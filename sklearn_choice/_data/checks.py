@@ -21,6 +21,7 @@ from sklearn_choice._data.problems import (
     Problem,
     misspelt_advice,
 )
+from sklearn_choice._data.sparse import read_sparse
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.values import not_finite, read_flags, read_numbers
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
@@ -42,7 +43,8 @@ def check(
     layout = data.layout
     made = {} if data.outside is None else {layout.outside_name: data.outside}
     made = {name: values for name, values in made.items() if name not in data.table}
-    data.columns = Columns(data.table, layout, made)
+    layout, matrix = read_sparse(data.table, layout, first=first)
+    data.layout, data.columns = layout, Columns(data.table, layout, made, matrix)
     in_features = data.columns.missing(layout)
     data.empty = find_empty_rows(data, in_features)
     if data.empty is not None:
@@ -54,6 +56,7 @@ def check(
     missing |= _read_keys(data, required, weighted)
     missing |= _read_offset(data)
     missing |= settle_blanks(data, in_features, first=first)
+    missing |= _missing_in_sparse(matrix, layout.sparse)
     _check_ids(data)
 
     name, repeated = layout.spec.alternative or "alternatives", None
@@ -164,6 +167,16 @@ def _read_offset(data: ChoiceData) -> Missing:
             data.offset = np.zeros(data.grid)
         data.offset[:, data.slot(label)] = values[:, None]
     return missing
+
+
+def _missing_in_sparse(matrix: Any, names: list[Name]) -> Missing:
+    faulty = None if matrix is None else not_finite(matrix.data)
+    if faulty is None:
+        return {}
+    entries = matrix.tocoo()
+    rows = np.bincount(entries.row[faulty], minlength=matrix.shape[0]) > 0
+    names = [names[place] for place in np.unique(entries.col[faulty])]
+    return {(names[0] if len(names) == 1 else first_few(names, quote=False), ""): rows}
 
 
 def _check_ids(data: ChoiceData) -> None:

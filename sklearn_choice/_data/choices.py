@@ -120,6 +120,24 @@ class ChoiceData:
         """Return each feature as ``(n_cases,)``."""
         return self.columns.take(features, self.layout.first_rows(sets))
 
+    def rows_of_cells(self, sets: ChoiceSets) -> IntArray:
+        """Return the row of X that holds each cell, as ``(n_slots, n_cases)``."""
+        rows = np.arange(self.grid[0])
+        if self.grid[1] == 1:
+            return sets.take(rows)
+        return np.broadcast_to(rows[self.layout.first_rows(sets)], sets.shape)
+
+    def count_varying(self, sparse_features: list[Name]) -> tuple[IntArray, IntArray]:
+        """Count the cases in which each feature varies, and those in which it is one non-zero."""
+        matrix = self.columns.take_sparse(sparse_features)
+        counts = np.zeros((2, len(sparse_features)), dtype=np.intp)
+        for sets in self.sets:
+            first, *others = (matrix[rows] for rows in self.rows_of_cells(sets))
+            changes = sum((other != first for other in others), start=first != first)
+            for count, marked in zip(counts, (changes, (first != 0) > changes), strict=True):
+                count += np.bincount(marked.indices, minlength=len(count))
+        return counts[0], counts[1]
+
     def slot(self, label: Any) -> slice:
         """Find which of a row's cells a column describes, from its key in `columns_of`."""
         if label == "" or self.alternatives is None:

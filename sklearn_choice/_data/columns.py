@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_choice._data.labels import NO_LEVEL, Labels, in_order, present_in_order
+from sklearn_choice._data.labels import NO_LEVEL, Labels, in_order, positions_in, present_in_order
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import not_finite, read_feature
@@ -55,9 +55,13 @@ class Columns:
         Its features and traits are read.
     made : dict
         The values of the features that are no columns of the table.
+    sparse_part : CSR matrix or None
+        The columns of ``layout.sparse``.
     """
 
-    def __init__(self, table: Table, layout: Layout, made: dict[Name, NDArray[Any]]) -> None:
+    def __init__(
+        self, table: Table, layout: Layout, made: dict[Name, NDArray[Any]], sparse_part: Any
+    ) -> None:
         #: For each text feature, what its codes stand for; -1 is a missing value.
         self.levels: dict[Name, list[Any]] = {}
         #: For each text feature, the categories of its dtype.
@@ -66,6 +70,7 @@ class Columns:
         self.unreadable: dict[Name, Exception] = {}
         self.matrix, self.positions = table.matrix, table.positions
         self._arrays, self._in_matrix = dict(made), []
+        self._sparse_part, self._sparse_names = sparse_part, layout.sparse
         sources = {name: layout.attributes.get(name) for name in layout.variables}
         names = [
             column
@@ -74,6 +79,11 @@ class Columns:
             for column in (columns.values() if columns else (name,))
         ]
         table.require(names, "features")
+        if sparse.issparse(table.matrix):
+            self.matrix = table.matrix[:, [table.positions[name] for name in names]].toarray("F")
+            self.positions = {name: place for place, name in enumerate(names)}
+        elif table.matrix is None:
+            self.positions = {}
         if table.matrix is not None:
             self._in_matrix = names
         for name in sources if table.matrix is None else layout.text or ():
@@ -83,21 +93,26 @@ class Columns:
                 except (TypeError, ValueError) as error:
                     self.unreadable[name] = error
 
-    @property
-    def sparse(self) -> bool:
-        return sparse.issparse(self.matrix)
-
     def take(self, names: list[Name], rows: Positions) -> list[NDArray[Any]]:
         """Return some rows of each named column."""
         arrays = self._arrays
+        for name in names:
+            if name not in arrays and name not in self.positions:
+                arrays[name] = self.take_sparse([name]).toarray().ravel()
         places = [self.positions[name] for name in names if name not in arrays]
         if not places:
             return [_take(arrays[name], rows) for name in names]
         rows = rows if isinstance(rows, slice) else rows.ravel()
         # Whole rows are the quickest to take.
         part = self.matrix[rows]
-        found = iter(part[:, places].toarray().T) if self.sparse else (part[:, p] for p in places)
+        found = (part[:, place] for place in places)
         return [arrays[name][rows] if name in arrays else next(found) for name in names]
+
+    def take_sparse(self, names: list[Name]) -> Any:
+        """Return some of the sparse features as a CSR matrix."""
+        if names == self._sparse_names:
+            return self._sparse_part
+        return self._sparse_part[:, positions_in(self._sparse_names, names)]
 
     def missing(self, layout: Layout) -> dict[Name, BoolArray]:
         """Mark the missing and infinite values of each column that has any."""
@@ -107,9 +122,9 @@ class Columns:
             for name, values in self._arrays.items()
         }
         if self._in_matrix:
-            faulty = not_finite(self.matrix.data if self.sparse else self.matrix)
+            faulty = not_finite(self.matrix)
             if faulty is not None:
-                places = set(self.matrix.indices[faulty] if self.sparse else faulty.nonzero()[1])
+                places = set(faulty.nonzero()[1])
                 names = [name for name in self._in_matrix if self.positions[name] in places]
                 found |= zip(names, map(not_finite, self.take(names, slice(None))), strict=True)
         return {name: rows for name, rows in found.items() if rows is not None and rows.any()}

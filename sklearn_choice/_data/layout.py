@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import NDArray
@@ -43,6 +44,8 @@ class Layout(ABC):
     header: Header
     #: Columns and attributes, in the order of their terms.
     features: list[Name] = field(default_factory=list)
+    #: The features that stay in a sparse matrix, and are read all at once.
+    sparse: list[Name] = field(default_factory=list)
     #: The features, availability and offset that have a column per alternative.
     attributes: Attributes = field(default_factory=dict)
     #: The sorted labels, where the columns fix them rather than the rows.
@@ -127,17 +130,23 @@ class Layout(ABC):
         return f"{column}={value}" if isinstance(value, str) else column
 
     @cached_property
+    def dense(self) -> list[Name]:
+        """The features that are read one by one."""
+        if len(self.sparse) == len(self.features):
+            return []
+        return list(filterfalse(set(self.sparse).__contains__, self.features))
+
+    @cached_property
     def variables(self) -> list[Name]:
-        """The features, then the traits that are none."""
-        return list(dict.fromkeys([*self.features, *as_list(self.spec.traits)]))
+        """The dense features, then the traits that are none."""
+        return list(dict.fromkeys([*self.dense, *as_list(self.spec.traits)]))
 
     @cached_property
     def columns_read(self) -> dict[Name, Name]:
         """Map each column that moves a prediction to its feature or trait, or else to None."""
         others = [*self.columns_of_role("offset").values(), *as_list(self.spec.scale)]
-        read = {
-            column: name for name in self.variables for column in self.columns_of(name).values()
-        }
+        names = [*self.variables, *self.sparse]
+        read = {column: name for name in names for column in self.columns_of(name).values()}
         if self.outside is not None and self.outside_name in read:
             read.setdefault(self.outside[0], read.pop(self.outside_name))
         return read | {column: None for column in others if column not in read}

@@ -57,7 +57,7 @@ class Design:
     @property
     def case_level(self) -> list[Name]:
         """The features and traits that describe a whole case."""
-        return [coding.feature for coding in [*self.terms.per_case, *self.traits]]
+        return [name for coding in [*self.terms.per_case, *self.traits] for name in coding.features]
 
     def notes(self) -> list[str]:
         """Say what the terms are measured against, and how blank and unused columns were read."""
@@ -68,6 +68,8 @@ class Design:
 
     def with_omitted(self, omitted: BoolArray) -> "Design":
         """Note which terms the fit omitted."""
+        if not omitted.any() and all(coding.width for coding in self.terms.codings):
+            return self
         used = set(compress(self.terms.features, ~omitted))
         return replace(self, unused=frozenset(self.layout.features).difference(used))
 
@@ -100,12 +102,15 @@ class Design:
 
     def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
         """Refuse case-specific features and traits that vary within a case."""
+        features = [c.feature for c in self.terms.per_case if c.columns is None]
+        in_matrix = [name for c in self.terms.per_case for name in c.columns or ()]
+        if in_matrix and not self.spec.one_row_per_case:
+            features += compress(in_matrix, data.count_varying(in_matrix)[0])
         if fitting:
             # The others are case-specific because they do not vary.
-            features = [c.feature for c in self.terms.per_case]
             features = [name for name in features if name in self.spec.listed_case_specific]
         else:
-            features = [c.feature for c in self.terms.per_case if c.feature not in self.unused]
+            features = [name for name in features if name not in self.unused]
         advice = _VARIES_AT_FIT if fitting else _VARIES_LATER
         require_constant(data, features, "case-specific column", advice)
         require_constant(data, [c.feature for c in self.traits], "trait", CONSTANT_ADVICE)

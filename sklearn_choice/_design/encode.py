@@ -9,9 +9,11 @@ import numpy as np
 from sklearn_choice._core.batches import OnDemand
 from sklearn_choice._core.block import Block, cases_per_block
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import specific_design
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import in_order, positions_in, unseen_error
+from sklearn_choice._design.sparse import SparseEncoder
 from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._typing import FloatArray, IntArray, Name
 
@@ -47,11 +49,6 @@ class Encoder:
         relative: bool,
     ) -> None:
         self._data, self._terms, self._traits, self._relative = data, terms, traits, relative
-        self._n_generic = len(terms.generic_terms)
-        self._n_varying = sum(coding.width for coding in terms.per_alternative)
-        self._n_per_case = terms.specific_terms.shape[1] - self._n_varying
-        self._by_cell = [*terms.generic, *terms.per_alternative]
-        self._first_column = [0, *accumulate(coding.width for coding in self._by_cell)]
         #: For each text feature, the data's code of the level behind each dummy column.
         self._codes = {
             coding.feature: self._level_codes(coding.feature, coding.levels)
@@ -62,6 +59,22 @@ class Encoder:
         n_known, width = terms.specific_terms.shape
         no_terms = np.full((max(n_labels - n_known, 0), width), -1)
         self._specific_terms = np.vstack([terms.specific_terms, no_terms])
+        self._sparse: list[SparseEncoder] = []
+        n_ones = min(terms.n_constants, 1)
+        self._generic_terms = self._set_sparse_aside(terms.generic, terms.generic_terms)
+        specific = self._set_sparse_aside(
+            [*terms.per_case, *terms.per_alternative], self._specific_terms[:, n_ones:]
+        )
+        self._specific_terms = np.hstack([self._specific_terms[:, :n_ones], specific])
+        generic, self._per_case, varying = (
+            [coding for coding in codings if not coding.is_sparse]
+            for codings in (terms.generic, terms.per_case, terms.per_alternative)
+        )
+        self._n_generic = len(self._generic_terms)
+        self._n_varying = sum(coding.width for coding in varying)
+        self._n_per_case = self._specific_terms.shape[1] - self._n_varying
+        self._by_cell = [*generic, *varying]
+        self._first_column = [0, *accumulate(coding.width for coding in self._by_cell)]
         widths = [self._values_per_case(sets) for sets in buckets]
         n_values = sum(width * sets.n_cases for width, sets in zip(widths, buckets, strict=True))
         self._parts = [
@@ -74,7 +87,7 @@ class Encoder:
         """Return the blocks: built once if they are to be kept, else at each use."""
         columns, parts = self._data.columns, self._parts
         gathered = columns.matrix is None and not all(isinstance(s.cells, slice) for s in parts)
-        if columns.sparse or not (keep or gathered):
+        if not (keep or gathered):
             return OnDemand(self._block, parts)
         # One large allocation gets huge pages, which are far quicker to fill.
         sizes = [self._n_values(sets) for sets in parts]
@@ -83,6 +96,14 @@ class Encoder:
             return list(map(self._block, parts, spaces))
         self._gather(list(zip(parts, spaces, strict=True)))
         return list(map(self._assemble, parts, spaces))
+
+    def _set_sparse_aside(self, codings: list[Coding], terms: IntArray) -> IntArray:
+        """Hand the sparse codings to their own encoder, and return the terms of the others."""
+        if not (apart := [coding for coding in codings if coding.is_sparse]):
+            return terms
+        marked = np.repeat([c.is_sparse for c in codings], [c.width for c in codings])
+        self._sparse.append(SparseEncoder(self._data, apart, terms[..., marked], self._codes))
+        return terms[..., ~marked]
 
     def _gather(self, parts: list[tuple[ChoiceSets, FloatArray]]) -> None:
         """Fill the blocks column by column, as scattered reads are quick only from cache."""
@@ -145,14 +166,16 @@ class Encoder:
             per_case = space[by_cell.size :].reshape(self._n_per_case, sets.n_cases)
             n_ones = min(terms.n_constants, 1)
             per_case[:n_ones] = 1.0
-            self._fill_cases(per_case[n_ones:], terms.per_case, sets)
+            self._fill_cases(per_case[n_ones:], self._per_case, sets)
             specific = specific_design(
                 sets, self._specific_terms, per_case, varying if len(varying) else None
             )
         if self._traits:
             traits = np.empty((sum(coding.width for coding in self._traits), sets.n_cases))
             self._fill_cases(traits, self._traits, sets)
-        return Block(sets, len(terms), generic, terms.generic_terms, specific, traits=traits)
+        designs = [design for encoder in self._sparse for design in encoder.designs(sets)]
+        sparse = SparseDesign.joined(designs) if designs else None
+        return Block(sets, len(terms), generic, self._generic_terms, specific, sparse, traits)
 
     def _fill(self, columns: FloatArray, codings: list[Coding], features: list[Any]) -> None:
         start = 0

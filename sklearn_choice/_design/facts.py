@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData, varies
@@ -18,8 +17,6 @@ from sklearn_choice._words import first_few
 _SAMPLE = np.sort(np.arange(64) * 0.6180339887498949 % 1)
 # Beyond this many cases, a pass over a column costs more than the call that makes it.
 _MANY_CASES = 5000
-# Sparse columns beyond this many are indicators: they need no centre, and apply everywhere.
-_MANY_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,7 @@ class _Scan:
         self._data, layout = data, data.layout
         self._n_cases = sum(sets.n_cases for sets in data.sets)
         self.varying = dict.fromkeys(
-            filter(layout.attributes.__contains__, layout.features), self._n_cases
+            filter(layout.attributes.__contains__, layout.dense), self._n_cases
         )
         self.unusual: dict[Name, int] = {}
         self.centres: dict[Name, Any] = {}
@@ -103,23 +100,22 @@ class _Scan:
         self.offered = frozenset(data.labels or (data.owners.values if data.owners else ()))
         if not data.sets:
             return
-        if data.columns.sparse and not data.spec.one_row_per_case:
-            self._count_sparse(layout.features)
-        if data.columns.sparse and len(layout.features) > _MANY_COLUMNS:
-            return
+        if layout.sparse and not data.spec.one_row_per_case:
+            counts = data.count_varying(layout.sparse)
+            for found, own in zip((self.varying, self.unusual), counts, strict=True):
+                found.update(compress(zip(layout.sparse, own.tolist(), strict=True), own.tolist()))
         sets = max(data.sets, key=lambda sets: sets.n_cases)
         if sets.n_cases > len(_SAMPLE):
             sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
-        if of_cases := [name for name in layout.features if not layout.may_vary(name)]:
+        if of_cases := [name for name in layout.dense if not layout.may_vary(name)]:
             self._note_centres(of_cases, np.array(data.per_case(of_cases, sets), dtype=float))
-        if of_cells := list(filter(layout.may_vary, layout.features)):
+        if of_cells := list(filter(layout.may_vary, layout.dense)):
             values = np.array(data.per_cell(of_cells, sets), dtype=float)
             if layout.attributes:
                 self._note_far_centres(of_cells, values, sets)
             else:
                 typical = self._note_centres(of_cells, values[:, sets.is_available])
-                if not data.columns.sparse:
-                    self._count_varying(of_cells, values, typical)
+                self._count_varying(of_cells, values, typical)
             self._find_zeros(of_cells, values, sets)
 
     def _note_centres(self, features: list[Name], values: FloatArray) -> FloatArray:
@@ -155,20 +151,6 @@ class _Scan:
             )
             if len(cases):
                 self.varying[feature] = len(cases)
-
-    def _count_sparse(self, features: list[Name]) -> None:
-        """Count for all columns at once, since a sparse matrix is slow to give up one."""
-        data, n_varying, n_unusual = self._data, 0, 0
-        matrix = sparse.csr_array(data.columns.matrix)
-        for sets in data.sets:
-            slots = [matrix[rows] for rows in sets.take(np.arange(data.grid[0]))]
-            changes = sum((slot != slots[0] for slot in slots[1:]), start=slots[0] != slots[0])
-            n_varying += changes.sum(axis=0)
-            n_unusual += ((slots[0] != 0) > changes).sum(axis=0)
-        places = [data.columns.positions.get(name, -1) for name in features]
-        for counts, found in ((n_varying, self.varying), (n_unusual, self.unusual)):
-            own = np.append(counts, self._n_cases)[places].tolist()
-            found.update(compress(zip(features, own, strict=True), own))
 
     def _find_zeros(self, features: list[Name], values: FloatArray, sets: ChoiceSets) -> None:
         data, owners = self._data, self._data.owners

@@ -1,8 +1,9 @@
 """Which coefficients a model has, and the columns behind them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, groupby, product
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,18 @@ import numpy as np
 from sklearn_choice._data.labels import in_order, positions_in, refuse_lookalikes
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import encoded_advice, looks_encoded
+from sklearn_choice._data.sparse import FEW_COLUMNS
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few
 
 CONSTANT = "const"
 MAX_TERMS = 5000
+MANY_TERMS_ADVICE = (
+    "With alpha > 0, the conditional, multinomial and fixed-effects logit take any number of "
+    "slopes, but constants are never penalised."
+)
+_INTEGERS = (int, np.integer)
 _KINDS = ("generic", "per_case", "per_alternative")
 
 
@@ -32,15 +39,27 @@ class Coding:
     centres: FloatArray | None = None
     #: Whether the feature cannot move any choice, so that its columns are left at zero.
     void: bool = False
+    #: For a run of sparse features, all of them; `feature` is the first.
+    columns: list[Name] | None = None
+
+    @property
+    def features(self) -> list[Name]:
+        return self.columns or [self.feature]
 
     @property
     def width(self) -> int:
-        return 1 if self.levels is None else max(len(self.levels) - 1, 0)
+        return len(self.features) if self.levels is None else max(len(self.levels) - 1, 0)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.columns is not None or self.width > FEW_COLUMNS
 
     @property
     def names(self) -> list[str]:
+        if self.levels is None:
+            return list(map(feature_name, self.features))
         name = feature_name(self.feature)
-        return [name] if self.levels is None else [f"{name}={level}" for level in self.levels[1:]]
+        return [f"{name}={level}" for level in self.levels[1:]]
 
 
 @dataclass(frozen=True)
@@ -80,17 +99,17 @@ class Terms:
     @cached_property
     def shift(self) -> FloatArray:
         """``(n_constants, n_terms)``: what each slope adds to a constant through centring."""
-        if not self.n_constants:
+        codings = self.codings
+        if not (self.n_constants and any(c.centre or c.centres is not None for c in codings)):
             return np.zeros((0, len(self)))
         n_alternatives = len(self.specific_terms)
         generic = np.broadcast_to(self.generic_terms, (n_alternatives, len(self.generic_terms)))
         terms = np.hstack([generic, self.specific_terms[:, 1:]])
-        columns = [coding for coding in self.codings for _ in range(coding.width)]
+        firsts = np.cumsum([0, *(coding.width for coding in codings)])
         shift = np.zeros((n_alternatives, len(self) + 1))
-        for own, coding in zip(terms.T, columns, strict=True):
-            shift[np.arange(n_alternatives), own] = (
-                coding.centre if coding.centres is None else coding.centres
-            )
+        for first, coding in zip(firsts, codings, strict=False):
+            if coding.centre or coding.centres is not None:
+                shift[np.arange(n_alternatives), terms[:, first]] = coding.centre or coding.centres
         has_constant = self.specific_terms[:, 0] >= 0
         return (shift[has_constant] - shift[~has_constant])[:, :-1]
 
@@ -108,7 +127,7 @@ class Terms:
 
 def feature_name(feature: Name) -> str:
     """Name a column as tables do; scikit-learn calls an array's columns x0, x1, ..."""
-    return f"x{feature}" if isinstance(feature, int | np.integer) else str(feature)
+    return f"x{feature}" if isinstance(feature, _INTEGERS) else str(feature)
 
 
 def choose_terms(layout: Layout, facts: Facts, max_terms: float = MAX_TERMS) -> Terms:
@@ -117,35 +136,42 @@ def choose_terms(layout: Layout, facts: Facts, max_terms: float = MAX_TERMS) -> 
     others = [label for label in alternatives or () if label != base]
     constants = others if layout.spec.fit_intercept else []
     chosen = []
-    for feature in layout.features:
-        kind, owners = _kind_and_owners(layout, feature, facts, alternatives, others)
-        chosen.append((kind, owners, _coding(layout, feature, facts, kind, bool(constants))))
+    for feature, columns in _features_and_runs(layout, facts):
+        # A sparse column without any entry counts as an attribute.
+        varies = feature in facts.varying or (
+            columns is not None and layout.may_vary(feature) and feature not in facts.unusual
+        )
+        kind, owners = _kind_and_owners(layout, feature, varies, alternatives, others)
+        coding = Coding(feature, columns=columns)
+        coding = coding if columns else _coding(layout, feature, facts, kind, bool(constants))
+        chosen.append((kind, owners, coding))
     n_terms = len(constants) + sum(coding.width * len(owners) for _, owners, coding in chosen)
+    if len(constants) > MAX_TERMS:
+        raise too_many_terms(layout, len(constants), {}, len(others) + 1)
     if n_terms > max_terms:
-        widths = {coding.feature: coding.width for *_, coding in chosen}
+        widths = {coding.feature: coding.width for *_, coding in chosen if coding.levels}
         has_own_terms = constants or any(kind != "generic" for kind, *_ in chosen)
         raise too_many_terms(layout, n_terms, widths, len(others) + 1 if has_own_terms else 0)
 
     names: list[Term] = [(CONSTANT, label) for label in constants]
     sources: list[Name] = [None] * len(names)
     of_others = positions_in(others, alternatives or [])
-    # For each column, its first term and each alternative's place among its terms.
-    places: dict[str, list[tuple[int, Any]]] = {kind: [] for kind in _KINDS}
-    if constants:
-        places["per_case"].append((0, of_others))
+    # For each coding, the term of each alternative (rows) for each of its columns.
+    places: dict[str, list[IntArray]] = {kind: [] for kind in _KINDS}
+    places["per_case"].append(of_others[:, None][:, : len(constants)])
     for kind, owners, coding in chosen:
-        plain = kind == "generic" or owners is others
-        own = of_others if plain else positions_in(owners, alternatives or [])
-        for name in coding.names:
-            places[kind].append((len(names), own))
-            if name == CONSTANT and constants and kind != "generic":
-                name = f"{name} (column)"
-            names += [(name, label) for label in owners]
-        sources += [coding.feature] * (len(names) - len(sources))
+        own_names = coding.names
+        starts = np.arange(coding.width) * len(owners) + len(names)
+        if kind != "generic":
+            own = of_others if owners is others else positions_in(owners, alternatives or [])
+            starts = np.where(own[:, None] < 0, -1, own[:, None] + starts)
+            if constants and CONSTANT in own_names:
+                own_names[own_names.index(CONSTANT)] += " (column)"
+        places[kind].append(starts)
+        names += product(own_names, owners)
+        features = coding.columns or [coding.feature] * coding.width
+        sources += chain.from_iterable(zip(*[features] * len(owners), strict=True))
 
-    specific = [*places["per_case"], *places["per_alternative"]]
-    starts = np.array([start for start, _ in specific], dtype=np.intp)
-    own = np.array([own for _, own in specific], dtype=np.intp).reshape(len(starts), len(of_others))
     generic, per_case, per_alternative = (
         [coding for its_kind, _, coding in chosen if its_kind == kind] for kind in _KINDS
     )
@@ -158,8 +184,8 @@ def choose_terms(layout: Layout, facts: Facts, max_terms: float = MAX_TERMS) -> 
         generic=generic,
         per_case=per_case,
         per_alternative=per_alternative,
-        generic_terms=np.array([start for start, _ in places["generic"]], dtype=np.intp),
-        specific_terms=np.where(own.T < 0, -1, own.T + starts),
+        generic_terms=np.concatenate([of_others[:0], *places["generic"]]),
+        specific_terms=np.hstack([*places["per_case"], *places["per_alternative"]]),
     )
 
 
@@ -188,8 +214,21 @@ def too_many_terms(
         cause = f"X has {n_features:,} feature columns. Choose among them with features="
     return ValueError(
         f"The model would have {'' if widths or n_labels else 'at least '}{n_terms:,} terms, above "
-        f"the limit of {MAX_TERMS:,}: {cause}."
+        f"the limit of {MAX_TERMS:,}: {cause}. {MANY_TERMS_ADVICE}"
     )
+
+
+def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, list[Name] | None]]:
+    """Yield each dense feature; and of sparse ones that get like terms, the first and all."""
+    spec = layout.spec
+    kinds: dict[Name, Any] = dict.fromkeys(layout.sparse, "plain")
+    kinds |= dict.fromkeys(facts.unusual.keys() - facts.varying.keys(), "constant")
+    listed = spec.listed_case_specific, spec.listed_alternative_specific
+    kinds |= {name: [role.get(name, False) for role in listed] for name in chain(*listed)}
+    kinds |= dict.fromkeys(layout.dense)
+    for kind, run in groupby(layout.features, kinds.get):
+        names = list(run)
+        yield from ((name, None) for name in names) if kind is None else [(names[0], names)]
 
 
 def _coding(layout: Layout, feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
@@ -223,7 +262,7 @@ def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | No
 
 
 def _kind_and_owners(
-    layout: Layout, feature: Name, facts: Facts, alternatives: list[Any] | None, others: list[Any]
+    layout: Layout, feature: Name, varies: bool, alternatives: list[Any] | None, others: list[Any]
 ) -> tuple[str, list[Any]]:
     """Say how a feature is stored, and which alternatives get a term for it."""
     spec = layout.spec
@@ -238,7 +277,7 @@ def _kind_and_owners(
         kind, role, subset = "per_alternative", "alternative_specific", of_alternative[feature]
         subset = list(layout.attributes.get(feature, alternatives)) if subset is None else subset
     elif feature in of_case or (
-        feature not in facts.varying and (spec.auto_case_specific or not layout.may_vary(feature))
+        not varies and (spec.auto_case_specific or not layout.may_vary(feature))
     ):
         kind, role, subset = "per_case", "case_specific", of_case.get(feature)
         if subset is None:

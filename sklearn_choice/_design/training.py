@@ -53,7 +53,7 @@ def read_training(
     return replace(
         design.encode(data, keep=True, n_threads=n_threads),
         n_cluster_codes=len(data.keys.get("cluster", ())),
-        warnings=(*warnings_of(data.layout, data.table, facts), *_repeated_ids(data)),
+        warnings=(*warnings_of(data.layout, data.table, facts, max_terms), *_repeated_ids(data)),
     )
 
 
@@ -87,7 +87,9 @@ def likely_typos(spec: Spec, facts: Facts) -> list[Name]:
     ]
 
 
-def warnings_of(layout: Layout, table: Table, facts: Facts) -> list[Warning]:
+def warnings_of(
+    layout: Layout, table: Table, facts: Facts, max_terms: float = MAX_TERMS
+) -> list[Warning]:
     """List what is odd about the settings and the columns, but can be fitted."""
     n_cases = facts.counts.n_cases
     likely_ids = [
@@ -97,7 +99,7 @@ def warnings_of(layout: Layout, table: Table, facts: Facts) -> list[Warning]:
             "leave it out with features=, or name it as cluster=."
         )
         for feature, levels in facts.levels.items()
-        if len(levels.present) > max(100, n_cases / 10)
+        if len(levels.present) > max(100, n_cases / 10) and max_terms <= MAX_TERMS
     ]
     return [*_unused_roles(layout, table), *likely_ids]
 
@@ -109,10 +111,11 @@ def _unused_roles(layout: Layout, table: Table) -> list[Warning]:
     for role in ("case_specific", "alternative_specific"):
         table.require([name for name in getattr(spec, f"listed_{role}") if name not in stems], role)
     named = [*spec.listed_case_specific, *spec.listed_alternative_specific]
-    if not any(stem in layout.features for stem in stems):
+    if stems and not any(stem in layout.features for stem in stems):
         roles = (spec.availability, spec.offset)
         named += [stem for stem in as_list(spec.attributes) if stem not in roles]
-    unused = first_few([name for name in dict.fromkeys(named) if name not in layout.features])
+    used = set(layout.features if named else ())
+    unused = first_few([name for name in dict.fromkeys(named) if name not in used])
     message = f"Not in the model, because features= leaves it out: {unused}."
     return [OmittedTermWarning(message)] if unused else []
 

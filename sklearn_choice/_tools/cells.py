@@ -14,9 +14,6 @@ from sklearn_choice._data.scaling import refuse_scaled
 from sklearn_choice._tools.frames import one_row_per_case
 from sklearn_choice._typing import Name
 
-# A sparse matrix is slow to give up its columns one by one.
-_MAX_SPARSE = 200
-
 
 def offered_cells(data: ChoiceData) -> pd.DataFrame:
     """Tabulate the available cells of the cases with weight, indexed by their numbers."""
@@ -42,8 +39,7 @@ def check_features(data: ChoiceData) -> list[Name]:
     layout, spec, attributes = data.layout, data.spec, []
     live = None if data.live is None else data.rows_with(data.live)
     data.table.require(list(spec.listed_case_specific), "case_specific")
-    features = [] if data.columns.sparse and len(layout.features) > _MAX_SPARSE else layout.features
-    for name in dict.fromkeys([*features, *spec.listed_case_specific]):
+    for name in dict.fromkeys([*layout.dense, *spec.listed_case_specific]):
         if name in layout.attributes or name not in data.table:
             attributes.append(name)
         elif layout.may_vary(name) and name not in data.columns.unreadable:

@@ -82,16 +82,16 @@ def _effects(fit: ModelOnData, *, used_only: bool = False) -> dict[str | None, E
 
     effects: dict[str | None, Effect] = {}
     for coding in [Coding(None), *terms.codings]:
-        if (feature := coding.feature) not in owners:
-            continue
-        name = None if feature is None else fit.column_name(feature)
-        if coding in terms.generic:
-            effects[name] = Effect(None, False, coding.levels)
-            continue
-        lacking = set(attributes.get(feature) or terms.alternatives or ()) - owners[feature]
-        # Only differences in utility matter, so a case-specific column needs no term for a base.
-        is_free = len(lacking) <= (coding not in terms.per_alternative)
-        effects[name] = Effect(frozenset(owners[feature]), is_free, coding.levels)
+        is_generic, per_alternative = coding in terms.generic, coding in terms.per_alternative
+        for feature in filter(owners.__contains__, coding.features):
+            name = None if feature is None else fit.column_name(feature)
+            if is_generic:
+                effects[name] = Effect(None, False, coding.levels)
+                continue
+            lacking = set(attributes.get(feature) or terms.alternatives or ()) - owners[feature]
+            # Only differences in utility matter, so a case-specific column needs no base term.
+            is_free = len(lacking) <= (not per_alternative)
+            effects[name] = Effect(frozenset(owners[feature]), is_free, coding.levels)
     return effects
 
 

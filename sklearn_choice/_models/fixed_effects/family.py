@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.hessian_free import maximize_penalised
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.choices import ChoiceData
@@ -26,7 +26,7 @@ class FixedEffectsFamily(Family):
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         likelihood = _likelihood(training.choices)
-        estimate = maximize_concave(likelihood, training.blocks, parameters, options)
+        estimate = maximize_penalised(likelihood, training.blocks, parameters, options)
         return Maximum(self, parameters, estimate, likelihood, training.blocks)
 
     def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.expansion import Expansion
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
@@ -24,6 +25,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 _CLOSE_COUNT = 2
 # What is smaller than exp(-_ROUNDING) is lost in rounding.
 _ROUNDING = 40.0
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,19 @@ class FixedEffects:
             return Logit().loss(choices, params, with_hessian)
         coins = self._coins(block, params)
         total, flipped, hessian = _conditional(coins, block if with_hessian else None)
-        value = sets.weighted(np.log(total) - coins.log_observed).sum()
-        gradient = block.gradient(sets.weighted(coins.sign * flipped))
-        return Loss(value, gradient, hessian, sets.total_weight)
+        return _loss(block, coins, total, flipped, hessian)
+
+    def expansion(self, block: Block, params: FloatArray) -> Expansion:
+        """Approximate the Hessian as Hájek did: by that of a choice among the rows' variances."""
+        sets, coins = block.sets, self._coins(block, params)
+        total, flipped, _ = _conditional(coins)
+        variance = np.maximum(flipped * (1 - flipped), _TINY) * sets.is_available
+        spread = variance.sum(axis=0)
+        shares = variance / spread
+        # This factor makes the sum of the rows' variances exact, and so all of a pair's Hessian.
+        weight = sets.weighted(spread / np.maximum(1 - (shares**2).sum(axis=0), 0.5))
+        alike = replace(block, sets=replace(sets, weight=weight))
+        return Expansion(_loss(block, coins, total, flipped, None), alike, shares)
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         coins = self._coins(block, params)
@@ -103,6 +115,15 @@ class _Conditional(NamedTuple):
     flipped: FloatArray
     #: The weighted covariance of the columns' sums over the positive rows.
     covariance: FloatArray | None
+
+
+def _loss(
+    block: Block, coins: _Coins, total: FloatArray, flipped: FloatArray, hessian: FloatArray | None
+) -> Loss:
+    sets = block.sets
+    value = sets.weighted(np.log(total) - coins.log_observed).sum()
+    gradient = block.gradient(sets.weighted(coins.sign * flipped))
+    return Loss(value, gradient, hessian, sets.total_weight)
 
 
 def _tilted(utility: FloatArray, number: IntArray) -> FloatArray:

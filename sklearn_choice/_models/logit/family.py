@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.hessian_free import maximize_penalised
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
@@ -25,7 +25,7 @@ class LogitFamily(Logit, Family):
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         guess = _constants_from_shares(training)
-        estimate = maximize_concave(self, training.blocks, parameters, options, guess)
+        estimate = maximize_penalised(self, training.blocks, parameters, options, guess)
         return Maximum(self, parameters, estimate, self, training.blocks)
 
 
