@@ -30,6 +30,13 @@ availability : str, optional
     A 0/1 column. An unavailable row counts as absent, and may have missing cells.
 offset : str, optional
     A column that is added to utility with the coefficient 1.
+scale : str, optional
+    A column with one level per case, such as the survey that it comes from. Each level but
+    the first gets a term such as ``"scale.survey=b"``, which multiplies its cases' utility.
+    An offset is not multiplied.
+firth : bool, default=False
+    Maximise Firth's penalised likelihood, which has less bias in small samples, and finite
+    estimates under separation. `log_likelihood_` and the standard errors have no penalty.
 weight : str, optional
     A column with the weight of each case. Scorers read it too.
 weight_type : {"sampling", "frequency"}, default="sampling"

@@ -26,7 +26,7 @@ def load_reference(name, *, shuffle=False):
         "case": "case",
         "features": spec["generic"] + spec["case_specific"] + spec["alternative_specific"],
     }
-    if expected["loglik_constants_only"] is not None:
+    if expected.get("loglik_constants_only", spec["base"]) is not None:
         params |= {
             "alternative": "alt",
             "fit_intercept": spec["constants"],

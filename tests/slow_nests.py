@@ -81,9 +81,13 @@ class Market:
 
         limits = [(bounds or {}).get(term, (None, None)) for term in start]
         found = optimize.minimize(
-            loss, list(start.values()), method="SLSQP", bounds=limits, options={"ftol": 1e-10}
+            lambda point: loss(point) / 200,
+            list(start.values()),
+            method="SLSQP",
+            bounds=limits,
+            options={"ftol": 1e-13},
         )
-        return values_at(found.x), -found.fun, lambda: errors_at(loss, found.x)
+        return values_at(found.x), -loss(found.x), lambda: errors_at(loss, found.x)
 
 
 def errors_at(loss, point, step=1e-4):

@@ -39,6 +39,8 @@ class Estimate:
     identified: BoolArray
     n_iter: int
     converged: bool
+    #: What Firth's penalty added to the loss, if the fit had it. `loss` is without it.
+    firth_penalty: float | None = None
 
     def inverse_hessian(self, parameters: Parameters) -> FloatArray:
         """Invert the Hessian, with zeros for the terms that do not move."""

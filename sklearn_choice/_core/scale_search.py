@@ -7,6 +7,7 @@ within a factor of where it began.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +95,8 @@ class ScaleSearch:
         kept[kept] = independent_columns(submatrix(products, kept))
         omitted = (table.free & ~kept & (np.arange(len(table)) >= n_terms))[table.tie]
         held = np.where(table.of_kind(Kind.SCALE), _valid_scales(table, table.neutral), start)
+        # Cases that the logit predicts almost perfectly have little information to lose.
+        information = np.where(information, information.clip(min=100 / self._n_cases), 0.0)
         return table.changed(omitted, fixed=held[omitted]), information[n_terms:]
 
     def _score_products(self, block: Block, params: FloatArray, negligible: float) -> Loss:
@@ -111,7 +114,11 @@ class ScaleSearch:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""
         if found.estimate.converged and not _runaway(found).any():
             return _loss(found)
-        return _loss(found) + _CHANCE / self.blocks.sum(lambda block: block.sets.n_cases)
+        return _loss(found) + _CHANCE / self._n_cases
+
+    @cached_property
+    def _n_cases(self) -> int:
+        return self.blocks.sum(lambda block: block.sets.n_cases)
 
     def _climb(self, table: Parameters, information: FloatArray, params: FloatArray) -> Found:
         """Go uphill in rounds, until the limits of a round hold no term back."""

@@ -2,7 +2,9 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -31,6 +33,8 @@ from sklearn_choice._results.results import Results
 from sklearn_choice._results.style import Style
 from sklearn_choice._results.summary import summarise
 from sklearn_choice._typing import Data, FloatArray, Name
+
+_SILENT = ContextVar("silent", default=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -185,16 +189,14 @@ class ChoiceModel(BaseEstimator, ABC):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         training = self._read_training(spec, X, y, metadata)
         # Where warnings are errors they stop the fit, before anything is stored.
-        for warning in training.warnings:
-            warnings.warn(warning, stacklevel=3)
+        _warn(training.warnings)
         family, parameters = self._specify(training.design)
         parameters = self._constrain(parameters)
         options = Options(self.tol, self.max_iter, self.verbose)
         with blas_threads_for(len(parameters)):
             results = fit_family(family, parameters, training, options, self.cov_type)
         found = diagnose(results)
-        for warning in found:
-            warnings.warn(warning, stacklevel=3)
+        _warn(found)
         self._results = replace(results, warnings=list(map(str, [*training.warnings, *found])))
         return self
 
@@ -264,6 +266,21 @@ class ChoiceModel(BaseEstimator, ABC):
         return data.by_cell(
             lambda block: results.family.utility(block, results.coefficients), unavailable=-np.inf
         )
+
+
+@contextmanager
+def silent_fits() -> Iterator[None]:
+    """Keep the warnings of fits in their results alone. Unlike a filter, this is per thread."""
+    token = _SILENT.set(True)
+    try:
+        yield
+    finally:
+        _SILENT.reset(token)
+
+
+def _warn(found: Iterable[Warning]) -> None:
+    for warning in () if _SILENT.get() else found:
+        warnings.warn(warning, stacklevel=4)
 
 
 def terms_of_utility(design: Design) -> Parameters:

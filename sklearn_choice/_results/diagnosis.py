@@ -64,4 +64,6 @@ def _separated(results: Results, separated: BoolArray) -> str:
         message += (
             " For finite slopes, set a small penalty such as alpha=1e-4, or remove the columns."
         )
+    if results.family.has_iia:
+        message += " With firth=True, every term gets a finite estimate and an interval."
     return message

@@ -155,6 +155,10 @@ class Results:
         return bool(self.parameters.penalty.penalised.any())
 
     @property
+    def firth(self) -> bool:
+        return self.estimate.firth_penalty is not None
+
+    @property
     def frequency_weights(self) -> bool:
         return self.design.spec.weight_type == "frequency"
 
@@ -164,7 +168,12 @@ class Results:
 
     @property
     def why_no_lr_test(self) -> str | None:
-        """The reason why likelihood ratios of this fit are not chi-squared, if there is one."""
+        """The reason why this fit's likelihood cannot be tested against another's, if any."""
+        return self.why_no_profile or ("has Firth's penalty" if self.firth else None)
+
+    @property
+    def why_no_profile(self) -> str | None:
+        """The reason why likelihood ratios within this model are not chi-squared, if any."""
         if self.penalised:
             return "is penalised (alpha > 0)"
         if self.sampling_weights:

@@ -103,8 +103,8 @@ def _check_model(fit: ModelOnData) -> None:
     estimator = fit.estimator
     if not fit.results.family.has_iia:
         raise TypeError(
-            f"{_NAME} is for the conditional and multinomial logit, which assume independence "
-            f"of irrelevant alternatives; got {type(estimator).__name__}."
+            f"{_NAME} is for the conditional and multinomial logit without scale=, which assume "
+            f"independence of irrelevant alternatives; got {type(estimator).__name__}."
         )
     require_comparable([fit], _NAME)
     if reason := fit.results.why_no_lr_test:

@@ -27,6 +27,7 @@ def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
         full.is_ours
         and not full.has_search
         and full.results.family.has_iia
+        and not full.results.firth
         and not full.results.parameters.is_constrained.any()
         and full.results.estimate.converged
         and all(map(is_stateless, full.steps))

@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._data.table import is_distributed
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
-from sklearn_choice._models.base import read_only, terms_of_utility
+from sklearn_choice._models.base import read_only
 from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClassifier
 from sklearn_choice._models.logit.family import LogitFamily
+from sklearn_choice._models.logit.firth import FirthFamily
+from sklearn_choice._models.scaled import with_scales
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray
 
@@ -22,8 +25,22 @@ from sklearn_choice._typing import Data, FloatArray
 class PlainLogit(ChoiceClassifier):
     """What the two logit estimators share: the family, and Dask."""
 
+    scale: Any = None
+    firth: bool = False
+
+    def _check_params(self, spec: Spec) -> None:
+        super()._check_params(spec)
+        check_option("firth", self.firth, [True, False])
+        if self.firth and self.alpha:
+            raise ValueError("firth=True is a penalty of its own. Use it with alpha=0.")
+        if self.firth and self.scale is not None:
+            raise ValueError(
+                "firth=True removes the bias only where utility is linear in the terms, which "
+                "with scale= it is not. Use one of the two."
+            )
+
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
-        return LogitFamily(), terms_of_utility(design)
+        return with_scales(FirthFamily() if self.firth else LogitFamily(), design)
 
     def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Encoded:
         if not is_distributed(X):
@@ -58,6 +75,7 @@ class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes
@@ -93,6 +111,7 @@ class LogitClassifier(PlainLogit):
     <features, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
     <on_invalid, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes

@@ -9,10 +9,10 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.spec import Spec, check_option
 from sklearn_choice._design.design import Design
 from sklearn_choice._docstrings import documented
-from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.nested.family import NestedFamily
 from sklearn_choice._models.nested.tree import Tree, check_nests
+from sklearn_choice._models.scaled import ScaledFamily, with_scales
 from sklearn_choice._results.family import Family
 
 
@@ -45,6 +45,7 @@ class NestedLogitClassifier(EitherLayoutClassifier):
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <scale>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes
@@ -77,12 +78,16 @@ class NestedLogitClassifier(EitherLayoutClassifier):
     nests: Any = None
     cross_nested: bool = False
     shared_scale: bool = False
+    scale: Any = None
 
     @property
     def scales_(self) -> dict[Any, float]:
         results = self._fitted()
-        assert isinstance(results.family, NestedFamily)
-        tree = results.family.tree
+        family = (
+            results.family.inner if isinstance(results.family, ScaledFamily) else results.family
+        )
+        assert isinstance(family, NestedFamily)
+        tree = family.tree
         own = np.append(results.params[len(results.names) - len(tree.terms) :], 1.0)
         return dict(zip(tree.names, own[tree.scale[1:]].tolist(), strict=True))
 
@@ -105,4 +110,6 @@ class NestedLogitClassifier(EitherLayoutClassifier):
         shares = Parameters.of(tree.terms[tree.n_scales :], Kind.ALLOCATION)
         own = lambdas + shares.changed(..., lower=0.0, upper=1.0)
         own = replace(own, sums_to_one=list(tree.allocations.values()))
-        return NestedFamily(tree), terms_of_utility(design) + own
+        nested = NestedFamily(tree)
+        family, terms = with_scales(nested, design, nested.starts())
+        return family, terms + own

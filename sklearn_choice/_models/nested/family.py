@@ -15,6 +15,7 @@ from sklearn_choice._models.nested.tree import Tree
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest, equal_to_one, wald_tests_of_scales
 from sklearn_choice._results.results import Results
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
@@ -23,6 +24,7 @@ _CROSSED, _TIGHT, _LOOSE = 0.6, 0.3, 0.9
 _MOST_NESTS_TRIED = 4
 
 
+@saved("nested logit")
 @dataclass(frozen=True)
 class NestedFamily(Family):
     """The nested logit, whose table ends with the terms of its tree."""

@@ -1,0 +1,90 @@
+"""Firth's logit, which adds half the log-determinant of the information to the log-likelihood."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.estimation import Objective
+from sklearn_choice._core.linalg import expand, independent_columns
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.solver import Loss, Options
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._models.logit.family import LogitFamily
+from sklearn_choice._results.family import Maximum
+from sklearn_choice._results.results import Results
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray
+
+
+@saved("firth logit")
+@dataclass(frozen=True)
+class FirthFamily(LogitFamily):
+    """The logit, fitted with Firth's penalty. Its loss and its errors stay the plain ones."""
+
+    #: ``(n_terms, n_free)``: the directions whose information counts. A fit sets them, so
+    #: that a profile, which fixes a term, keeps the whole model's penalty.
+    directions: FloatArray | None = None
+
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
+        blocks, counts = training.blocks, training.design.counts
+        information = blocks.sum(self.structure).mean().hessian
+        assert information is not None
+        moving = independent_columns(parameters.to_free(information))
+        directions = self.directions
+        if directions is None:
+            directions = parameters.to_terms(np.eye(len(moving))[:, moving])
+        is_frequency = training.design.spec.weight_type == "frequency"
+        unit = 1.0 if is_frequency else counts.total_weight / counts.n_cases
+        start = parameters.penalty.within_bounds(np.where(moving, parameters.guess(), 0.0))
+        # The penalty is no sum over blocks, so all of them make one batch.
+        whole, likelihood = Batches([blocks]), _Penalised(directions, unit)
+        penalised = Objective(likelihood, whole, parameters, parameters.complete(start), moving)
+        # Its Hessian is approximate, so updates serve better than new ones.
+        solution = penalised.solve(information, replace(options, refresh_above=np.inf))
+        found = penalised.estimate(solution, information)
+        plain = replace(penalised, likelihood=self, batches=blocks)(found.params[moving], True)
+        assert plain.hessian is not None
+        hessian, penalty = expand(plain.hessian, moving), found.loss - plain.value
+        found = replace(found, loss=plain.value, hessian=hessian, firth_penalty=penalty)
+        return Maximum(FirthFamily(directions), parameters, found, self, blocks)
+
+    def notes(self, results: Results) -> list[str]:
+        return [
+            "The estimates maximise Firth's penalised likelihood; the log-likelihood shown has no "
+            "penalty. In small samples, profile_intervals gives better intervals and p-values."
+        ]
+
+
+@dataclass(frozen=True)
+class _Penalised:
+    directions: FloatArray
+    #: The weight that counts as one case.
+    unit: float
+
+    def loss(self, blocks: Batches[Block], params: FloatArray, with_hessian: bool) -> Loss:
+        plain = blocks.sum(Logit().loss, params, True)
+        try:
+            root = np.linalg.cholesky(self.directions.T @ plain.hessian @ self.directions)
+        except np.linalg.LinAlgError:
+            return replace(plain, value=np.inf)
+        axes = solve_triangular(root, self.directions.T, lower=True)
+        penalty = blocks.sum(self._slopes, params, axes, with_hessian)
+        return plain + replace(penalty, value=-self.unit * np.log(root.diagonal()).sum())
+
+    def _slopes(
+        self, block: Block, params: FloatArray, axes: FloatArray, with_hessian: bool
+    ) -> Loss:
+        """Differentiate the penalty: it acts as a share of a choice for each cell's leverage."""
+        proba, columns = Logit().proba(block, params), np.tensordot(axes, block.dense(), 1)
+        columns -= np.einsum("kjn,jn->kn", columns, proba)[:, None]
+        leverage = self.unit * block.sets.weighted(
+            proba * np.einsum("kjn,kjn->jn", columns, columns)
+        )
+        of_case = leverage.sum(axis=0)
+        gradient = block.gradient(proba * of_case - leverage) / 2
+        extra = replace(block, sets=replace(block.sets, weight=of_case + np.finfo(float).tiny))
+        return Loss(0.0, gradient, extra.covariance(proba) if with_hessian else None, 0.0)
