@@ -27,6 +27,7 @@ from sklearn_choice._data.labels import in_order
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import TYPO_ADVICE
 from sklearn_choice._data.read import no_cases_error, read_choices, read_weight, settle_problems
+from sklearn_choice._data.scaling import refuse_scaled
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design, Encoded
@@ -42,6 +43,8 @@ Result = TypeVar("Result")
 _BESIDE = "__sklearn_choice_{}"
 _PARTITION, _POSITION, _HASH = map(_BESIDE.format, ["partition", "position", "hash"])
 _FAN_IN = 4
+# Up to this many cells, a single column may be fetched to look for the marks of a scaler.
+_MAX_FETCHED = 10_000_000
 _VALUES = ["y", *(field.name for field in fields(Metadata))]
 
 
@@ -143,6 +146,8 @@ def read_training(
     facts, n_clusters = dask.compute(joined[0], dask.delayed(len)(joined[1]))
     if not facts.counts.n_cases:
         raise no_cases_error(spec, facts.counts.dropped)
+    if facts.counts.n_cells <= _MAX_FETCHED:
+        refuse_scaled(layout, partial(_whole_column, frames))
     if typos := likely_typos(spec, facts):
         _compute(lambda part: part.read(layout, typos), frames)
     design = choose_design(layout, facts, uncentred, max_terms)
@@ -264,7 +269,8 @@ def _restored(categories: dict[Any, list[Any]], frame: pd.DataFrame) -> pd.DataF
     origin = frame[_PARTITION].to_numpy() << 32 | frame[_POSITION].to_numpy()
     frame = frame.take(np.argsort(origin))
     for name, declared in categories.items():
-        frame[name] = frame[name].cat.set_categories(declared)
+        # Parts with different categories lose their type when they are joined.
+        frame[name] = frame[name].astype("category").cat.set_categories(declared)
     return frame
 
 
@@ -288,6 +294,10 @@ def _telling_rows(spec: Spec, part: _Partition) -> pd.DataFrame:
     rows = np.argsort(earlier, kind="stable")[: 2 * MAX_TERMS]
     case = frame[_HASH if _HASH in frame else _POSITION].to_numpy()
     return frame[np.isin(case, case[rows[earlier[rows] < 2 * TELLING_OFFERS]])]
+
+
+def _whole_column(frames: Sequence[Any], name: Name) -> pd.Series:
+    return pd.concat(_compute(lambda part: Table(part.frame).column(name), frames))
 
 
 def _facts(layout: Layout, part: _Partition) -> tuple[Facts, pd.Index]:

@@ -171,3 +171,41 @@ def test_without_a_cluster(uneven, tmp_path, n_partitions):
     model = long_model(on_invalid="drop_case").fit(X, y)
     assert_same_fit(model, long_model(on_invalid="drop_case").fit(*split(frame)))
     np.testing.assert_allclose(model.predict_proba(X).compute(), model.predict_proba(X.compute()))
+
+
+@pytest.mark.usefixtures("in_threads")
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_partitions_agree_on_categories_and_blanks(uneven, layout):
+    X, y = uneven
+    X = X.assign(x1=X["x1"].mask(X["alternative"] == 2), blank=np.nan)
+    X["seat"] = np.where(X["case"] < 200, np.where(X["case"] % 2, "b", "c"), "a")
+    X, y = (X, y) if layout == "long" else widened(X, y)
+    wide = {"layout": "wide", "attributes": ["x0", "x1"], "availability": "av"}
+    model = long_model if layout == "long" else lambda: ConditionalLogitClassifier(**wide)
+    frame = X.assign(y=y).sort_values("seat", ascending=False).reset_index(drop=True)
+    frame = frame.reindex(range(len(frame) + 2))
+    rows = dd.from_pandas(frame, npartitions=3).astype({"seat": "category"})
+    found, expected = model().fit(*split(rows)), model().fit(*split(frame))
+    assert_same_fit(found, expected)
+    assert found.summary().notes == expected.summary().notes
+    np.testing.assert_allclose(
+        found.predict_proba(split(rows)[0]).compute(), expected.predict_proba(frame)
+    )
+
+
+@pytest.mark.usefixtures("in_threads")
+def test_typos_scaled_offsets_and_stray_labels_are_refused(uneven):
+    X, y = uneven
+    frame = X.assign(y=y)
+    scaled = frame.assign(x1=X["x1"] / X["x1"].std())
+    with pytest.raises(ValueError, match="offset 'x1' has variance 1"):
+        long_model(offset="x1").fit(*split(dd.from_pandas(scaled, npartitions=3)))
+    with pytest.raises(ValueError, match="1 case has several values of the column 'z0'"):
+        long_model().fit(
+            *split(dd.from_pandas(frame.assign(z0=X["z0"].mask(X.index == 0, 9)), npartitions=3))
+        )
+    X, y = widened(X, y)
+    rows = dd.from_pandas(X.assign(y=y.mask(y.index == 290, -99)), npartitions=3)
+    model = ConditionalLogitClassifier(layout="wide", attributes=["x0", "x1"], availability="av")
+    with pytest.raises(ValueError, match="no alternative: -99"):
+        model.fit(*split(rows))

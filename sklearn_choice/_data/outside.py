@@ -27,7 +27,9 @@ def find_outside_option(data: ChoiceData) -> Layout:
         return layout
     roles = [*spec.case_roles, spec.availability, spec.offset, *saved_row_numbers(table)]
     levels = [] if table.frame is None else filter(None, table.frame.index.names)
-    names = [name for name in dict.fromkeys([*table.header.names, *levels]) if name not in roles]
+    # The features come first, since one of them may be the constant already.
+    columns = dict.fromkeys([*layout.features, *table.header.names, *levels])
+    names = [name for name in columns if name in table and name not in roles]
     for name in names:
         value = _marking_value(table.column(name), data.cases.sizes.max())
         if value is None:

@@ -19,16 +19,19 @@ NO_ID_ADVICE = (
 )
 NO_CHOSEN_ADVICE = (
     "The usual cause is splitting by row (cv=5, KFold, train_test_split), which cuts cases "
-    "apart: use CaseKFold or case_train_test_split from sklearn_choice.model_selection. Some "
-    "tools take single rows whatever their cv is: for halving searches and bagging, convert the "
-    "data with long_to_wide, and for learning_curve use model_selection.case_learning_curve. If "
-    "some visits end without a choice, give them a row with add_outside_option. describe_choices "
-    "lists every invalid case."
+    "apart: use CaseKFold or case_train_test_split from sklearn_choice.model_selection. If you "
+    "do, the tool takes single rows whatever its cv: for halving searches and bagging, convert "
+    "the data with long_to_wide, and for learning_curve use model_selection.case_learning_curve. "
+    "If some visits end without a choice, give them a row with add_outside_option. "
+    "describe_choices lists every invalid case."
 )
-#: For the faults that appear when a tool shuffles a column or samples single rows.
 SHUFFLED_ADVICE = (
-    "scikit-learn's permutation_importance causes this, as it shuffles single rows: use "
-    "sklearn_choice.inspection.permutation_importance."
+    "If scikit-learn's permutation_importance shuffled single rows, use "
+    "sklearn_choice.inspection.permutation_importance, which keeps cases whole."
+)
+SELECTOR_ADVICE = (
+    "RFE and RFECV hand on an array and drop any of its columns, ids too: search over features= "
+    "with GridSearchCV instead, or use the lasso (l1_ratio=1)."
 )
 SEVERAL_CHOSEN_ADVICE = (
     "y must mark exactly one row per case. If the ids restart for each person, use a compound "
@@ -47,7 +50,7 @@ NO_CASES = (
     "Or pass one id per row as groups= to fit and to every later call. Without metadata "
     "routing, cross_val_score(..., groups=ids) hands the ids to the splitter alone, and stock "
     "scorers and cross_val_predict never pass them on, so prefer case=. For data with one row "
-    "per case, use LogitClassifier."
+    f"per case, use LogitClassifier. {SELECTOR_ADVICE}"
 )
 
 

@@ -4,15 +4,16 @@ A scaler leaves an exact statistic in every column that it touched, which raw va
 only by design. Designed levels are round, or the same in all of an attribute's columns.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.values import not_finite, read_numbers
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import FloatArray, Name
 
 # Round values are multiples of one over any of these.
 _GRIDS = np.array([7, 9, 11, 12, 1000])
@@ -23,26 +24,25 @@ _OWN_UNITS = (
 )
 
 
-def refuse_scaled(data: ChoiceData) -> None:
+def refuse_scaled(layout: Layout, column: Callable[[Name], pd.Series]) -> None:
     """Refuse columns whose units matter, where a scaler has evidently changed them."""
-    layout, spec = data.layout, data.spec
-    for stem, columns in layout.attributes.items():
+    spec = layout.spec
+    for stem, names in layout.attributes.items():
         # With its own coefficient and constant, each column may have its own units.
         harmless = spec.fit_intercept and stem in spec.listed_alternative_specific
-        if stem in layout.features and stem not in data.columns.levels and not harmless:
-            parts = data.columns.take(list(columns.values()), slice(None))
-            if sign := _sign_of_scaling(parts, at_least=2):
-                raise ValueError(
-                    f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by "
-                    "one. They share a coefficient, so they must share their units, or the result "
-                    f"is another model. {_OWN_UNITS} For a penalty, set standardize=True."
-                )
+        if harmless or stem not in layout.features:
+            continue
+        if sign := _sign_of_scaling(map(column, names.values()), _SIGNS, at_least=2):
+            raise ValueError(
+                f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by "
+                "one. They share a coefficient, so they must share their units, or the result is "
+                f"another model. {_OWN_UNITS} For a penalty, set standardize=True."
+            )
     for role in ("offset", "weight"):
-        names = list(layout.columns_of_role(role).values())
-        parts = [read_numbers(data.table.column(name, role), f"The {role}") for name in names]
         # Sampling weights may be multiplied by any number, but not shifted.
         relative = role == "weight" and spec.weight_type == "sampling"
-        if sign := _sign_of_scaling(parts, tests=[_spans_zero_to_one] if relative else None):
+        columns = map(column, layout.columns_of_role(role).values())
+        if sign := _sign_of_scaling(columns, [_spans_zero_to_one] if relative else _SIGNS):
             raise ValueError(
                 f"The {role} {getattr(spec, role)!r} has {sign}, so it was scaled. It must keep "
                 f"its units, or the result is another model. {_OWN_UNITS}"
@@ -50,31 +50,37 @@ def refuse_scaled(data: ChoiceData) -> None:
 
 
 def _sign_of_scaling(
-    columns: list[NDArray[Any]], at_least: int = 1, tests: list[Callable[..., Any]] | None = None
+    columns: Iterable[pd.Series], tests: list[Callable[..., str | None]], at_least: int = 1
 ) -> str | None:
-    """Name the statistic that all the columns share; constant ones show nothing."""
-    if all(part.dtype.kind != "f" or _is_round(part) for part in columns):
-        return None
-    tolerance = 1e-6 if any(part.dtype == np.float32 for part in columns) else 1e-9
-    tests = tests or [_has_unit_variance, _has_unit_quartiles, _reaches_one, _range]
-    signs: list[Any] = []
+    """Name the statistic that all the columns share; constant ones show nothing.
+
+    The first column usually settles it, so the others are fetched only if need be.
+    """
+    signs: dict[Any, str | None] = {}
     varying: list[FloatArray] = []
-    for part in columns:
-        missing = not_finite(part)
-        values = (part if missing is None else part[~missing]).astype(float, copy=False)
+    for column in columns:
+        if column.dtype.kind != "f":
+            return None
+        tolerance = 1e-6 if column.dtype.itemsize < 8 else 1e-9
+        values = np.ascontiguousarray(read_numbers(column, "The column"), dtype=float)
+        values = values if (missing := not_finite(values)) is None else values[~missing]
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
         if low < high:
             found = {test: test(values, low, high, tolerance) for test in tests}
-            signs = signs if varying else list(found.values())
-            tests = [test for test in tests if found[test] and found[test] in signs]
+            tests = [
+                test
+                for test in tests
+                if found[test] and signs.get(test, found[test]) == found[test]
+            ]
             if not tests:
                 return None
+            signs = found
             varying.append(values)
     # Any one column has some range.
     tests = [test for test in tests if len(varying) > 1 or test is not _range]
-    if len(varying) < at_least or not tests or _share_levels(varying):
+    if len(varying) < at_least or not tests or all(map(_is_round, varying)):
         return None
-    return found[tests[0]]
+    return None if _share_levels(varying) else signs[tests[0]]
 
 
 def _has_unit_variance(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
@@ -109,9 +115,10 @@ def _spans_zero_to_one(values: FloatArray, low: float, high: float, tolerance: f
 
 def _range(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
     """As after MinMaxScaler with another range, or QuantileTransformer to the normal."""
-    ends = np.array([low, high])
-    exact = _is_round(ends) or abs(low + high) < tolerance
-    if not exact or _is_clipped(values, low, high):
+    whole = max(abs(end - round(end, 2)) for end in (low, high)) < tolerance
+    if not (whole or abs(low + high) < tolerance) or _is_round(values):
+        return None
+    if _is_clipped(values, low, high):
         return None
     return f"a range of exactly {round(low, 5) + 0:g} to {round(high, 5) + 0:g}"
 
@@ -137,3 +144,6 @@ def _share_levels(columns: list[FloatArray]) -> bool:
     levels = [np.unique(values.round(6)) for values in columns]
     distinct, counts = np.unique(np.concatenate(levels), return_counts=True)
     return all(np.isin(own, distinct[counts > 1]).mean() > 0.9 for own in levels)
+
+
+_SIGNS = [_has_unit_variance, _has_unit_quartiles, _reaches_one, _range]

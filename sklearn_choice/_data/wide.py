@@ -78,7 +78,8 @@ class WideLayout(Layout):
         for feature in features:
             columns = self.columns_of(feature)
             parts = data.columns.take(list(columns.values()), sets.cases)
-            values = np.zeros(sets.shape, dtype=int if feature in data.columns.levels else float)
+            blank = np.empty if len(columns) == sets.n_slots else np.zeros
+            values = blank(sets.shape, dtype=int if feature in data.columns.levels else float)
             for label, part in zip(columns, parts, strict=True):
                 values[slice(None) if label == "" else self._slots[label]] = part
             if sets.available is not None:

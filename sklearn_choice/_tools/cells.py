@@ -88,8 +88,7 @@ def refusals(data: ChoiceData) -> list[str]:
     found = list(data.columns.unreadable.values())
     try:
         refuse_lookalikes(data.alternatives.values if data.alternatives else (), "the alternatives")
-        if not found:
-            refuse_scaled(data)
+        refuse_scaled(data.layout, data.table.column)
     except ValueError as error:
         found.append(error)
     return list(map(str, found))

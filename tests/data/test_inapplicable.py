@@ -1,0 +1,103 @@
+"""Attributes that do not apply to an alternative, and the constant of the outside option."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_choice import ConditionalLogitClassifier, add_outside_option, describe_choices
+from sklearn_choice.datasets import make_choices
+from tests.helpers import assert_same_fit, long_model, travel_model, widened
+
+WIDE = {"layout": "wide", "attributes": ["x0", "x1"], "availability": "av"}
+
+
+@pytest.mark.parametrize("layout", ["long", "wide"])
+@pytest.mark.parametrize("nothing", [0.0, "<no level>"])
+def test_always_blank_is_nothing(uneven, layout, nothing):
+    X, y = uneven
+    x1 = X["x1"] if nothing == 0 else (X["x1"] > 0).map({True: "high", False: "low"})
+    clean, blank = ((X.assign(x1=x1.mask(X["alternative"] == 2, v)), y) for v in (nothing, None))
+    model, expected = long_model(), long_model()
+    if layout == "wide":
+        clean, blank = widened(*clean), widened(*blank)
+        model, expected = ConditionalLogitClassifier(**WIDE), ConditionalLogitClassifier(**WIDE)
+    assert_same_fit(model.fit(*blank), expected.fit(*clean))
+    assert "'x1' does not apply to 2: it is always blank, and read as 0." in model.summary().notes
+    for fitted in (model, expected):
+        assert list(fitted._results.design.layout.inapplicable) == ["x1"]
+        assert list(fitted._results.design.layout.inapplicable["x1"]) == [2]
+        np.testing.assert_allclose(fitted.predict_proba(blank[0]), expected.predict_proba(clean[0]))
+
+
+def test_blank_in_some_rows_is_a_fault(travel):
+    X, y = travel
+    some = X.assign(wait=X["wait"].mask((X["mode"] == "car") & (X["traveller"] > 1)))
+    for call in (travel_model().fit, travel_model().fit(X, y).score):
+        with pytest.raises(ValueError, match=r"209 cases have missing .* in 'wait'"):
+            call(some, y)
+    with pytest.raises(ValueError, match="210 cases have missing"):
+        travel_model().fit(X.assign(wait=X["wait"].mask(X["mode"] == "car", np.inf)), y)
+
+
+def test_one_blank_of_a_rare_alternative_is_a_fault(travel):
+    X, y = travel
+    X.loc[0, ["mode", "wait"]] = "boat", np.nan
+    with pytest.raises(ValueError, match=r"1 case has missing .* in 'wait'"):
+        travel_model().fit(X, y)
+
+
+@pytest.fixture
+def shop():
+    X, y = make_choices(400, 4, n_case_features=1, constants=False, shuffle=True, random_state=0)
+    shown = X["alternative"] > 0
+    return X[shown].drop(columns="alternative"), y[shown]
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "no purchase", "values": {"x0": 0.5}}])
+def test_an_unlabelled_outside_option_keeps_its_constant(shop, options):
+    X, y = add_outside_option(*shop, case="case", **options)
+    marker = options.get("label", "none")
+    saved = pd.read_csv(io.StringIO(X.assign(y=y)[X["case"] < 300].to_csv()))
+    model = ConditionalLogitClassifier(case="case", features=["x0", "x1"]).fit(saved, saved["y"])
+    expected = ConditionalLogitClassifier(case="case", features=["x0", "x1", marker])
+    assert_same_fit(model, expected.fit(saved, saved["y"]))
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X))
+    assert f"{marker!r} is the constant of the outside option." in model.summary().notes
+    data = model._results.design.read(X).choices
+    np.testing.assert_array_equal(data.inapplicable("x1"), X[marker] == 1)
+
+    scaled = make_pipeline(StandardScaler(), model).set_output(transform="pandas")
+    scaled.fit(saved.set_index("case"), saved["y"].to_numpy())
+    assert model.log_likelihood_ == pytest.approx(expected.log_likelihood_)
+
+
+def test_the_outside_label_keeps_its_constant_in_a_model_without_labels(shop):
+    X, y = shop
+    X = X.assign(item="i" + X.groupby("case").cumcount().astype(str))
+    X, y = add_outside_option(X, y, case="case", alternative="item")
+    X = X.assign(own=(X["item"] == "none") * 1)
+    model = ConditionalLogitClassifier(case="case", features=["x0"]).fit(X.drop(columns="own"), y)
+    expected = ConditionalLogitClassifier(case="case", features=["x0", "own"]).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X))
+
+
+def test_other_markers_of_one_row_per_case_stay_out(travel):
+    X, y = travel
+    X = X.assign(is_car=X["mode"] == "car", chosen=y)
+    assert len(travel_model(alternative=None, features=["wait"]).fit(X, y).coef_) == 1
+
+
+def test_the_description_shows_ranges_and_zeros(travel):
+    X, y = travel
+    table = describe_choices(X, y, case="traveller", alternative="mode").attributes
+    expected = X.groupby("mode")["wait"].agg(["min", "max", lambda wait: (wait == 0).mean()])
+    np.testing.assert_allclose(table.loc["wait"], expected)
+    assert "income" not in table.index
+    wide = X.pivot(index="traveller", columns="mode", values="wait").add_prefix("wait_")
+    found = describe_choices(wide.assign(wait_car=np.nan), layout="wide", attributes=["wait"])
+    np.testing.assert_allclose(found.attributes, expected)
+    assert "wait (car)" in str(found)

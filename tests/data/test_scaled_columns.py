@@ -1,0 +1,82 @@
+"""A fit refuses what a scaler did to columns whose units matter, and nothing else."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import preprocessing
+
+from sklearn_choice import ConditionalLogitClassifier
+from tests.helpers import long_model
+
+SCALERS = [
+    preprocessing.StandardScaler(),
+    preprocessing.StandardScaler(with_mean=False),
+    preprocessing.RobustScaler(),
+    preprocessing.MinMaxScaler(),
+    preprocessing.MinMaxScaler((-1, 1)),
+    preprocessing.MaxAbsScaler(),
+    preprocessing.PowerTransformer(),
+    preprocessing.QuantileTransformer(n_quantiles=50),
+]
+FOR_ATTRIBUTES = [
+    preprocessing.MinMaxScaler((1, 10)),
+    preprocessing.QuantileTransformer(n_quantiles=50, output_distribution="normal"),
+]
+RNG = np.random.default_rng(0)
+COLUMNS, CHOSEN = ["x_a", "x_b", "x_c"], RNG.choice(list("abc"), 200)
+COSTS = RNG.gamma(4, [5, 10, 20], (200, 3))
+
+
+def fit_wide(values, **params):
+    X = pd.DataFrame(values, columns=COLUMNS)
+    return ConditionalLogitClassifier(layout="wide", attributes=["x"], **params).fit(X, CHOSEN)
+
+
+@pytest.mark.parametrize("scaler", SCALERS + FOR_ATTRIBUTES, ids=repr)
+@pytest.mark.parametrize(
+    "values", [COSTS, COSTS.round() * [1, 1, 0], COSTS.astype("float32")], ids=range(3)
+)
+def test_an_attribute_scaled_column_by_column(scaler, values):
+    with pytest.raises(ValueError, match=r"attribute 'x' has .*one by one.*passthrough"):
+        fit_wide(scaler.fit_transform(values))
+
+
+@pytest.mark.parametrize("scaler", SCALERS, ids=repr)
+def test_a_scaled_offset(uneven, scaler):
+    X, y = uneven
+    with pytest.raises(ValueError, match=r"offset 'x1' has .*was scaled"):
+        long_model(offset="x1").fit(X.assign(x1=scaler.fit_transform(X[["x1"]])), y)
+
+
+@pytest.mark.parametrize("scaler", [SCALERS[0], *SCALERS[2:5], SCALERS[-1]], ids=repr)
+def test_scaled_weights(uneven, scaler):
+    X, y = uneven
+    with pytest.raises(ValueError, match=r"weight.*scaled"):
+        long_model(weight="z0").fit(X.assign(z0=scaler.fit_transform(np.exp(X[["z0"]]))), y)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        RNG.integers(0, 2, (200, 3)) * 1.0,
+        RNG.integers(0, [3, 4, 6], (200, 3)) / [2, 3, 5],
+        RNG.integers(0, 32, (200, 3)) / 31,
+        RNG.uniform(-0.02, 1.02, (200, 3)).clip(0, 1).round(2),
+        RNG.normal(0.5, 0.4, (200, 3)).clip(0, 1),
+        RNG.permuted(np.tile([[-1.0], [1.0]], (100, 3)), axis=0),
+        (COSTS - COSTS.mean()) / COSTS.std(),
+        COSTS / COSTS.max(),
+    ],
+    ids=["dummies", "levels", "one grid", "rounded", "clipped", "effects", "pooled", "divided"],
+)
+def test_designed_levels_and_a_common_scale_fit(values):
+    assert len(fit_wide(values).coef_) == 1
+
+
+def test_harmless_scaling_fits(uneven):
+    own = {"alternative_specific": ["x"]}
+    scaled = fit_wide(SCALERS[0].fit_transform(COSTS), **own)
+    assert scaled.log_likelihood_ == pytest.approx(fit_wide(COSTS, **own).log_likelihood_)
+    X, y = uneven
+    for weight in (np.exp(X["z0"] - X["z0"].max()), X["case"] % 3 / 2):
+        long_model(weight="w").fit(X.assign(w=weight), y)
