@@ -138,7 +138,8 @@ def read_training(
     frames = dask.persist(*_whole_cases(spec, X, y, metadata))
     sample = _Partition(pd.concat(_compute(partial(_telling_rows, spec), frames)))
     table = Table(sample.X, owner=owner)
-    layout = read_choices(spec, table, sample.y, sample.metadata, settle=False).layout
+    first = read_choices(spec, table, sample.y, sample.metadata, settle=False)
+    layout = first.layout
 
     say("Checking the cases")
     found = _each(partial(_on_partition, partial(_facts, layout)), frames)
@@ -147,7 +148,7 @@ def read_training(
     if not facts.counts.n_cases:
         raise no_cases_error(spec, facts.counts.dropped)
     if facts.counts.n_cells <= _MAX_FETCHED:
-        refuse_scaled(layout, partial(_whole_column, frames))
+        refuse_scaled(first, partial(_whole_column, frames))
     if typos := likely_typos(spec, facts):
         _compute(lambda part: part.read(layout, typos), frames)
     design = choose_design(layout, facts, uncentred, max_terms)

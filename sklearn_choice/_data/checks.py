@@ -17,7 +17,9 @@ from sklearn_choice._data.problems import (
     DROP_ADVICE,
     NO_CHOSEN_ADVICE,
     NO_ID_ADVICE,
+    SELECTOR_ADVICE,
     SEVERAL_CHOSEN_ADVICE,
+    SHUFFLED_ADVICE,
     Problem,
     misspelt_advice,
 )
@@ -67,7 +69,8 @@ def check(
         missing["y", ""] = data.undecided
         _check_outcome(data, repeated)
         _check_chosen_available(data, available, weightless)
-    data.report(f"an alternative twice in {name!r}", repeated)
+    advice = DROP_ADVICE if layout.text is None else f"{SHUFFLED_ADVICE} {DROP_ADVICE}"
+    data.report(f"an alternative twice in {name!r}", repeated, advice)
     for (name, label), rows in missing.items():
         if rows is not None and rows.any():
             reason = f"missing (NaN) or infinite values in {name!r}"
@@ -237,7 +240,9 @@ def _check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
         return
     if several.any():
         marked = data.among(None, cases.rows_of(several))
-        data.report("several chosen rows", marked, SEVERAL_CHOSEN_ADVICE)
+        # Where other cases have none, a tool may have moved the ids.
+        moved = f" {SHUFFLED_ADVICE} {SELECTOR_ADVICE}" if none.any() else ""
+        data.report("several chosen rows", marked, SEVERAL_CHOSEN_ADVICE + moved)
     if np.count_nonzero(none) > counts[0]:
         data.report("no chosen row", data.among(None, cases.rows_of(none)), NO_CHOSEN_ADVICE)
     elif none.any():

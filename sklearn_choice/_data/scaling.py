@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.values import not_finite, read_numbers
 from sklearn_choice._typing import FloatArray, Name
 
@@ -24,9 +24,12 @@ _OWN_UNITS = (
 )
 
 
-def refuse_scaled(layout: Layout, column: Callable[[Name], pd.Series]) -> None:
-    """Refuse columns whose units matter, where a scaler has evidently changed them."""
-    spec = layout.spec
+def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None = None) -> None:
+    """Refuse columns whose units matter, where a scaler has evidently changed them.
+
+    Where the data is only a sample, `column` fetches a whole column.
+    """
+    layout, spec, column = data.layout, data.spec, column or data.table.column
     for stem, names in layout.attributes.items():
         # With its own coefficient and constant, each column may have its own units.
         harmless = spec.fit_intercept and stem in spec.listed_alternative_specific

@@ -45,7 +45,7 @@ def read_training(
     data = read_choices(spec, Table(X, owner=owner), y, metadata, weighted=True)
     if len(data.layout.features) > max_terms:
         raise too_many_terms(data.layout, len(data.layout.features), {}, 0)
-    refuse_scaled(data.layout, data.table.column)
+    refuse_scaled(data)
     facts = Facts.of(data)
     require_constant(data, likely_typos(spec, facts), "column", TYPO_ADVICE)
     design = choose_design(data.layout, facts, uncentred, max_terms)

@@ -88,7 +88,7 @@ def refusals(data: ChoiceData) -> list[str]:
     found = list(data.columns.unreadable.values())
     try:
         refuse_lookalikes(data.alternatives.values if data.alternatives else (), "the alternatives")
-        refuse_scaled(data.layout, data.table.column)
+        refuse_scaled(data)
     except ValueError as error:
         found.append(error)
     return list(map(str, found))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import clone, config_context
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import RFECV
 from sklearn.inspection import permutation_importance
 from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import (
@@ -161,3 +162,16 @@ def test_permutation_importance(uneven):
         long_model().fit(X, y), X, y, scoring=mcfadden_r2_scorer, random_state=0
     )
     assert found.importances_mean[:2].min() > 0.03 > abs(found.importances_mean[2])
+
+
+def test_tools_that_take_single_rows_are_told_what_to_use(travel):
+    X, y = travel
+    model, cv = long_model(case="traveller", alternative="mode"), CaseKFold(case="traveller")
+    with pytest.raises(ValueError, match=r"long_to_wide.*case_learning_curve"):
+        learning_curve(model, X, y, cv=cv, train_sizes=[0.31], error_score="raise")
+    with pytest.raises(ValueError, match="RFECV hand on an array"):
+        RFECV(model, cv=cv).fit(X.set_index(["traveller", "mode"]), y)
+    for first in ("traveller", "mode", "income"):
+        moved = X[[first, *X.columns.drop(first)]]
+        with pytest.raises(ValueError, match=r"sklearn_choice\.inspection\.permutation_importance"):
+            permutation_importance(model.fit(X, y), moved, y, random_state=0)
