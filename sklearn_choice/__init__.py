@@ -1,6 +1,7 @@
 """Discrete-choice models for scikit-learn."""
 
 from sklearn_choice._models.fixed_effects.estimator import FixedEffectsLogit
+from sklearn_choice._models.latent_class.estimator import LatentClassLogitClassifier
 from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, LogitClassifier
 from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
 from sklearn_choice._models.nested.estimator import NestedLogitClassifier
@@ -18,6 +19,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ConditionalLogitClassifier",
     "FixedEffectsLogit",
+    "LatentClassLogitClassifier",
     "LogitClassifier",
     "MixedLogitClassifier",
     "NestedLogitClassifier",

@@ -47,6 +47,9 @@ def _without_slopes(
     family: Family, parameters: Parameters, training: Encoded, null: float
 ) -> float:
     """Return the mean log-likelihood where only constants are free; NaN if bounds forbid that."""
+    if parameters.of_kind(Kind.MEMBERSHIP).any():
+        # Classes without slopes cannot be told apart, so the ratio would not be chi-squared.
+        return np.nan
     neutral, is_constant = parameters.neutral, parameters.of_kind(Kind.CONSTANT)
     slopes = ~is_constant & ~parameters.is_fixed
     if (slopes & ((neutral < parameters.lower) | (neutral > parameters.upper))).any():

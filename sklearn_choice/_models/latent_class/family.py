@@ -1,0 +1,193 @@
+"""The latent-class logit as a family."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.outcomes import Outcomes
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.softmax import log_sum_exp
+from sklearn_choice._core.solver import Options
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._models.latent_class.diagnosis import redundant_classes, without_invalid_errors
+from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel, traits_of
+from sklearn_choice._models.latent_class.search import Search
+from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._results.report import Section
+from sklearn_choice._results.results import Results
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray
+from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
+
+_LOGIT = Logit()
+
+
+@saved("latent-class logit")
+@dataclass(frozen=True)
+class LatentClassFamily(Family):
+    classes: LatentClasses
+    panel: list[Any]
+    traits: list[str]
+    n_starts: int | None
+    seed: int
+    #: The classes' shares among the persons of the fit, as a tangent in the membership terms:
+    #: a row of intercepts, then one for each term. None where the terms alone give them.
+    share_tangent: FloatArray | None = None
+    n_persons: float = 0
+    #: How many starts reached the best maximum.
+    n_best: int = 0
+    #: Each class that repeats another, with that one, and each empty one, with None.
+    redundant: dict[int, int | None] = field(default_factory=dict)
+
+    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
+        classes, panel = self.classes, Panel.checked(training, training.blocks)
+        pooled = Parameters.of(parameters.names[: classes.n_terms], Kind.SLOPE)
+        pooled = pooled.changed(..., l2=(parameters.l1 + parameters.l2)[: classes.n_terms])
+        logit = maximize_concave(_LOGIT, training.blocks, pooled, Options())
+        search = Search(classes, panel, parameters, logit, np.random.default_rng(self.seed))
+        estimate, n_best, n_starts = search.run(self.n_starts, options)
+
+        weight = panel.sets.weights / panel.sets.total_weight
+        frequency = training.design.spec.weight_type == "frequency"
+        n_persons = panel.sets.total_weight if frequency else panel.sets.n_cases
+        prior = np.exp(classes.log_prior(panel.traits, estimate.params))
+        slopes = np.einsum("ckp,cp->kc", classes.prior_scores(panel.traits, prior), prior * weight)
+        intercepts = prior @ weight - estimate.params[classes.membership_terms] @ slopes
+        family = replace(
+            self,
+            share_tangent=np.vstack([intercepts, slopes]) if self.traits else None,
+            n_persons=n_persons,
+            n_starts=n_starts,
+            n_best=n_best,
+            redundant=redundant_classes(classes, estimate, prior @ weight * n_persons),
+        )
+        estimate = without_invalid_errors(
+            classes, estimate, parameters, family.redundant, options.max_iter
+        )
+        return Maximum(family, parameters, estimate, classes, Batches([panel]))
+
+    def shares(self, params: FloatArray) -> FloatArray:
+        """Return each class's share of the population."""
+        if self.share_tangent is not None:
+            return np.append(1.0, params[self.classes.membership_terms]) @ self.share_tangent
+        no_traits = np.eye(self.classes.n_traits, 1)
+        return np.exp(self.classes.log_prior(no_traits, params))[:, 0]
+
+    def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
+        return log_sum_exp(self._log_joint(block, params))
+
+    def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
+        log_sums = [_LOGIT.log_sum(block, own) for own in self.classes.split(params)[0]]
+        return (np.exp(self._log_prior(block, params)) * log_sums).sum(axis=0)
+
+    def log_proba_gradient(
+        self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
+    ) -> FloatArray:
+        log_prior, log_joint = self._log_prior(block, params), self._log_joint(block, params)
+        # Each class answers for its share of a cell's probability.
+        sizes = size * np.exp(log_joint - np.where(size, log_sum_exp(log_joint), 0.0))
+        given = np.exp(log_joint - log_prior[:, None])
+        of_utility = [
+            outcomes.of_columns(block, own) - outcomes.of_means(block, own, proba)
+            for own, proba in zip(sizes, given, strict=True)
+        ]
+        scores = self.classes.prior_scores(traits_of(block), np.exp(log_prior))
+        return np.hstack([*of_utility, sum(map(outcomes.of_cases, sizes, scores))])
+
+    def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
+        prior, coefficients = np.exp(self._log_prior(block, params)), self.classes.split(params)[0]
+        weights = block.sets.weighted(prior)
+        of_utility = [
+            block.gradient(weight * _LOGIT.proba(block, own))
+            for weight, own in zip(weights, coefficients, strict=True)
+        ]
+        log_sums = weights * [_LOGIT.log_sum(block, own) for own in coefficients]
+        scores = self.classes.prior_scores(traits_of(block), prior)
+        return np.append(of_utility, np.einsum("ckn,cn->k", scores, log_sums))
+
+    def utility(self, block: Block, params: FloatArray) -> FloatArray:
+        products = [block.product(own) for own in self.classes.split(params)[0]]
+        mean = np.einsum("cn,cjn->jn", np.exp(self._log_prior(block, params)), products)
+        return mean + block.utility(np.zeros(block.n_terms))
+
+    def mean_coefficients(self, params: FloatArray) -> FloatArray:
+        return self.shares(params) @ self.classes.split(params)[0]
+
+    @property
+    def random_terms(self) -> list[int]:
+        return list(range(self.classes.n_terms))
+
+    def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, FloatArray]:
+        return self.classes.split(params)[0], self.shares(params)
+
+    def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
+        drawn = (np.exp(self._log_prior(block, params)).cumsum(axis=0)[:-1] < uniforms[0]).sum(0)
+        given = np.array([_LOGIT.proba(block, own) for own in self.classes.split(params)[0]])
+        return given[drawn, :, np.arange(len(drawn))].T
+
+    @property
+    def has_panel(self) -> bool:
+        return bool(self.panel)
+
+    def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
+        panel = Panel.of(blocks)
+        return float(self.classes.posterior(panel, params).log_likelihoods @ panel.sets.weights)
+
+    def warnings(self, results: Results) -> list[Warning]:
+        faults = [
+            f"class {number + 1} " + ("is empty" if twin is None else f"repeats class {twin + 1}")
+            for number, twin in self.redundant.items()
+        ]
+        message = (
+            f"The data supports fewer classes: {', and '.join(faults)}. Their terms get no "
+            f"standard error. Set n_components={self.classes.n_classes - len(faults)}."
+        )
+        found: list[Warning] = [OmittedTermWarning(message)] if faults else []
+        listed, of_membership = results.parameters.listed, ~results.of_utility
+        if omitted := listed(results.omitted & of_membership):
+            found.append(OmittedTermWarning(f"Omitted as constant or collinear: {omitted}."))
+        if runaway := listed(results.separated & of_membership):
+            message = (
+                f"No finite estimate exists for {runaway}, because the traits settle some "
+                "persons' class. Use fewer traits in membership=, or set bounds= on these terms."
+            )
+            found.append(SeparationWarning(message))
+        return found
+
+    def notes(self, results: Results) -> list[str]:
+        if self.n_best == 1 and (self.n_starts or 0) > 1:
+            return [
+                "Only one start reached this maximum, so a higher n_init may find a better one."
+            ]
+        return []
+
+    def sections(self, results: Results) -> list[Section]:
+        shares = enumerate(self.shares(results.params), start=1)
+        rows = [(f"Share of class {number}", f"{share:.1%}") for number, share in shares]
+        if self.n_best:
+            rows += [("Persons", f"{self.n_persons:,.10g}")] if self.panel else []
+            rows += [("Starts that reached this maximum", f"{self.n_best} of {self.n_starts}")]
+        return [Section(("Latent classes", ""), rows)]
+
+    def lacks(self, other: Family) -> str | None:
+        n_classes = other.classes.n_classes if isinstance(other, LatentClassFamily) else 1
+        if self.classes.n_classes != n_classes:
+            return "the same number of classes, without which the test has no chi-squared law"
+        if not isinstance(other, LatentClassFamily):
+            return Family.lacks(self, other)
+        if self.panel != other.panel:
+            return "the same persons, as their panels differ"
+        return None if set(other.traits) <= set(self.traits) else "some traits of membership"
+
+    def _log_prior(self, block: Block, params: FloatArray) -> FloatArray:
+        return self.classes.log_prior(traits_of(block), params)
+
+    def _log_joint(self, block: Block, params: FloatArray) -> FloatArray:
+        """Return the ``(n_classes, n_slots, n_cases)`` log-probabilities of class and choice."""
+        given = [_LOGIT.log_proba(block, own) for own in self.classes.split(params)[0]]
+        return self._log_prior(block, params)[:, None] + given

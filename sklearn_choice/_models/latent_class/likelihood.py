@@ -1,0 +1,216 @@
+"""The latent-class likelihood: each person's logit likelihood, averaged over the classes.
+
+The Hessian is that of known classes, less the variance of the scores between classes:
+the information that is lost by not knowing them.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.softmax import log_softmax, softmax_in_place
+from sklearn_choice._core.solver import Loss
+from sklearn_choice._data.persons import require_one_per_person
+from sklearn_choice._data.problems import Problem
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray, IntArray
+
+# Blocks divide by their weights, so a class keeps a trace of every person.
+_LEAST_POSTERIOR = 1e-200
+
+
+@dataclass(frozen=True)
+class Panel:
+    """All cases, and whose they are. Without a panel, each case is a person."""
+
+    blocks: list[Block]
+    #: For each block, the position of each case's person.
+    owners: Sequence[IntArray]
+    #: The persons' numbers, weights and clusters; each counts as one case without slots.
+    sets: ChoiceSets
+    #: ``(n_traits, n_persons)``, with ones in the first row.
+    traits: FloatArray
+
+    @classmethod
+    def of(cls, blocks: Iterable[Block]) -> "Panel":
+        blocks = list(blocks)
+        all_sets = [block.sets for block in blocks]
+        ids = [sets.case_numbers if sets.panel is None else sets.panel for sets in all_sets]
+        numbers, first, owners = np.unique(np.hstack(ids), return_index=True, return_inverse=True)
+
+        def per_person(values: list[Any]) -> Any:
+            return None if values[0] is None else np.hstack(values)[..., first]
+
+        sets = ChoiceSets(
+            n_slots=0,
+            n_cases=len(numbers),
+            cases=numbers,
+            cells=slice(0, 0),
+            weight=per_person([sets.weight for sets in all_sets]),
+            cluster=per_person([sets.cluster for sets in all_sets]),
+        )
+        by_block = np.split(owners, np.cumsum([len(own) for own in ids])[:-1])
+        return cls(blocks, by_block, sets, per_person(list(map(traits_of, blocks))))
+
+    @classmethod
+    def checked(cls, data: Encoded, blocks: Iterable[Block]) -> "Panel":
+        """Refuse a weight, cluster or trait that differs between the cases of a person."""
+        require_one_per_person(data.choices, "weight", "cluster")
+        panel = cls.of(blocks)
+        differs = np.hstack(list(map(traits_of, panel.blocks))) != panel.traits[:, panel._owner]
+        if differs.any():
+            row = differs.any(axis=1).argmax()
+            reason = f"several values of the trait {data.design.trait_names[row - 1]!r}"
+            advice = "A person stays in one class, so membership= takes what they keep throughout."
+            persons = panel.sets.case_numbers[np.unique(panel._owner[differs[row]])]
+            problem = Problem(reason, persons, advice=advice, unit="person")
+            raise problem.error(data.choices.keys["panel"].ids)
+        return panel
+
+    @cached_property
+    def case_weight(self) -> float:
+        return sum(block.sets.total_weight for block in self.blocks)
+
+    def sum_by_person(self, values: list[FloatArray]) -> FloatArray:
+        """Sum a ``(n_rows, n_cases)`` array for each block over each person's cases."""
+        return np.hstack(values) @ self._members
+
+    @cached_property
+    def _owner(self) -> IntArray:
+        return np.hstack(self.owners)
+
+    @cached_property
+    def _members(self) -> Any:
+        owners = self._owner
+        return sparse.csr_array((np.ones(len(owners)), owners, np.arange(len(owners) + 1)))
+
+
+class Posterior(NamedTuple):
+    """What a panel's choices say at some parameters."""
+
+    log_likelihoods: FloatArray
+    #: ``(n_classes, n_persons)``: the classes' probabilities before and after the choices.
+    prior: FloatArray
+    posterior: FloatArray
+    #: For each block, ``(n_classes, n_slots, n_cases)`` choice probabilities.
+    proba: list[FloatArray]
+
+
+@saved("latent classes")
+@dataclass(frozen=True)
+class LatentClasses:
+    """The terms are those of each class in turn, then the membership of each but the first."""
+
+    n_classes: int
+    n_terms: int
+    #: The constant counts as a trait.
+    n_traits: int
+
+    def split(self, params: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the coefficients and the log-odds of membership, with a row per class."""
+        size = self.n_classes * self.n_terms
+        membership = np.append(np.zeros(self.n_traits), params[size:])
+        return params[:size].reshape(self.n_classes, self.n_terms), membership.reshape(
+            self.n_classes, -1
+        )
+
+    def join(self, coefficients: FloatArray, membership: FloatArray) -> FloatArray:
+        """Undo `split`, measuring the log-odds against the first class."""
+        return np.append(coefficients, membership[1:] - membership[0])
+
+    def terms_of(self, number: int) -> slice:
+        return slice(number * self.n_terms, (number + 1) * self.n_terms)
+
+    @property
+    def membership_terms(self) -> slice:
+        return slice(self.n_classes * self.n_terms, None)
+
+    @property
+    def owners(self) -> IntArray:
+        """The class that each term belongs to."""
+        numbers = np.arange(self.n_classes)
+        return np.append(numbers.repeat(self.n_terms), numbers[1:].repeat(self.n_traits))
+
+    def log_prior(self, traits: FloatArray, params: FloatArray) -> FloatArray:
+        return log_softmax(self.split(params)[1] @ traits)
+
+    def posterior(self, panel: Panel, params: FloatArray) -> Posterior:
+        coefficients, log_prior = self.split(params)[0], self.log_prior(panel.traits, params)
+        all_proba, log_chosen = [], []
+        for block in panel.blocks:
+            proba = np.array([block.utility(own) for own in coefficients])
+            chosen = block.sets.at_chosen(proba) - list(map(softmax_in_place, proba))
+            # Nothing explains a choice that the model rules out, so it tells nothing.
+            log_chosen.append(np.where(np.isneginf(chosen), 0.0, chosen))
+            all_proba.append(proba)
+        posterior = log_prior + panel.sum_by_person(log_chosen)
+        return Posterior(softmax_in_place(posterior), np.exp(log_prior), posterior, all_proba)
+
+    def loss(self, panel: Panel, params: FloatArray, with_hessian: bool) -> Loss:
+        found, sets = self.posterior(panel, params), panel.sets
+        weights = sets.weighted(np.maximum(found.posterior, _LEAST_POSTERIOR))
+        gradient = np.zeros(len(params))
+        hessian = self._hessian_beyond_utility(panel, found) if with_hessian else None
+        for block, owners, all_proba in zip(panel.blocks, panel.owners, found.proba, strict=True):
+            for number, proba in enumerate(all_proba):
+                own, weight = self.terms_of(number), weights[number].take(owners)
+                if hessian is not None:
+                    weighted = replace(block, sets=replace(block.sets, weight=weight))
+                    hessian[own, own] += weighted.covariance(proba)
+                proba.ravel()[block.sets.chosen_position] -= 1
+                gradient[own] += block.gradient(proba * weight)
+        surplus = sets.weighted(found.prior - found.posterior)[1:]
+        gradient[self.membership_terms] = (surplus @ panel.traits.T).ravel()
+        value = -sets.weighted(found.log_likelihoods).sum()
+        return Loss(value, gradient, hessian, panel.case_weight)
+
+    def scores(self, panel: Panel, params: FloatArray) -> FloatArray:
+        found = self.posterior(panel, params)
+        return np.einsum("ckp,cp->kp", self._scores_by_class(panel, found), found.posterior)
+
+    def prior_scores(self, traits: FloatArray, prior: FloatArray) -> FloatArray:
+        """Return ``(n_classes, n_membership_terms, n)`` gradients of each class's log-prior."""
+        gaps = np.eye(self.n_classes)[:, 1:, None] - prior[1:]
+        return (gaps[:, :, None] * traits).reshape(self.n_classes, -1, traits.shape[1])
+
+    def prior_information(self, panel: Panel, prior: FloatArray) -> FloatArray:
+        """Sum the Hessian by the membership terms, were the classes known."""
+        return _moments(self.prior_scores(panel.traits, prior), panel.sets.weighted(prior))
+
+    def _scores_by_class(self, panel: Panel, found: Posterior) -> FloatArray:
+        """Return ``(n_classes, n_params, n_persons)`` scores, were the class known."""
+        of_prior = self.prior_scores(panel.traits, found.prior)
+        scores = np.pad(of_prior, [(0, 0), (self.n_classes * self.n_terms, 0), (0, 0)])
+        for number, own in enumerate(scores):
+            by_case = [
+                block.case_gradients(block.sets.is_chosen - proba[number])
+                for block, proba in zip(panel.blocks, found.proba, strict=True)
+            ]
+            own[self.terms_of(number)] = panel.sum_by_person(by_case)
+        return scores
+
+    def _hessian_beyond_utility(self, panel: Panel, found: Posterior) -> FloatArray:
+        scores = self._scores_by_class(panel, found)
+        scores -= np.einsum("ckp,cp->kp", scores, found.posterior)
+        hessian = -_moments(scores, panel.sets.weighted(found.posterior))
+        membership = self.membership_terms
+        hessian[membership, membership] += self.prior_information(panel, found.prior)
+        return hessian
+
+
+def traits_of(block: Block) -> FloatArray:
+    """Return each case's traits, below a row of ones."""
+    ones = np.ones((1, block.sets.n_cases))
+    return ones if block.traits is None else np.vstack([ones, block.traits])
+
+
+def _moments(scores: FloatArray, weights: FloatArray) -> FloatArray:
+    """Sum the weighted outer products of the scores over classes and persons."""
+    return (scores * weights[:, None] @ scores.mT).sum(axis=0)
