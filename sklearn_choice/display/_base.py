@@ -47,10 +47,6 @@ class ProbabilityDisplay(ABC):
             The class's "Other Parameters", and the keywords of `plot`. For a classifier
             from elsewhere, also ``case``, ``alternative`` and the other columns that
             `make_choice_scorer` takes.
-
-        Returns
-        -------
-        display
         """
         roles, own = _split(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)
@@ -83,10 +79,6 @@ class ProbabilityDisplay(ABC):
         **options
             The class's "Other Parameters", the keywords of `plot`, and ``weight_type``,
             ``availability`` and ``on_invalid`` as for `mcfadden_r2_score`.
-
-        Returns
-        -------
-        display
         """
         reading, own = _split(options, ("weight_type", "availability", "on_invalid"))
         reading.update(groups=groups, alternatives=alternatives, sample_weight=sample_weight)
@@ -119,10 +111,6 @@ class ProbabilityDisplay(ABC):
             The data that was cross-validated.
         name, ax, **options
             As for `from_estimator`.
-
-        Returns
-        -------
-        display
         """
         roles, own = _split(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)

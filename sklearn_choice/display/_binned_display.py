@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -21,6 +22,7 @@ from sklearn_choice.display._style import kwargs_per_curve, overridden
 _STORED = ("prob_true", "prob_pred", "ci_lower", "ci_upper", "counts", "shares", "bin_edges")
 
 
+@dataclass(eq=False, repr=False)
 class BinnedDisplay(ProbabilityDisplay):
     """Outcomes against probabilities, bin by bin. Subclasses choose the vertical axis."""
 
@@ -28,28 +30,16 @@ class BinnedDisplay(ProbabilityDisplay):
     _ylabel: ClassVar[str]
     _legend: ClassVar[str]
 
-    def __init__(
-        self,
-        prob_true: Any,
-        prob_pred: Any,
-        *,
-        ci_lower: Any = None,
-        ci_upper: Any = None,
-        counts: Any = None,
-        shares: Any = None,
-        bin_edges: Any = None,
-        pos_label: Any = None,
-        name: str | None = None,
-    ) -> None:
-        self.prob_true = prob_true
-        self.prob_pred = prob_pred
-        self.ci_lower = ci_lower
-        self.ci_upper = ci_upper
-        self.counts = counts
-        self.shares = shares
-        self.bin_edges = bin_edges
-        self.pos_label = pos_label
-        self.name = name
+    prob_true: Any
+    prob_pred: Any
+    _: KW_ONLY
+    ci_lower: Any = None
+    ci_upper: Any = None
+    counts: Any = None
+    shares: Any = None
+    bin_edges: Any = None
+    pos_label: Any = None
+    name: str | None = None
 
     def plot(
         self,
@@ -78,10 +68,6 @@ class BinnedDisplay(ProbabilityDisplay):
         curve_kwargs : dict or list of dict, optional
             Properties of the lines, for all curves or for each. Markers and intervals
             take the line's colour.
-
-        Returns
-        -------
-        self
         """
         for wanted, needed in ((show_counts, "counts"), (show_edges, "bin_edges")):
             if wanted and getattr(self, needed) is None:

@@ -1,6 +1,7 @@
 """Coefficients and other estimates as dots with intervals."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from itertools import chain
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from sklearn_choice.display._style import guide, joined, kwargs_per_curve, liter
 _QUANTITIES = {"coef": "Coefficient", "odds_ratio": "Odds ratio", "estimate": "Estimate"}
 
 
+@dataclass(eq=False, repr=False)
 class CoefficientDisplay:
     """Estimates with their intervals, a row for each.
 
@@ -53,22 +55,13 @@ class CoefficientDisplay:
     2
     """
 
-    def __init__(
-        self,
-        table: pd.DataFrame,
-        *,
-        odds_ratios: bool = False,
-        labels: Mapping[Any, str] | None = None,
-        reference_levels: Mapping[str, Any] | None = None,
-        xlabel: str | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.table = table
-        self.odds_ratios = odds_ratios
-        self.labels = labels
-        self.reference_levels = reference_levels
-        self.xlabel = xlabel
-        self.name = name
+    table: pd.DataFrame
+    _: KW_ONLY
+    odds_ratios: bool = False
+    labels: Mapping[Any, str] | None = None
+    reference_levels: Mapping[str, Any] | None = None
+    xlabel: str | None = None
+    name: str | None = None
 
     @classmethod
     def from_table(
@@ -101,10 +94,6 @@ class CoefficientDisplay:
             For the legend.
         ax, curve_kwargs
             As for `plot`.
-
-        Returns
-        -------
-        CoefficientDisplay
         """
         table = pd.DataFrame(table)
         display = cls(
@@ -148,10 +137,6 @@ class CoefficientDisplay:
             Draw ``exp(coef)`` on a log axis. Scales and spreads are then left out.
         labels, name, ax, curve_kwargs
             As for `from_table`.
-
-        Returns
-        -------
-        CoefficientDisplay
         """
         table = _table(model, terms, constants, confidence, odds_ratios)
         display = cls(
@@ -185,10 +170,6 @@ class CoefficientDisplay:
             From ``cross_validate(..., return_estimator=True)``.
         terms, constants, odds_ratios, labels, name, ax, curve_kwargs
             As for `from_estimator`.
-
-        Returns
-        -------
-        CoefficientDisplay
         """
         (models,) = cv_parts(cv_results, "estimator")
         folds = pd.concat(_table(model, terms, constants, 0.95, odds_ratios) for model in models)
@@ -207,10 +188,6 @@ class CoefficientDisplay:
             Replaces the stored name.
         curve_kwargs : dict or list of dict, optional
             Properties of the dots, such as ``color``, for all subgroups or for each.
-
-        Returns
-        -------
-        self
         """
         style, name, levels = (
             Style(self.labels),

@@ -1,5 +1,6 @@
 """Residuals against leverage."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from sklearn_choice.inspection import influence
 _MOST_VECTOR_POINTS = 5000
 
 
+@dataclass(eq=False, repr=False)
 class InfluenceDisplay:
     """Each case's studentized residual against its leverage over the mean leverage.
 
@@ -58,9 +60,9 @@ class InfluenceDisplay:
     5
     """
 
-    def __init__(self, table: pd.DataFrame, *, name: str | None = None) -> None:
-        self.table = table
-        self.name = name
+    table: pd.DataFrame
+    _: KW_ONLY
+    name: str | None = None
 
     @classmethod
     def from_estimator(
@@ -85,10 +87,6 @@ class InfluenceDisplay:
             As for `influence`.
         n_labels, name, ax, curve_kwargs
             As for `plot`.
-
-        Returns
-        -------
-        InfluenceDisplay
         """
         table = influence(
             model, X, y, groups=groups, alternatives=alternatives, sample_weight=sample_weight
@@ -116,10 +114,6 @@ class InfluenceDisplay:
             Label this many cases with their ids: those with the largest Cook's distance.
         curve_kwargs : dict, optional
             Properties of the points, such as ``color`` and ``markersize``.
-
-        Returns
-        -------
-        self
         """
         check_scalar(n_labels, "n_labels", Integral, min_val=0)
         x, y = self.table[["standardized_leverage", "studentized_residual"]].to_numpy(float).T

@@ -1,6 +1,7 @@
 """The ROC curve."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn_choice.display._rows import Rows
 from sklearn_choice.display._style import guide, kwargs_per_curve, overridden
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RocDisplay(ProbabilityDisplay):
     """How well the probabilities tell chosen rows from the others.
 
@@ -59,24 +61,13 @@ class RocDisplay(ProbabilityDisplay):
     0.75
     """
 
-    def __init__(
-        self,
-        *,
-        fpr: Any,
-        tpr: Any,
-        roc_auc: Any = None,
-        cutoffs: Any = None,
-        pos_label: Any = None,
-        pooled: bool = False,
-        name: str | None = None,
-    ) -> None:
-        self.fpr = fpr
-        self.tpr = tpr
-        self.roc_auc = roc_auc
-        self.cutoffs = cutoffs
-        self.pos_label = pos_label
-        self.pooled = pooled
-        self.name = name
+    fpr: Any
+    tpr: Any
+    roc_auc: Any = None
+    cutoffs: Any = None
+    pos_label: Any = None
+    pooled: bool = False
+    name: str | None = None
 
     def plot(
         self,
@@ -104,10 +95,6 @@ class RocDisplay(ProbabilityDisplay):
             Draw the diagonal.
         curve_kwargs : dict or list of dict, optional
             Properties of the lines, for all curves or for each.
-
-        Returns
-        -------
-        self
         """
         curves = per_curve(self, "fpr", "tpr", "roc_auc", "cutoffs", "pos_label")
         styles, marks = kwargs_per_curve(curve_kwargs, len(curves)), self._marks(thresholds)

@@ -1,5 +1,6 @@
 """The separation plot of Greenhill, Ward and Sacks."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ _STEP = 1.25
 _MOST_WITH_SCALE = 8
 
 
+@dataclass(eq=False, repr=False)
 class SeparationDisplay(ProbabilityDisplay):
     """The rows in order of probability: chosen ones dark red, the others tan.
 
@@ -66,13 +68,11 @@ class SeparationDisplay(ProbabilityDisplay):
     array([0., 0., 0., 1.])
     """
 
-    def __init__(
-        self, prob_true: Any, prob_pred: Any, *, pos_label: Any = None, name: str | None = None
-    ) -> None:
-        self.prob_true = prob_true
-        self.prob_pred = prob_pred
-        self.pos_label = pos_label
-        self.name = name
+    prob_true: Any
+    prob_pred: Any
+    _: KW_ONLY
+    pos_label: Any = None
+    name: str | None = None
 
     def plot(self, ax: Any = None, *, name: str | None = None, curve_kwargs: Any = None) -> Self:
         """Draw the strips.
@@ -85,10 +85,6 @@ class SeparationDisplay(ProbabilityDisplay):
             Replaces the stored name.
         curve_kwargs : dict or list of dict, optional
             Properties of the probability lines, for all strips or for each.
-
-        Returns
-        -------
-        self
         """
         strips = per_curve(self, "prob_true", "prob_pred", "pos_label")
         styles = kwargs_per_curve(curve_kwargs, len(strips))

@@ -1,5 +1,6 @@
 """Predicted shares with their intervals."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import pandas as pd
@@ -20,6 +21,7 @@ from sklearn_choice.display._style import (
 from sklearn_choice.inspection import predicted_shares
 
 
+@dataclass(eq=False, repr=False)
 class PredictedSharesDisplay:
     """The alternatives' predicted shares over a grid of values, as curves with bands.
 
@@ -58,18 +60,11 @@ class PredictedSharesDisplay:
     ['air', 'bus', 'car', 'train']
     """
 
-    def __init__(
-        self,
-        table: pd.DataFrame,
-        *,
-        over: str | None = None,
-        difference: bool = False,
-        name: str | None = None,
-    ) -> None:
-        self.table = table
-        self.over = over
-        self.difference = difference
-        self.name = name
+    table: pd.DataFrame
+    _: KW_ONLY
+    over: str | None = None
+    difference: bool = False
+    name: str | None = None
 
     @classmethod
     def from_estimator(
@@ -102,10 +97,6 @@ class PredictedSharesDisplay:
             Columns whose subgroups get their own curves.
         name, ax, **options
             As for `plot`.
-
-        Returns
-        -------
-        PredictedSharesDisplay
         """
         metadata = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
         table = predicted_shares(
@@ -146,10 +137,6 @@ class PredictedSharesDisplay:
             subgroups or more than eight alternatives.
         curve_kwargs : dict or list of dict, optional
             Properties of the lines, for all curves or for each. Bands take the line's colour.
-
-        Returns
-        -------
-        self
         """
         name = self.name if name is None else name
         subgroups = self._subgroups(which)

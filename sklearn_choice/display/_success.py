@@ -1,5 +1,6 @@
 """The prediction-success table as a heat map."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ _SCALES = {
 _GAP = 0.1
 
 
+@dataclass(eq=False, repr=False)
 class PredictionSuccessDisplay(ProbabilityDisplay):
     """Observed against predicted choices, as in `prediction_success_table`.
 
@@ -58,10 +60,10 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
            [0.5, 1.5]])
     """
 
-    def __init__(self, counts: Any, *, display_labels: Any = None, name: str | None = None) -> None:
-        self.counts = counts
-        self.display_labels = display_labels
-        self.name = name
+    counts: Any
+    _: KW_ONLY
+    display_labels: Any = None
+    name: str | None = None
 
     def plot(
         self,
@@ -89,10 +91,6 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
         colorbar : bool, default=True
         im_kw : dict, optional
             Passed to ``imshow``, such as ``cmap``.
-
-        Returns
-        -------
-        self
         """
         check_option("normalize", normalize, list(_SCALES))
         counts = np.asarray(self.counts, dtype=float)

@@ -1,6 +1,6 @@
 """Top-k accuracy against k."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ from sklearn_choice.metrics._ranks import largest_set, top_k_accuracy
 _LONGEST_LIST = 20
 
 
+@dataclass(eq=False, repr=False)
 class TopKDisplay(ProbabilityDisplay):
     """How often the choice is among the k most probable alternatives, beside the null.
 
@@ -60,18 +61,11 @@ class TopKDisplay(ProbabilityDisplay):
     array([0.5 , 0.75, 1.  ])
     """
 
-    def __init__(
-        self,
-        accuracy: Any,
-        *,
-        null_accuracy: Any = None,
-        null_name: str = "Null model",
-        name: str | None = None,
-    ) -> None:
-        self.accuracy = accuracy
-        self.null_accuracy = null_accuracy
-        self.null_name = null_name
-        self.name = name
+    accuracy: Any
+    _: KW_ONLY
+    null_accuracy: Any = None
+    null_name: str = "Null model"
+    name: str | None = None
 
     def plot(
         self, ax: Any = None, *, name: str | None = None, curve_kwargs: dict[str, Any] | None = None
@@ -86,10 +80,6 @@ class TopKDisplay(ProbabilityDisplay):
             Replaces the stored name.
         curve_kwargs : dict, optional
             Properties of the model's line.
-
-        Returns
-        -------
-        self
         """
         from matplotlib.ticker import MaxNLocator
 
