@@ -80,10 +80,11 @@ class RowMap:
         codes = pd.factorize(column[used])[0]
         return bool((self.per_case(codes, used)[self.case[used]] != codes).any())
 
-    def ranks(self) -> IntArray:
-        """Number the rows that are in use 0, 1, ... within each case; the others -1."""
-        case = pd.Series(np.where(self.in_use, self.case, -1))
-        return np.where(self.in_use, case.groupby(case).cumcount(), -1)
+    def ranks(self, rows: BoolArray) -> IntArray:
+        """Number the marked rows that are in use 0, 1, ... within each case; the others -1."""
+        used = rows & self.in_use
+        case = pd.Series(np.where(used, self.case, -1))
+        return np.where(used, case.groupby(case).cumcount(), -1)
 
 
 def find_columns(

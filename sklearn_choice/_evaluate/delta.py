@@ -1,6 +1,6 @@
 """Functions of the parameters, and their errors by the delta method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,10 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # A gradient leans on a direction if the cosine of their angle is above this.
 _LEANING = 1e-5
+#: Central differences move utility by about this much.
+STEP = 1e-4
+
+Function = Callable[[FloatArray], FloatArray]
 
 
 @dataclass(frozen=True)
@@ -61,21 +65,30 @@ class Delta:
 
     results: Results
 
+    @property
+    def has_errors(self) -> bool:
+        """Whether gradients are of any use; if not, they have no columns."""
+        return self.results.uncertainty.covariance is not None
+
     @cached_property
     def scale(self) -> FloatArray:
         """How far one unit of each parameter moves utility; 1 if not at all."""
-        scale = np.sqrt(np.abs(np.diag(self.results.estimate.information)))
+        scale = np.sqrt(np.abs(self.results.estimate.information.diagonal()))
         return np.where(scale > 0, scale, 1.0)
 
     @cached_property
     def flat_directions(self) -> FloatArray:
         """``(n_params, n_directions)``: one direction per omitted term, then the unbounded."""
+        if not self.has_errors:
+            return np.zeros((0, 0))
         return np.hstack([self.results.omitted_directions, self.results.estimate.unbounded])
 
     @cached_property
     def separated_terms(self) -> BoolArray:
         """``(n_params, n_directions)``: the separated coefficients in each flat direction."""
         results = self.results
+        if not self.has_errors:
+            return np.zeros((len(results.names), 0), dtype=bool)
         moved = results.parameters.to_coefficients(results.estimate.unbounded) != 0
         return np.pad(
             moved & results.separated[:, None], [(0, 0), (results.estimate.omitted.sum(), 0)]
@@ -84,6 +97,30 @@ class Delta:
     def quantity(self, value: FloatArray, gradient: FloatArray) -> Quantity:
         """Wrap values and their gradients."""
         return Quantity(value, gradient, self._leans(gradient))
+
+    def of_function(self, function: Function, involved: IntArray | None = None) -> Quantity:
+        """Evaluate a function of the coefficients, or of the `involved` ones alone."""
+        value = function(self.results.coefficients)
+        if not self.has_errors:
+            return self.quantity(value, np.zeros((len(value), 0)))
+        return self.quantity(value, self.gradient_of(function, involved))
+
+    def gradient_of(self, function: Function, involved: IntArray | None = None) -> FloatArray:
+        """Differentiate a function of the coefficients by the parameters, numerically."""
+        centre, table = self.results.coefficients, self.results.parameters
+        gradient = np.zeros((len(function(centre)), len(centre)))
+        for position in range(len(centre)) if involved is None else involved:
+            low, high = centre.copy(), centre.copy()
+            low[position] -= self._steps[position]
+            high[position] += self._steps[position]
+            gradient[:, position] = (function(high) - function(low)) / (high - low)[position]
+        return gradient - gradient[:, table.shifted] @ table.shift
+
+    @cached_property
+    def _steps(self) -> FloatArray:
+        errors = np.sqrt(self.results.covariance.diagonal())
+        steps = STEP * np.where(errors > 0, errors, 1e-2 / self.scale)
+        return np.maximum(steps, 1e-8 * np.abs(self.results.coefficients))
 
     def table(self, quantities: Sequence[Quantity], index: pd.Index, confidence: float) -> Any:
         """Tabulate estimates, errors and intervals, with a note where errors are withheld."""
@@ -109,6 +146,8 @@ class Delta:
 
     def _leans(self, gradient: FloatArray) -> BoolArray:
         directions = self.flat_directions
+        if not directions.size:
+            return np.zeros((len(gradient), 0), dtype=bool)
         lengths = np.outer(
             np.linalg.norm(gradient / self.scale, axis=1),
             np.linalg.norm(directions.T * self.scale, axis=1),
@@ -135,6 +174,15 @@ class Delta:
         if separated.any():
             causes.append(f"the separated {listed(separated)}")
         return f"no error: rests on {' and '.join(causes)}"
+
+
+def with_notes(table: pd.DataFrame, notes: str | list[str]) -> pd.DataFrame:
+    """Add one note for all rows, or one for each, before any that the table has."""
+    new = [notes] * len(table) if isinstance(notes, str) else notes
+    pairs = zip(new, table.get("note", [""] * len(table)), strict=True)
+    return (
+        table.assign(note=["; ".join(filter(None, pair)) for pair in pairs]) if any(new) else table
+    )
 
 
 def covariance_root(covariance: FloatArray) -> FloatArray:

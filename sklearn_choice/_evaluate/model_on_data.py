@@ -7,10 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import indexable
 
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.predictions import Predictions, null_for_many_labels
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.roles import check_roles
@@ -144,16 +146,25 @@ class ModelOnData:
         return Table(self.transformed, self.results.design.layout.header)
 
     @cached_property
+    def choices(self) -> ChoiceData:
+        """X as checked choice sets with their weights; y plays no part."""
+        design, table = self.results.design, self.model_table
+        if (weight := design.spec.weight) is not None and weight not in table:
+            raise ValueError(
+                f"The model weights its cases by {weight!r}, but X has no such column, so the mean "
+                f"over cases would be another one. Add it; to count all cases alike, pass "
+                f"X.assign(**{{{weight!r}: 1}})."
+            )
+        return design.observe(self.transformed, None, self.metadata, weighted=True)
+
+    @cached_property
     def rows(self) -> RowMap:
         """Each row's case, weight and alternative."""
-        design, metadata = self.results.design, self._weighted()
-        return RowMap.of(design.observe(self.model_table, None, metadata, weighted=True))
+        return RowMap.of(self.choices)
 
-    def read(self, *, relative: bool = True) -> Encoded:
-        """Turn X into blocks of weighted cases; y plays no part."""
-        data = self.results.design.read(
-            self.transformed, None, self._weighted(), weighted=True, relative=relative
-        )
+    def read(self, *, relative: bool = True, keep: bool = False) -> Encoded:
+        """Turn `choices` into blocks; see `Design.encode`."""
+        data = self.results.design.encode(self.choices, relative=relative, keep=keep)
         if not data.blocks.count():
             raise ValueError("X has no valid case with an available alternative and a weight.")
         return data
@@ -173,6 +184,11 @@ class ModelOnData:
 
     def with_model(self, model: Any) -> Self:
         return replace(self, model=model)
+
+    def after_first_step(self) -> Self:
+        """Pair the rest of a pipeline with what its first step makes of X."""
+        first, *rest = self._chain
+        return replace(self, model=make_pipeline(*rest), X=first.transform(self.X))
 
     def refit(self) -> Any:
         """Return a clone of the whole model, fitted to these rows."""
@@ -236,17 +252,6 @@ class ModelOnData:
         copy, known = replace(self, **data), vars(self)
         vars(copy).update({name: known[name] for name in ("_chain", "lineage") if name in known})
         return copy
-
-    def _weighted(self) -> Metadata:
-        """Return the metadata for a mean over cases, which needs the model's weights."""
-        weight = self.results.design.spec.weight
-        if weight is not None and weight not in self.model_table:
-            raise ValueError(
-                f"The model weights its cases by {weight!r}, but X has no such column, so the mean "
-                f"over cases would be another one. Add it; to count all cases alike, pass "
-                f"X.assign(**{{{weight!r}: 1}})."
-            )
-        return self.metadata
 
     @cached_property
     def _column_names(self) -> dict[Name, str]:

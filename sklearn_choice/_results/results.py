@@ -15,9 +15,11 @@ from sklearn_choice._design.design import Design
 from sklearn_choice._results.family import Family
 from sklearn_choice._results.indices import Gain
 from sklearn_choice._results.uncertainty import Uncertainty
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, Term
 
 
+@saved("results")
 @dataclass(frozen=True)
 class Results:
     """A fitted model. Log-likelihoods are sums over `n_cases`."""
@@ -34,6 +36,12 @@ class Results:
     log_likelihood_no_slopes: float
     #: The warnings of the fit, which the summary repeats.
     warnings: list[str] = field(default_factory=list)
+    #: Whether the labels are too many for the cases, so that the null is equal shares.
+    too_many_labels: bool = False
+
+    @property
+    def null_has_constants(self) -> bool:
+        return self.design.terms.alternatives is not None and not self.too_many_labels
 
     @property
     def counts(self) -> Counts:

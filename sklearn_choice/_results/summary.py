@@ -54,10 +54,8 @@ def null_name(*, constants: bool, offset: bool) -> str:
 
 def null_name_of(results: Results) -> str:
     """Name the null model of a fit."""
-    design = results.design
-    return null_name(
-        constants=design.terms.alternatives is not None, offset=design.spec.offset is not None
-    )
+    has_offset = results.design.spec.offset is not None
+    return null_name(constants=results.null_has_constants, offset=has_offset)
 
 
 def tests_section(tests: Sequence[ChiSquaredTest], style: Style) -> Section:

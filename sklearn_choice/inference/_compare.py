@@ -159,8 +159,10 @@ def compare_models(
 
 def _shared_null(fits: list[ModelOnData]) -> tuple[float, str]:
     """Choose among the models' nulls: with constants and without an offset, if one is."""
-    designs = [fit.results.design for fit in fits]
-    ranks = [(s.terms.alternatives is None, s.spec.offset is not None) for s in designs]
+    ranks = [
+        (not fit.results.null_has_constants, fit.results.design.spec.offset is not None)
+        for fit in fits
+    ]
     source = fits[ranks.index(min(ranks))]
     null, name = source.results.log_likelihood_null, null_name_of(source.results)
     alike = np.allclose([fit.results.log_likelihood_null for fit in fits], null, rtol=1e-8)

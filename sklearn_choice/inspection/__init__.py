@@ -1,13 +1,16 @@
 """Answers from a fitted model: shares, effects, willingness to pay and influence."""
 
 from sklearn_choice.inspection._effects import elasticities, marginal_effects
+from sklearn_choice.inspection._importance import attribute_importance
 from sklearn_choice.inspection._influence import influence
 from sklearn_choice.inspection._scenario import Scenario
 from sklearn_choice.inspection._shares import predicted_shares
-from sklearn_choice.inspection._welfare import consumer_surplus, willingness_to_pay
+from sklearn_choice.inspection._surplus import consumer_surplus
+from sklearn_choice.inspection._willingness import willingness_to_pay
 
 __all__ = [
     "Scenario",
+    "attribute_importance",
     "consumer_surplus",
     "elasticities",
     "influence",

@@ -13,23 +13,24 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index
+from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
 from sklearn_choice._typing import Data, FloatArray
-from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._market import Market, typical_values
+from sklearn_choice.inspection._market import Market, probability_sums, typical_values
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
 from sklearn_choice.inspection._places import (
     NO_LABELS,
     labels_offered,
+    note_on,
+    ready_for,
     separated_in,
     with_values,
 )
-from sklearn_choice.inspection._probing import Response
 from sklearn_choice.inspection._shares import Shares
 from sklearn_choice.inspection._subgroups import subgroup_names, subgroups
 
@@ -156,7 +157,13 @@ def _tabulate(
     if at == "means" and labels is None:
         raise ValueError(f"at='means' {NO_LABELS}")
     targets = [feature] if isinstance(feature, tuple) else as_list(feature)
-    moves = [move for target in targets for move in moves_of(sample, target, labels, levels)]
+    sample = ready_for(sample, targets)
+    noted = [
+        (move, "".join(note_on(sample, [target])))
+        for target in targets
+        for move in moves_of(sample, target, labels, levels)
+    ]
+    moves = [move for move, _ in noted]
     if not moves:
         raise ValueError(f"feature={feature!r} names nothing that can change.")
     if measure != "effect" and (discrete := [m for m in moves if isinstance(m.change, tuple)]):
@@ -164,16 +171,17 @@ def _tabulate(
             f"{discrete[0].name!r} is a level, not a quantity, so it has no elasticity. "
             "marginal_effects gives the change from level to level."
         )
-    delta, keys, quantities = Delta(sample.results), [], []
+    delta, keys, quantities, notes = Delta(sample.results), [], [], []
     averaged = quantities_in(sample, labels) if at == "means" else []
     for group, (part, rows) in subgroups(sample, by).items():
         part = at_means(part, [place.among(rows) for place in averaged])
         effects = _Effects(part, delta, labels, measure, averaged=at == "means")
-        for move in moves:
-            quantities.append(effects.of(move, rows))
+        for move, note in noted:
+            quantities.append(effects.of(move, rows, everywhere=not note))
+            notes += [note] * len(labels or _ROLES)
             keys += [(*group, move.name, move.alternative, label) for label in labels or _ROLES]
     names = [*subgroup_names(sample, by), "feature", "changed_alternative", "alternative"]
-    return delta.table(quantities, tidy_index(keys, names), confidence)
+    return with_notes(delta.table(quantities, tidy_index(keys, names), confidence), notes)
 
 
 @dataclass(frozen=True)
@@ -187,18 +195,20 @@ class _Effects:
     #: Whether the cases are averaged into one before any probability is taken.
     averaged: bool
 
-    def of(self, move: Move, rows: Any) -> Quantity:
+    def of(self, move: Move, rows: Any, *, everywhere: bool) -> Quantity:
         """Return the effect on each outcome; the group has these rows of X."""
         places = [place.among(rows) for place in move.places]
         changes, counts = zip(*(self._change(place, move) for place in places), strict=True)
         change, offered = reduce(add, changes), reduce(add, counts)
         if self.measure == "case_elasticity":
             return change / offered
-        if self.labels is None:
+        if self.labels is None and self.measure == "effect":
+            return change / offered[0]
+        if self.labels is None and everywhere:
             # Each case has one choice to share among all its alternatives.
-            own = self._total_weight
-            is_effect = self.measure == "effect"
-            return change / (offered[0] if is_effect else np.array([own, offered[0] - own]))
+            return change / np.array([self._total_weight, offered[0] - self._total_weight])
+        if self.labels is None:
+            return change / reduce(add, map(self._own_and_others, places))
         change /= self._total_weight
         return change if self.measure == "effect" else change / self._shares
 
@@ -211,27 +221,29 @@ class _Effects:
     def _shares(self) -> Quantity:
         return Shares.of(self._market(self.sample), self.delta).of_labels(self.labels or [])
 
+    def _own_and_others(self, place: Place) -> Quantity:
+        """Sum the probabilities as they are, over the cases that have a row in the place."""
+        felt = self.sample.rows.per_case(np.ones(np.count_nonzero(place.rows)), place.rows)
+        return self._sums(self.sample, place, felt)[0]
+
     def _change(self, place: Place, move: Move) -> tuple[Quantity, FloatArray]:
         """Sum the effect of changing one place, and the weight of the cases that feel it."""
         sample, rows = self.sample, place.rows
-        if isinstance(move.change, Response):
-            values = values_of(sample.table.column(place.column))[rows]
-            steps = move.change.steps(values)
-            low, high = values - steps, values + steps
-            # A missing value that the pipeline imputes does not move.
-            factor = np.nan_to_num((1.0 if self.measure == "effect" else values) / (high - low))
-        else:
-            (low, high), factor = move.change, np.ones(np.count_nonzero(rows))
+        low, high, factor = move.ends(sample, place)
+        if self.measure != "effect":
+            factor = np.nan_to_num(factor * values_of(sample.table.column(place.column))[rows])
         factor = np.append(factor, 0.0) if self.averaged else sample.rows.per_case(factor, rows)
-        (before, offered), (after, _) = (self._sums(place, end, factor) for end in (low, high))
+        (before, offered), (after, _) = (
+            self._sums(with_values(sample, (place, end)), place, factor) for end in (low, high)
+        )
         return after - before, offered
 
-    def _sums(self, place: Place, values: Any, factor: FloatArray) -> tuple[Quantity, FloatArray]:
-        """Sum by outcome the probabilities at the given values, times each case's factor."""
-        moved = with_values(self.sample, (place, values))
+    def _sums(
+        self, moved: ModelOnData, place: Place, factor: FloatArray
+    ) -> tuple[Quantity, FloatArray]:
+        """Sum by outcome the probabilities in changed data, times each case's factor."""
         market, delta = self._market(moved), self.delta
         outcomes, log = market.labels or _ROLES, self.measure == "case_elasticity"
-        sums = Sums(delta, len(outcomes))
         changed = 0 if self.labels is None else positions_in(outcomes, [place.alternative])[0]
 
         def totals(block: Block) -> FloatArray:
@@ -242,10 +254,9 @@ class _Effects:
                 is_changed = (outcome == changed).reshape(sets.n_slots, -1)
                 felt = felt * (is_changed & sets.is_available).any(axis=0)
             weight = sets.weights * factor[sets.cases]
-            offered = sums.of_cells(sets.is_available * felt, outcome)
-            return np.column_stack(
-                [offered, sums.of_probabilities(block, outcome, weight, log=log)]
-            )
+            by = Outcomes(outcome, len(outcomes))
+            offered = by.of_cells(sets.is_available * felt)
+            return np.column_stack([offered, probability_sums(delta, block, by, weight, log=log)])
 
         total = market.sum(totals)
         positions = positions_in(outcomes, self.labels or _ROLES)
@@ -257,4 +268,4 @@ class _Effects:
         data = sample.read(relative=not self.averaged)
         if not self.averaged:
             return Market.of(data)
-        return Market.of(data, typical_values(data)).averaged(self.delta)
+        return Market.of(data, typical_values(data)).averaged()

@@ -78,6 +78,9 @@ def influence(
             "influence needs a LogitClassifier or a ConditionalLogitClassifier: "
             f"{type(fit.estimator).__name__} has no hat matrix."
         )
+    if results.firth or results.estimate.hessian is None:
+        reason = "has Firth's penalty" if results.firth else "has too many terms for a Hessian"
+        raise ValueError(f"influence needs the hat matrix of a plain fit, but the model {reason}.")
     if y is None:
         raise ValueError("influence needs y, the actual choices.")
     data = read_casewise(results, fit.transformed, y, metadata)

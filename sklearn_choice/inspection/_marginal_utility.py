@@ -1,171 +1,239 @@
-"""The utility of one unit of a column, in its units before any pipeline rescales it."""
+"""The utility of one more unit of a raw column, through any pipeline and formula.
 
-import warnings
-from collections.abc import Iterator
+It is linear in the coefficients. Where the column is one term's own, or known to be
+proportional to it, that is all; otherwise it is found cell by cell from the user's rows.
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.pipeline import make_pipeline
 
-from sklearn_choice._core.parameters import Kind
-from sklearn_choice._design.editing import holds_numbers, values_of
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._design.design import Encoded
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta, Quantity
-from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
+from sklearn_choice._models.base import terms_of_utility
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
-from sklearn_choice.inspection._block_sums import STEP
+from sklearn_choice.inspection._moves import Move, moves_of
 from sklearn_choice.inspection._places import (
+    cells_of,
     columns_of,
+    describes_case,
+    differing,
+    is_plain,
+    ready_for,
     split_target,
+    terms_of,
+    with_values,
 )
-from sklearn_choice.inspection._probing import shifts
+
+#: Stands for the offset among the terms. Its coefficient is 1.
+OFFSET = -1
 
 
 @dataclass(frozen=True)
 class MarginalUtility:
-    """A term's coefficient, or its mean if it is random, times a change of units."""
+    """``columns @ coefficients[terms]``, for each cell or for all alike."""
 
-    delta: Delta
     #: As the user named it.
-    term: Term
-    position: int
-    factor: float = 1.0
-
-    @property
-    def quantity(self) -> Quantity:
-        """The value at the estimates."""
-        params, terms = self.delta.results.params, self.delta.results.design.terms
-        if self._is_linear:
-            gradient = np.eye(1, len(params), self.position)
-            if self.position < terms.n_constants:
-                gradient[0, : len(terms)] -= terms.shift[self.position]
-            return self.delta.quantity(self.factor * gradient @ params, self.factor * gradient)
-        steps = STEP * np.eye(len(params))
-        gradient = (self._means(params + steps) - self._means(params - steps)) / (2 * STEP)
-        return self.delta.quantity(self._means(params[None]), gradient[None])
-
-    def at(self, positions: IntArray, shifts: FloatArray) -> FloatArray:
-        """Return the value for each row of shifts in some of the parameters."""
-        if self._is_linear:
-            quantity = self.quantity
-            return quantity.value + shifts @ quantity.gradient[0, positions]
-        params = np.tile(self.delta.results.params, (len(shifts), 1))
-        params[:, positions] += shifts
-        return self._means(params)
-
-    @property
-    def _is_linear(self) -> bool:
-        return self.delta.results.parameters.kinds[self.position] != Kind.LOG_SLOPE
-
-    def _means(self, rows: FloatArray) -> FloatArray:
-        means = map(self.delta.results.family.mean_coefficients, rows)
-        return self.factor * np.array([mean[self.position] for mean in means])
+    name: Term
+    #: Positions among the terms of the design.
+    terms: IntArray
+    #: ``(n_cells, len(terms))``: how far each term's column moves; one row if all cells agree.
+    columns: FloatArray
+    #: The cells that it applies to; None if it is the same everywhere.
+    cells: BoolArray | None = None
 
 
-def marginal_utility(sample: ModelOnData, delta: Delta, term: Any) -> MarginalUtility:
-    """Find a term that is named by its raw column, or else as `coef_table` names it."""
-    results, (feature, label) = delta.results, split_target(term)
-    source, factor = _through_pipeline(sample, feature, label) or (feature, 1.0)
-    position = results.parameters.position(
-        feature_name(source) if label == "" else (feature_name(source), label)
-    )
-    terms = results.design.terms
-    if position >= len(terms):
-        raise ValueError(f"{term!r} is a scale or a spread, not the coefficient of a column.")
+def utility_of_price(sample: ModelOnData, price: Any) -> MarginalUtility:
+    """Find the one marginal utility that turns utility into money, and check that it is one."""
+    money, *others = marginal_utilities(sample, price)
+    if others:
+        raise ValueError(f"price= needs a column of numbers, but {price!r} holds levels.")
+    results = sample.results
+    means = np.append(results.family.mean_coefficients(results.coefficients), 1.0)
+    columns = money.columns if money.cells is None else money.columns[money.cells]
+    if (is_liked := columns @ means[money.terms] > 0).any():
+        where = "" if is_liked.all() else f" for {is_liked.mean():.1%} of the alternatives in X"
+        raise ValueError(
+            f"The marginal utility of {term_name(money.name)!r} is above zero{where}, so people do "
+            "not treat it as a price, and it cannot turn utility into money. If it is a gain, such "
+            "as a wage, fit the model with its negative."
+        )
+    return money
+
+
+def marginal_utilities(sample: ModelOnData, target: Any) -> list[MarginalUtility]:
+    """Value a raw column, a step's column or a term; a text column has a value per level."""
+    if found := _of_terms(sample, target):
+        return found
+    feature, label = split_target(target)
+    if sample.X is None:
+        raise ValueError(
+            f"The value of {feature!r} may differ between cases, because it is not known to enter "
+            "utility as one term in proportion to it. Pass the data as X=, for the mean over its "
+            "cases; by= then gives each segment's."
+        )
+    stage, column = _stage_with(sample, feature)
+    if stage is not sample and (found := _of_terms(stage, target)):
+        return found
+    found = _of_rows(stage, column, label)
+    named = [utility for utility in found if column == feature or utility.name[0] == feature]
+    if not named:
+        raise ValueError(f"Name one of {first_few(u.name[0] for u in found)}; got {feature!r}.")
+    return named
+
+
+def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
+    """Find the terms whose coefficients are the answer, but for a change of units, if any are."""
+    (name, label), design = split_target(target), sample.results.design
+    name, table = feature_name(name), terms_of_utility(design)
+    features = {feature_name(feature): feature for feature in design.layout.features}
+    column = name if name in features else name.partition("=")[0]
+    feature, factor = features.get(column), 1.0
+    if readers := _readers(sample, column, feature):
+        feature, factor = _proportional(sample, readers)
+        if feature is None:
+            return None
+    if feature is not None and not is_plain(design, feature):
+        return None
+
+    own = name if feature is None else feature_name(feature) + name.removeprefix(column)
+    key = own if label == "" else (own, label)
+    if not table.find(key):
+        if sample.results.parameters.find(key):
+            raise ValueError(f"{target!r} is a scale or a spread, not the coefficient of a column.")
+        if sample.X is not None and (columns_of(sample, name) or sample.steps):
+            return None
+    places = table.positions(key)
+    if label == "" and len({table.names[place][1] for place in places}) > 1:
+        if sample.X is not None and feature is not None and feature not in design.case_level:
+            return None
+        table.position(key)
+    _refuse_moved_constant(sample, target, places)
+    return [
+        MarginalUtility(
+            (name + table.names[place][0].removeprefix(own), table.names[place][1]),
+            np.array([place]),
+            np.array([[factor]]),
+        )
+        for place in places
+    ]
+
+
+def _readers(sample: ModelOnData, name: str, feature: Name) -> dict[Name, float]:
+    """Give each of the estimator's columns that may depend on a name its slope, or else NaN."""
+    layout = sample.results.design.layout
+    names = {name, *map(feature_name, layout.attributes.get(feature, {}).values())}
+    lineage = sample.lineage if sample.steps else {}
+    return {
+        column: next((found.slopes[own] for own in names if own in found.slopes), np.nan)
+        for column, found in lineage.items()
+        if column in layout.columns_read and found.sources & names
+    }
+
+
+def _proportional(sample: ModelOnData, readers: dict[Name, float]) -> tuple[Name, float]:
+    """Return the feature that the columns make up, if they share it and a slope; else None."""
+    read = sample.results.design.layout.columns_read
+    features, (slope, *others) = {read[column] for column in readers}, readers.values()
+    is_one = len(features) == 1 and np.isfinite(slope) and all(other == slope for other in others)
+    return features.pop() if is_one else None, slope
+
+
+def _refuse_moved_constant(sample: ModelOnData, target: Any, places: list[int]) -> None:
+    terms = sample.results.design.terms
     columns = [coding.feature for coding in (*terms.per_case, *terms.per_alternative)]
-    if sample.steps and position < terms.n_constants and columns:
+    if sample.steps and places[0] < terms.n_constants and columns:
         raise ValueError(
             f"A constant holds where {first_few(columns)} is zero, and a pipeline may move that "
-            f"zero, so {term!r} has no value in the raw units. Fit the model without the "
+            f"zero, so {target!r} has no value in the raw units. Fit the model without the "
             "pipeline, or value an alternative with consumer_surplus and Scenario(remove=...)."
         )
-    return MarginalUtility(
-        delta, (feature_name(feature), results.names[position][1]), position, factor
-    )
 
 
-def utility_of_price(sample: ModelOnData, delta: Delta, price: Any) -> MarginalUtility:
-    """Like `marginal_utility`, for the term that turns utility into money."""
-    utility = marginal_utility(sample, delta, price)
-    if utility.position in delta.results.family.random_terms:
+def _stage_with(sample: ModelOnData, name: Name) -> tuple[ModelOnData, Name]:
+    """Skip the steps before a column exists; ``"seat=soft"`` leads to the column ``seat``."""
+    stage = sample
+    while True:
+        for column in (name, str(name).partition("=")[0]):
+            if columns_of(stage, column):
+                return stage, column
+        if not stage.steps:
+            sample.table.require([name], "features")
+        stage = stage.after_first_step()
+
+
+def _of_rows(sample: ModelOnData, feature: Name, label: Any) -> list[MarginalUtility]:
+    """Move the raw column, and see how each cell's columns follow."""
+    of_case = describes_case(sample, feature)
+    if of_case and label == "":
         raise ValueError(
-            f"The price {term_name(utility.term)!r} has a random coefficient, so the ratio to its "
-            "mean is nobody's value of money, and the mean of the ratio need not exist. Refit "
-            "with the price left out of random=."
+            f"{feature!r} describes the whole case, so it has a value only for an alternative. "
+            f"Name one, as in ({feature!r}, label)."
         )
-    return utility
+    target = feature if of_case or label == "" else (feature, label)
+    sample = ready_for(sample, [target])
+    # Without labels, the changes take as many passes as a case has alternatives.
+    labels = None if label == "" else [label]
+    moves: dict[str, list[Move]] = defaultdict(list)
+    for move in moves_of(sample, target, labels, None):
+        moves[move.name].append(move)
+    return [_of_moves(sample, (name, label), own) for name, own in moves.items()]
 
 
-def _through_pipeline(sample: ModelOnData, feature: Name, label: Any) -> tuple[Name, float] | None:
-    """Follow a column from the first step that has it; None if only the estimator does."""
-    X = sample.X
-    for first, transformer in enumerate(sample.steps):
-        X = _made_up_rows(sample) if X is None else X
-        stage = ModelOnData(make_pipeline(*sample.steps[first:], sample.estimator), X)
-        columns = columns_of(stage, feature)
-        names = [columns[label]] if label in columns else list(columns.values())
-        series = [stage.table.column(name) for name in names]
-        if series and all(holds_numbers(column) or column.dtype == bool for column in series):
-            found = [_linear_path(stage, name) for name in names]
-            source, slope = found[0] or (None, np.nan)
-            if all(path and path[0] == source and np.isclose(path[1] / slope, 1) for path in found):
-                return source, slope
-            raise ValueError(
-                f"The pipeline does not pass {feature!r} on as one term in proportion to it, so a "
-                "unit of it has no single value. Name a term of the final estimator, as in "
-                "model[-1], or use marginal_effects."
-            )
-        X = transformer.transform(X)
-    return None
+def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUtility:
+    choices = sample.choices
+    columns: dict[int, FloatArray] = defaultdict(lambda: np.zeros(choices.grid))
+    applies = np.zeros(choices.grid, dtype=bool)
+    for move in moves:
+        for place in move.places:
+            # A column of the whole case moves in all cells, but only one alternative is meant.
+            label = place.alternative if name[1] == "" else name[1]
+            cells = cells_of(choices, label) & place.rows[:, None]
+            low, high, factor = move.ends(sample, place)
+            per_unit = np.zeros((len(cells), 1))
+            per_unit[place.rows, 0] = factor
+            before, after = (with_values(sample, (place, values)) for values in (low, high))
+            for term, change in _changes(before, after).items():
+                if move.alternative != "" and sample.steps:
+                    change -= _mean_of_rivals(choices, change, cells)
+                columns[term][cells] = (change * per_unit)[cells]
+            applies |= cells
+    terms = list(columns) or [OFFSET]
+    stacked = np.column_stack([columns[term].ravel() for term in terms])
+    return MarginalUtility(name, np.array(terms), stacked, applies.ravel())
 
 
-def _linear_path(stage: ModelOnData, column: Name) -> tuple[Name, float] | None:
-    """Return the one feature that a column moves, and by how much per unit."""
-    size = np.abs(values_of(stage.table.column(column)).astype(float))
-    known = np.isfinite(size)
-    steps = size + (size[known].max(initial=0.0) or 1.0)
-    try:
-        moved = shifts(stage, column, [steps])
-    except (ValueError, KeyError):
-        return None
-    slopes = {name: (change[0] / steps)[known] for name, change in moved.items() if change.any()}
-    if len(slopes) != 1:
-        return None
-    ((name, slope),) = slopes.items()
-    feature = stage.results.design.layout.columns_read[name]
-    is_linear = feature is not None and np.allclose(slope, slope[0], rtol=1e-5, atol=0)
-    return (feature, float(slope.mean())) if is_linear else None
+def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
+    """Return how the offset and each term's column differ between two versions of the data."""
+    design = before.results.design
+    read = design.layout.columns_read
+    features = {read[column] for column in differing(before, after, read)}
+    terms = [t for f in features for t in ([OFFSET] if f is None else terms_of(design, f))]
+    old, new = (end.read(relative=False, keep=True) for end in (before, after))
+    return {int(term): _column(new, term) - _column(old, term) for term in sorted(terms)}
 
 
-def _made_up_rows(sample: ModelOnData) -> Data:
-    """Make rows that the pipeline takes: numbers of many sizes, and known categories."""
-    first, sizes = sample.steps[0], 10.0 ** np.arange(10)
-    try:
-        if hasattr(first, "feature_names_in_"):
-            columns = dict.fromkeys(first.feature_names_in_, sizes)
-            known = dict(_categories(sample.steps))
-            X = pd.DataFrame({name: known.get(name, values) for name, values in columns.items()})
-        else:
-            X = np.tile(sizes[:, None], first.n_features_in_)
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")
-            _ = sample.with_X(X).transformed
-    except Exception as error:
-        raise ValueError(
-            "The units of the raw columns cannot be found, because the pipeline does not take "
-            "made-up rows. Pass some real ones as X=."
-        ) from error
-    return X
+def _column(data: Encoded, term: int) -> FloatArray:
+    unit = np.eye(1, len(data.design.terms), term)[0]
+
+    def of_block(block: Block) -> FloatArray:
+        return block.utility(0 * unit) if term == OFFSET else block.product(unit)
+
+    return np.nan_to_num(data.by_cell(of_block, unavailable=0.0)).reshape(data.choices.grid)
 
 
-def _categories(transformers: Any) -> Iterator[tuple[Name, Any]]:
-    """Yield a known level of each column that an encoder reads, however deep it lies."""
-    for transformer in transformers:
-        names = getattr(transformer, "feature_names_in_", ())
-        for name, levels in zip(names, getattr(transformer, "categories_", ()), strict=False):
-            yield name, levels[0]
-        steps = getattr(transformer, "transformers_", getattr(transformer, "steps", ()))
-        yield from _categories(step[1] for step in steps)
+def _mean_of_rivals(choices: ChoiceData, change: FloatArray, cells: BoolArray) -> FloatArray:
+    """Average a change over the other cells of each row's case.
+
+    Only differences in utility count, and a step may compare a row with the rest of its case.
+    """
+    rivals = cells_of(choices) & ~cells
+    case = choices.cases.codes + 1
+    totals, counts = (np.bincount(case, part.sum(axis=1)) for part in (change * rivals, rivals))
+    return (totals / np.maximum(counts, 1))[case, None]

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_choice._core.batches import Batches, OnDemand, blas_threads_for
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._data.labels import positions_in, refuse_lookalikes
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._design.editing import require_alternative
 from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
-from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._wider_block import WiderBlock
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Market:
             )
         )
 
-    def sum(self, function: Callable[[Block], FloatArray]) -> FloatArray:
+    def sum(self, function: Callable[[Block], Any]) -> Any:
         """Add up the function over the blocks."""
         with blas_threads_for(0):
             return Batches(self.blocks).sum(function)
@@ -70,7 +71,7 @@ class Market:
             block, copied = self.blocks[number], source.blocks[number]
             if not np.array_equal(block.sets.case_numbers, copied.sets.case_numbers):
                 raise _other_sets_error(original)
-            return WiderBlock.of(block, copied, code)
+            return _with_copied_slot(block, copied, code)
 
         blocks = OnDemand(widened, range(len(self.blocks)))
         return Market(blocks, [*labels, label], self.n_added + 1)
@@ -95,27 +96,50 @@ class Market:
 
         return self._map(reduced)
 
-    def averaged(self, delta: Delta) -> "Market":
+    def averaged(self) -> "Market":
         """Make one case, in which each alternative has its means over the cases that offer it."""
-        sums = Sums(delta, len(self.labels or ()))
 
         def totals(block: Block) -> FloatArray:
-            sets, outcome = block.sets, self.outcomes(block.sets)
+            sets, outcomes = block.sets, Outcomes(self.outcomes(block.sets), len(self.labels or ()))
             weight = sets.is_available * sets.weights
             offset = np.where(sets.is_available, 0.0 if sets.offset is None else sets.offset, 0.0)
-            counts = [sums.of_cells(values, outcome) for values in (weight, weight * offset)]
-            return np.vstack([*counts, sums.of_columns(block, outcome, weight).T])
+            counts = [outcomes.of_cells(values) for values in (weight, weight * offset)]
+            return np.vstack([*counts, outcomes.of_columns(block, weight).T])
 
-        total = self.sum(totals)
+        total, first = self.sum(totals), self.blocks[0]
         offered = np.flatnonzero(total[0])
         means = np.ascontiguousarray((total[1:, offered] / total[0, offered])[:, :, None])
         cells = slice(0, len(offered))
         sets = ChoiceSets(len(offered), 1, slice(0, 1), cells, offered, offset=means[0])
-        columns = means[1:]
-        return Market([Block(sets, len(columns), columns, np.arange(len(columns)))], self.labels)
+        if (scale := first.sets.scale) is not None:
+            if self.sum(lambda block: np.count_nonzero(block.sets.scale != scale[0])):
+                raise ValueError("The levels of scale= have no mean: name that column in by=.")
+            sets = replace(sets, scale=scale[:1])
+        columns, traits = means[1:], None
+        if first.traits is not None:
+            traits = self.sum(lambda block: block.traits @ block.sets.weights)[:, None]
+            traits = traits / self.sum(lambda block: block.sets.total_weight)
+        block = Block(sets, len(columns), columns, np.arange(len(columns)), traits=traits)
+        return Market([block], self.labels)
 
     def _map(self, function: Callable[[Block], Block]) -> "Market":
         return replace(self, blocks=OnDemand(function, self.blocks))
+
+
+def probability_sums(
+    delta: Delta, block: Block, outcomes: Outcomes, weight: FloatArray, *, log: bool = False
+) -> FloatArray:
+    """Return a row per outcome: the weighted sum of its probabilities, then their gradient."""
+    family, params, available = delta.results.family, delta.results.params, block.sets.is_available
+    if log:
+        size = available * weight
+        sums = outcomes.of_cells(size * np.where(available, family.log_proba(block, params), 0.0))
+    else:
+        size = family.proba(block, params) * weight
+        sums = outcomes.of_cells(size)
+    if not delta.has_errors:
+        return sums[:, None]
+    return np.column_stack([sums, family.log_proba_gradient(block, params, size, outcomes)])
 
 
 def typical_values(data: Encoded) -> FloatArray:
@@ -124,6 +148,44 @@ def typical_values(data: Encoded) -> FloatArray:
     origin = np.zeros(block.n_terms)
     origin[block.generic_terms] = block.generic[:, block.sets.is_available[:, 0].argmax(), 0]
     return origin
+
+
+def _with_copied_slot(block: Block, source: Block, code: int) -> Block:
+    """Add the alternative `code` as `source`, a block of the same cases, has it."""
+    sets, copied = block.sets, source.sets
+    is_copied = copied.is_available & (copied.alternative_of_cell == code)
+    slot, case = is_copied.argmax(axis=0), np.arange(sets.n_cases)
+
+    def joined(values: Any, last: Any) -> Any:
+        return np.concatenate([values, np.broadcast_to(last, (1, *values.shape[1:]))])
+
+    wider = replace(
+        sets,
+        n_slots=sets.n_slots + 1,
+        alternative=joined(sets.alternative, code),
+        available=joined(sets.is_available, is_copied.any(axis=0)),
+        offset=None if copied.offset is None else joined(sets.offset, copied.offset[slot, case]),
+    )
+    generic = np.concatenate([block.generic, source.generic[:, None, slot, case]], axis=1)
+    cells = sparse.vstack([_sparse_columns(block), _sparse_columns(source)], format="csr")
+    n_own = sets.n_cases * sets.n_slots
+    rows = np.column_stack(
+        [np.arange(n_own).reshape(-1, sets.n_slots), n_own + case * copied.n_slots + slot]
+    )
+    rest = SparseDesign(cells[rows.ravel()], np.arange(block.n_terms), wider.n_slots)
+    rest = rest.renumbered(np.where(np.isin(rest.terms, block.generic_terms), -1, rest.terms))
+    return replace(block, sets=wider, generic=generic, specific=None, sparse=rest)
+
+
+def _sparse_columns(block: Block) -> Any:
+    """Return all but the generic columns as one matrix, with a row per cell."""
+    shape = (block.sets.n_cases * block.sets.n_slots, block.n_terms + 1)
+    total = sparse.csr_array(shape)
+    for design in filter(None, (block.specific, block.sparse)):
+        part = design.as_sparse()
+        columns = part.terms[part.matrix.indices] % shape[1]
+        total += sparse.csr_array((part.matrix.data, columns, part.matrix.indptr), shape)
+    return total[:, :-1]
 
 
 def _other_sets_error(original: Any) -> ValueError:

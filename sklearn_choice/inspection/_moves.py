@@ -8,19 +8,21 @@ import numpy as np
 
 from sklearn_choice._data.columns import Levels
 from sklearn_choice._data.labels import Labels
+from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.editing import Place, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._typing import Name
+from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice.inspection._places import (
     NO_LABELS,
     columns_of,
+    describes_case,
     places_of,
     split_target,
     with_values,
 )
-from sklearn_choice.inspection._probing import Response, require_use
+from sklearn_choice.inspection._probing import Response, is_used, require_use, response_of
 
 #: Stands for the changed alternative where alternatives have no labels.
 EACH = "each"
@@ -38,12 +40,22 @@ class Move:
     places: list[Place]
     change: Response | tuple[Any, Any]
 
+    def ends(self, sample: ModelOnData, place: Place) -> tuple[Any, Any, FloatArray]:
+        """Return the values between which a place's rows move, and one over their distance."""
+        if not isinstance(self.change, Response):
+            return *self.change, np.ones(np.count_nonzero(place.rows))
+        values = values_of(sample.table.column(place.column))[place.rows]
+        steps = self.change.steps(values)
+        low, high = values - steps, values + steps
+        # A missing value that the pipeline imputes does not move.
+        return low, high, np.nan_to_num(1 / (high - low))
+
 
 def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels: Any) -> list[Move]:
     """List a feature's moves: one per changed alternative, and per level but the first."""
     feature, places = split_target(target)[0], places_of(sample, target)
     name = feature_name(feature)
-    responses = {place.column: _response(sample, place.column, place.rows) for place in places}
+    responses = {place.column: response_of(sample, place.column, place.rows) for place in places}
     kinds = {response.kind for response in responses.values()}
     if kinds == {"unused"}:
         if not sample.steps:
@@ -62,20 +74,37 @@ def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels:
     ]
 
 
+def raw_features(sample: ModelOnData) -> list[Name]:
+    """List the raw columns and wide attributes that reach utility through a term."""
+    layout = sample.results.design.layout
+    if not sample.steps:
+        outside = [] if layout.outside is None else [layout.outside_name]
+        return [name for name in layout.features if name not in outside]
+    owner = {
+        column: stem for stem in layout.attributes for column in columns_of(sample, stem).values()
+    }
+    roles = [role_stem(role, getattr(layout.spec, role)) for role in ("offset", "availability")]
+    roles += [] if layout.outside is None else [layout.outside[0]]
+    names = dict.fromkeys(owner.get(column, column) for column in _raw_columns(sample))
+    return [name for name in names if name not in roles and is_used(sample, name)]
+
+
 def quantities_in(sample: ModelOnData, labels: list[Any] | None) -> list[Place]:
     """List the places that have a mean: those of the raw numbers that count as quantities."""
-    spec, table = sample.results.design.spec, sample.table
-    levels = [] if table.frame is None else filter(None, table.frame.index.names)
-    columns = [
-        column
-        for column in dict.fromkeys([*table.header.names, *levels])
-        if column not in [*spec.case_roles, spec.alternative]
-        and _response(sample, column).kind in ("smooth", "broken")
-    ]
     parts = [
-        _one_at_a_time(sample, column, places_of(sample, column), labels) for column in columns
+        _one_at_a_time(sample, column, places, labels)
+        for column in _raw_columns(sample)
+        for places in [places_of(sample, column)]
+        if response_of(sample, column, places[0].rows).kind in ("smooth", "broken")
     ]
     return [place for part in parts for (place,) in part.values()]
+
+
+def _raw_columns(sample: ModelOnData) -> list[Name]:
+    spec, table = sample.results.design.spec, sample.table
+    levels = [] if table.frame is None else filter(None, table.frame.index.names)
+    keys = [*spec.case_roles, spec.alternative]
+    return [name for name in dict.fromkeys([*table.header.names, *levels]) if name not in keys]
 
 
 def at_means(sample: ModelOnData, places: list[Place]) -> ModelOnData:
@@ -93,29 +122,17 @@ def _mean(sample: ModelOnData, place: Place) -> float:
     return float(np.average(rows.per_case(values[known], known), weights=weight))
 
 
-def _response(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
-    layout = sample.results.design.layout
-    if not sample.steps:
-        if column not in layout.columns_read:
-            return Response("unused")
-        if layout.holds_levels(column):
-            return Response("levels")
-    is_quantity = holds_numbers(sample.table.column(column))
-    return Response.of(sample, column, rows) if is_quantity else Response("levels")
-
-
 def _one_at_a_time(
     sample: ModelOnData, feature: Name, places: list[Place], labels: list[Any] | None
 ) -> dict[Any, list[Place]]:
     """Split a long column by alternative, unless it describes the whole case."""
     design, rows, first = sample.results.design, sample.rows, places[0]
     if first.alternative == "" and design.layout.may_vary(first.column):
-        is_generic = any(coding.feature == first.column for coding in design.terms.generic)
-        varies = is_generic or rows.differ_within_cases(sample.table.column(first.column))
+        varies = not describes_case(sample, feature)
         if labels is None:
             if not varies:
                 raise ValueError(f"{feature!r} describes the whole case, so its effect {NO_LABELS}")
-            ranks = rows.ranks()
+            ranks = rows.ranks(first.rows)
             return {EACH: [replace(first, rows=ranks == rank) for rank in range(ranks.max() + 1)]}
         if varies:
             assert rows.labels is not None
@@ -125,11 +142,25 @@ def _one_at_a_time(
                 for label in labels
                 if label in codes
             ]
+            places = [place for place in places if first.rows[place.rows].any()]
     elif len(places) > 1:
-        owners = columns_of(sample, feature)
+        owners = [place.alternative for place in places]
         order = [label for label in design.terms.alternatives or () if label in owners]
         places = [places_of(sample, (feature, label))[0] for label in order]
     return {place.alternative: [rows.offered(place)] for place in places}
+
+
+def levels_in(sample: ModelOnData, places: list[Place]) -> list[Any]:
+    """List in order the values that X has in some places."""
+    found = [
+        Labels.read(sample.table.column(place.column)).among(sample.rows.offered(place).rows)
+        for place in places
+    ]
+    present = frozenset(value for labels in found for value in labels.values)
+    if present and all(isinstance(value, bool | np.bool_) for value in present):
+        return [False, True]
+    ordered = Levels(present, tuple(as_list(found[0].declared))).ordered()
+    return [level for level in ordered if level in present]
 
 
 def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any]:
@@ -141,18 +172,10 @@ def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any
         coded = [coding.levels for coding in design.terms.codings if coding.feature == source]
         if coded and coded[0] is not None:
             return coded[0]
-    found = [
-        Labels.read(column).among(sample.rows.offered(place).rows)
-        for column, place in zip(columns, places, strict=True)
-    ]
-    present = frozenset(value for labels in found for value in labels.values)
-    if present and all(isinstance(value, bool | np.bool_) for value in present):
-        return [False, True]
-    ordered = Levels(present, tuple(as_list(found[0].declared))).ordered()
-    levels = [level for level in ordered if level in present]
+    levels = levels_in(sample, places)
     if holds_numbers(columns[0]) and (len(levels) > _MAX_LEVELS or not is_encoded):
         raise ValueError(
-            f"The predictions have no derivative in {feature!r}: the pipeline cuts it into bins, "
+            f"The predictions have no derivative in {feature!r}: a step or formula bins it, "
             "or breaks at some of its values in X, as a square root does at 0. Ask "
             "marginal_effects for a discrete change, with levels=[from, to]."
         )

@@ -1,22 +1,29 @@
 """Where the raw data holds a feature, and what follows from changing it there."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.read import read_choices
+from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.editing import (
     Place,
     differs,
     find_columns,
+    holds_numbers,
     overwritten,
     require_alternative,
+    values_of,
 )
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import BoolArray, Name
+from sklearn_choice._words import first_few
 
 NO_LABELS = (
     "needs labelled alternatives: name their column with the model's alternative=, or pass "
@@ -38,10 +45,29 @@ def labels_offered(sample: ModelOnData) -> list[Any] | None:
     data = sample.read()
     if data.alternatives is None:
         return None
-    own = data.choices.labels or []
-    codes = [sets.alternative_of_cell[sets.is_available] for sets in data.choices.sets]
-    offered = {own[code] for code in np.flatnonzero(np.bincount(np.concatenate(codes)))}
-    return [label for label in data.alternatives if label in offered]
+    codes = [sets.alternative_of_cell[sets.is_available] for sets in data.sets]
+    return [data.alternatives[code] for code in np.flatnonzero(np.bincount(np.concatenate(codes)))]
+
+
+def cells_of(choices: ChoiceData, label: Any = "") -> BoolArray:
+    """Mark the cells in use: of one alternative, or else of all."""
+    cells = np.zeros(choices.grid, dtype=bool)
+    for sets in choices.sets:
+        sets.put(cells.ravel(), np.ones(sets.shape, dtype=bool))
+    if label == "":
+        return cells
+    if choices.alternatives is None:
+        raise ValueError(f"Naming the alternative {label!r} {NO_LABELS}")
+    require_alternative(label, choices.alternatives.values, "X")
+    return cells & (choices.alternatives.codes == choices.alternatives.values.index(label))
+
+
+def terms_of(design: Any, feature: Name) -> list[int]:
+    return [place for place, source in enumerate(design.terms.features) if source == feature]
+
+
+def is_plain(design: Any, feature: Name) -> bool:
+    return True
 
 
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
@@ -50,15 +76,85 @@ def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     return find_columns(layout, sample.table, feature, transformed=bool(sample.steps))
 
 
+def describes_case(sample: ModelOnData, feature: Name) -> bool:
+    """Tell a raw column with one value per case from an attribute of the alternatives."""
+    design, column = sample.results.design, columns_of(sample, feature).get("")
+    if column is None:
+        return False
+    if column in design.case_level or not design.layout.may_vary(column):
+        return True
+    is_generic = any(column in coding.features for coding in design.terms.generic)
+    return not (is_generic or sample.rows.differ_within_cases(sample.table.column(column)))
+
+
+def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArray]:
+    """List the alternatives that an attribute does not apply to, and mark their cells."""
+    choices, columns = sample.choices, columns_of(sample, feature)
+    layout = sample.results.design.layout
+    labels = list(layout.inapplicable.get(columns.get("", feature), ()))
+    if columns and choices.owners is not None and _hides_zeros(sample, columns):
+        used, filled = cells_of(choices), np.zeros(choices.grid, dtype=bool)
+        for label, column in columns.items():
+            values = pd.Series(values_of(sample.table.column(column)))
+            filled |= choices.among(used, (values.notna() & ~values.isin([0])).to_numpy(), label)
+        unfilled = (choices.count_by_owner(used) > 0) & (choices.count_by_owner(filled) == 0)
+        if (
+            filled.any()
+            and ("" in columns or feature not in sample.table)
+            and not describes_case(sample, feature)
+        ):
+            labels = list(dict.fromkeys([*labels, *compress(choices.owners.values, unfilled)]))
+    present = [] if choices.owners is None else choices.owners.values
+    labels = [label for label in labels if label in present]
+    return labels, choices.cells_of(labels)
+
+
+def _hides_zeros(sample: ModelOnData, columns: dict[Any, Name]) -> bool:
+    """Tell whether a step may have moved a raw 0, so that X must say what the fit could not."""
+    layout = sample.results.design.layout
+    roles = [*layout.columns_of_role("offset").values(), *as_list(layout.spec.scale)]
+
+    def keeps_zeros(column: Name) -> bool:
+        found = sample.lineage.get(column)
+        is_linear = found is not None and column in found.slopes
+        return column in roles or (is_linear and not any(s.shift for s in found.scalings))
+
+    return bool(sample.steps) and not all(map(keeps_zeros, columns.values()))
+
+
+def note_on(sample: ModelOnData, targets: Iterable[Any]) -> list[str]:
+    """Name the alternatives that changes to whole columns leave alone."""
+    whole = [feature for feature, label in map(split_target, targets) if label == ""]
+    return [
+        f"{feature!r} does not apply to {first_few(labels, 10)}, and is left as it is there"
+        for feature in whole
+        if (labels := inapplicable(sample, feature)[0])
+    ]
+
+
+def ready_for(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
+    """Write as 0 what does not apply to a named alternative, so that it has a value to change."""
+    for feature, label in map(split_target, targets):
+        if label != "" and label in inapplicable(sample, feature)[0]:
+            (place,) = places_of(sample, (feature, label))
+            column = sample.table.column(place.column)
+            blank = place.rows & column.isna().to_numpy()
+            if blank.any() and (holds_numbers(column) or blank.all()):
+                sample = with_values(sample, (replace(place, rows=blank), 0.0))
+    return sample
+
+
 def places_of(sample: ModelOnData, target: Any) -> list[Place]:
-    """Find where X holds ``"price"``, or ``("price", "air")``."""
+    """Find where X holds ``"price"`` where that applies, or ``("price", "air")``."""
     feature, label = split_target(target)
     columns = columns_of(sample, feature)
     if not columns:
         sample.table.require([feature], "features")
     everywhere = np.ones(sample.table.n_rows, dtype=bool)
     if label == "":
-        return [Place(column, owner, everywhere) for owner, column in columns.items()]
+        left, cells = inapplicable(sample, feature)
+        rows = ~cells[:, 0] if "" in columns else everywhere
+        return [Place(name, owner, rows) for owner, name in columns.items() if owner not in left]
     if "" not in columns:
         require_alternative(label, list(columns), f"The attribute {feature!r}")
         if list(columns.values()).count(columns[label]) > 1:
@@ -103,8 +199,8 @@ def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolA
     design, involved = delta.results.design, delta.separated_terms
     read = design.layout.columns_read if involved.any() else {}
     changed = {read[column] for column in differing(before, after, read)}
-    moved = [feature is not None and feature in changed for feature in design.terms.features]
-    return np.logical_or.reduce(involved[np.flatnonzero(moved)])
+    moved = [term for feature in changed - {None} for term in terms_of(design, feature)]
+    return np.logical_or.reduce(involved[moved])
 
 
 def require_as_valid(before: ModelOnData, after: ModelOnData) -> None:

@@ -1,37 +1,39 @@
 """How the columns that a model reads respond when a raw column moves a little.
 
-A pipeline is a black box, so this is found by trying. It tells a column that has a
+A pipeline or a formula may do anything, so this is found by trying. It tells a column that has a
 derivative from one that is binned or dummy-coded, and finds a step that suits its units.
 """
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.editing import (
     Place,
     differs,
     holds_numbers,
     values_of,
 )
+from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta
+from sklearn_choice._evaluate.delta import STEP, Delta
 from sklearn_choice._typing import FloatArray, Name
-from sklearn_choice.inspection._block_sums import STEP
 from sklearn_choice.inspection._places import (
     differing,
+    is_plain,
     places_of,
+    terms_of,
     with_values,
 )
 
 # Halving the step halves a smooth response, but leaves a jump as it is.
 _HALVED = 0.6
+# A second difference in utility above this is a jump: a smooth one is about STEP squared.
+_JUMP = 1e-3
 # A value beyond any bin's edge.
 _FAR = 1e18
 
@@ -47,27 +49,6 @@ class Response:
     #: Whether the path may bend sharply near zero, as a logarithm does.
     may_bend: bool = False
 
-    @classmethod
-    def of(cls, sample: ModelOnData, column: Name, rows: Any = True) -> "Response":
-        """Examine some rows of a raw column; without a pipeline, one that the model reads."""
-        if not sample.steps:
-            return cls("smooth", 1 / _sensitivity(sample, column))
-        values = values_of(sample.table.column(column))
-        try:
-            smooth = cls("smooth", _spread(sample, column, values), may_bend=True)
-            steps = smooth.steps(values) * (rows & sample.rows.in_use)
-            moved = shifts(sample, column, [share * steps for share in (1, 0.5, -1, -0.5)])
-        except (ValueError, KeyError):
-            # An encoder met a value that it does not know.
-            return cls("levels")
-        sizes = np.array(
-            [np.abs(each[:, sample.rows.in_use]).sum(axis=1) for each in moved.values()]
-        )
-        whole, half = sizes[:, ::2], sizes[:, 1::2]
-        if (half <= _HALVED * whole).all():
-            return smooth if sizes.any() else cls("unused")
-        return cls("levels" if (half == whole).all() else "broken")
-
     def steps(self, values: FloatArray) -> FloatArray:
         """Choose a step for each value: small for the model, yet large for rounding."""
         size, scale = np.abs(values), self.scale
@@ -75,69 +56,131 @@ class Response:
         return np.maximum(STEP * (near_zero if self.may_bend else scale), 64 * np.spacing(size))
 
 
-def shifts(sample: ModelOnData, column: Name, trials: list[Any]) -> dict[Name, FloatArray]:
+def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
+    """Examine some rows of a raw column."""
+    design, raw = sample.results.design, sample.table.column(column)
+    if not sample.steps and column not in design.layout.columns_read:
+        return Response("unused")
+    if not holds_numbers(raw) or _is_encoded(sample, column):
+        return Response("levels")
+    if not sample.steps and is_plain(design, design.layout.columns_read[column]):
+        return Response("smooth", 1 / _sensitivity(sample, column))
+    values = values_of(raw)
+    try:
+        smooth = Response("smooth", _spread(sample, column, values), may_bend=True)
+        steps = smooth.steps(values) * (rows & sample.rows.in_use)
+        moved = _shifts(sample, column, [share * steps for share in (1, 0.5, -1, -0.5)])
+    except (ValueError, KeyError):
+        # A step met a value that it does not know.
+        return Response("levels")
+    sizes = np.array([np.abs(each[:, sample.rows.in_use]).sum(axis=1) for each in moved.values()])
+    whole, half = sizes[:, ::2], sizes[:, 1::2]
+    if not (half <= _HALVED * whole).all():
+        return Response("levels" if (half == whole).all() else "broken")
+    reached = [design.layout.columns_read[name] for name in compress(moved, sizes.any(axis=1))]
+    if not reached:
+        return Response("unused")
+    if all(is_plain(design, feature) for feature in reached):
+        return smooth
+    return smooth if _is_smooth_in_formula(sample, column, steps) else Response("broken")
+
+
+def _is_encoded(sample: ModelOnData, column: Name) -> bool:
+    """Tell whether the estimator or one of scikit-learn's encoders reads a column as levels."""
+    layout = sample.results.design.layout
+    if not sample.steps:
+        return layout.holds_levels(column)
+    read = (sample.lineage[name] for name in layout.columns_read if name in sample.lineage)
+    return any(feature_name(column) in found.encoded for found in read)
+
+
+def _moved(sample: ModelOnData, column: Name, steps: Any) -> ModelOnData:
+    place = Place(column, "", np.ones(sample.table.n_rows, dtype=bool))
+    return with_values(sample, (place, values_of(sample.table.column(column)) + steps))
+
+
+# Trial values may lie outside a function's domain.
+@np.errstate(all="ignore")
+def _shifts(sample: ModelOnData, column: Name, trials: list[Any]) -> dict[Name, FloatArray]:
     """Add each trial's steps to a raw column; return how each of the model's columns moves.
 
     The changes have the shape ``(n_trials, n_rows)``.
     """
-    place = Place(column, "", np.ones(sample.table.n_rows, dtype=bool))
-    values = values_of(sample.table.column(column))
-    with warnings.catch_warnings():
-        # Trial values may be ones that a transformer warns of.
-        warnings.simplefilter("ignore")
-        # The unmoved column becomes 64-bit floats too, so that all are rounded alike.
-        before, *after = (
-            with_values(sample, (place, values + steps)).model_table for steps in (0.0, *trials)
-        )
+    # The unmoved column becomes 64-bit floats too, so that all are rounded alike.
+    before, *after = (_moved(sample, column, steps).model_table for steps in (0.0, *trials))
     return {
         name: np.array([_change(before.column(name), table.column(name)) for table in after])
         for name in sample.results.design.layout.columns_read
+        if name in before
     }
+
+
+@np.errstate(all="ignore")
+def _is_smooth_in_formula(sample: ModelOnData, column: Name, steps: FloatArray) -> bool:
+    """Tell whether the terms' columns move with a raw column, and nowhere jump or end."""
+    sizes = _sizes(sample)
+
+    def utility(steps: Any) -> FloatArray:
+        data = _moved(sample, column, steps).read(relative=False)
+        return data.by_cell(lambda block: block.product(sizes), unavailable=0.0)
+
+    try:
+        low, centre, high = utility(-steps), utility(0.0), utility(steps)
+    except ValueError:
+        return False
+    known = ~np.isnan(centre)
+    return bool(
+        (high != low)[known].any() and (np.abs(high + low - 2 * centre) < _JUMP)[known].all()
+    )
 
 
 def require_use(
     sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()
 ) -> None:
     """Refuse changes that could not matter, which would pass for a finding of no effect."""
+    if not is_used(sample, feature, changes):
+        raise ValueError(f"The model does not use {feature!r}, so changing it has no effect.")
+
+
+def is_used(sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()) -> bool:
+    """Tell whether a raw column may reach the estimator, under these changes or any others."""
     layout, places = sample.results.design.layout, places_of(sample, feature)
     used = [
         *layout.columns_read,
         *layout.columns_of_role("availability").values(),
         layout.spec.weight,
     ]
-    if sample.steps:
-        trials = (with_values(sample, change) for change in chain(_probes(sample, places), changes))
-        is_unused = _none_reaches(sample, trials, places, used)
-    else:
-        is_unused = not any(place.column in used for place in places)
-    if is_unused:
-        raise ValueError(f"The model does not use {feature!r}, so changing it has no effect.")
+    if not sample.steps:
+        return any(place.column in used for place in places)
+    if any(_is_encoded(sample, place.column) for place in places):
+        return True
+    trials = (with_values(sample, change) for change in chain(_probes(sample, places), changes))
+    return not _none_reaches(sample, trials, places, used)
 
 
 def _probes(sample: ModelOnData, places: list[Place]) -> Iterator[tuple[Place, Any]]:
     """Yield changes that tell a dropped column from one whose change stays within a bin."""
     for place in places:
         column = sample.table.column(place.column)
-        yield place, np.roll(values_of(column), 1)
+        yield place, np.roll(values_of(column)[place.rows], 1)
         if holds_numbers(column):
             yield from ((place, _FAR), (place, -_FAR))
 
 
+@np.errstate(all="ignore")
 def _none_reaches(
     sample: ModelOnData, trials: Iterable[ModelOnData], places: list[Place], used: list[Name]
 ) -> bool:
     """Tell whether some trials change the raw places, but none changes a used column."""
     is_tried = False
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for trial in trials:
-            try:
-                if differing(sample, trial, used):
-                    return False
-            except (ValueError, KeyError):
-                # A step that refuses the values reads them.
+    for trial in trials:
+        try:
+            if differing(sample, trial, used):
                 return False
-            is_tried |= any(differs(sample.table, trial.table, place.column) for place in places)
+        except (ValueError, KeyError):
+            # A step that refuses the values reads them.
+            return False
+        is_tried |= any(differs(sample.table, trial.table, place.column) for place in places)
     return is_tried
 
 
@@ -147,18 +190,21 @@ def _change(before: pd.Series, after: pd.Series) -> FloatArray:
     return ((before.astype(object) != after.astype(object)) & before.notna()).to_numpy(float)
 
 
+def _sizes(sample: ModelOnData) -> FloatArray:
+    """Return about how far one unit of each term's column moves utility."""
+    results, n_terms = sample.results, len(sample.results.design.terms)
+    means = np.abs(results.family.mean_coefficients(results.params)[:n_terms])
+    # A coefficient near zero says nothing of the column's units, but its spread does.
+    is_linear = results.family.linear_terms(results.parameters)[:n_terms]
+    return np.maximum(means, is_linear / Delta(results).scale[:n_terms])
+
+
 def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
-    results = sample.results
-    feature, terms = results.design.layout.columns_read[column], results.design.terms
-    own = [place for place, source in enumerate(terms.features) if source == feature]
-    if feature is None or not own:
-        return 1.0
-    # A coefficient near zero says nothing of the column's units, but its spread does.
-    sizes = np.maximum(np.abs(results.params), 1 / Delta(results).scale)
-    for position in np.flatnonzero(results.parameters.of_kind(Kind.LOG_SLOPE)):
-        sizes[position] = abs(results.family.mean_coefficients(results.params)[position])
-    return float(sizes[own].max())
+    design = sample.results.design
+    feature = design.layout.columns_read[column]
+    own = [] if feature is None else terms_of(design, feature)
+    return float(_sizes(sample)[own].max(initial=0.0)) or 1.0
 
 
 def _spread(sample: ModelOnData, column: Name, values: FloatArray) -> float:
@@ -167,6 +213,6 @@ def _spread(sample: ModelOnData, column: Name, values: FloatArray) -> float:
     if len(used) and used.std() > 1e-12 * size:
         return float(used.std())
     # A single value has no spread, and its size misleads if the column is shifted.
-    moved = shifts(sample, column, [STEP * size])
+    moved = _shifts(sample, column, [STEP * size])
     reach = [np.abs(change).max() * _sensitivity(sample, name) for name, change in moved.items()]
     return size / max(1.0, max(reach, default=0.0) / STEP)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, TypeVar
 
@@ -18,7 +19,9 @@ from sklearn_choice._words import term_name
 from sklearn_choice.inspection._market import Market, typical_values
 from sklearn_choice.inspection._places import (
     NO_LABELS,
+    note_on,
     places_of,
+    ready_for,
     require_as_valid,
     separated_in,
     split_target,
@@ -40,6 +43,7 @@ class Scenario:
         Each key is a raw column (or a wide attribute's stem), or ``(column, alternative)``
         to change one alternative alone. Each value is the new value, an array with one
         per row of X, or a function that turns the old, non-missing values into new ones.
+        A change to a whole column leaves alone the alternatives that it does not apply to.
     add : dict, optional
         ``{new label: existing alternative}``. The new alternative is offered wherever the
         existing one is, and borrows its constant, its own coefficients and its nest. It
@@ -75,21 +79,26 @@ class Situation:
 
     sample: ModelOnData
     scenario: Scenario
-    #: All rows of X, and of the changed data if that is how the scenario was given.
+    #: The data of which `sample` holds these rows, and X, for which that may stand in.
+    rows: IntArray | slice
+    whole: ModelOnData
     today: ModelOnData
-    stand_in: ModelOnData
+
+    @cached_property
+    def changed(self) -> ModelOnData:
+        return self._changed()
 
     def flat_directions(self, delta: Delta) -> BoolArray:
         """Mark the directions of separation whose columns differ from those of X."""
-        touched = separated_in(delta, self.today, self.stand_in)
+        touched = separated_in(delta, self.today, self.whole)
         if not delta.results.separated.any():
             return touched
-        return touched | separated_in(delta, self.sample, self._changed())
+        return touched | separated_in(delta, self.sample, self.changed)
 
     def market(self, origin: FloatArray | None = None) -> Market:
         """Build the blocks. Utilities keep their level, less that of `origin`, if it is given."""
         add, removed = self.scenario.add, as_list(self.scenario.remove)
-        data = self._changed().read(relative=origin is None and not add)
+        data = self.changed.read(relative=origin is None and not add)
         if (add or removed) and data.alternatives is None:
             raise ValueError(f"Adding or removing an alternative {NO_LABELS}")
         origin = typical_values(data) if add and origin is None else origin
@@ -108,7 +117,8 @@ class Situation:
                 label = add[as_copy]
             elif label in add or (as_copy is not None and label == add[as_copy]):
                 continue
-            edits += [(place, change) for place in places_of(sample, (feature, label))]
+            places = places_of(self.whole, (feature, label))
+            edits += [(place.among(self.rows), change) for place in places]
         for place, change in edits:
             sample = with_values(sample, (place, _new_values(sample, place, change)))
         if edits:
@@ -136,12 +146,21 @@ def situations(
         if sample.X is not today.X and sample.table.n_rows == today.table.n_rows:
             require_as_valid(today, sample)
     points = {point: _with_changes(given, changes, sample) for point, changes in _grid(over)}
+    first = next(iter(points.values()))
+    targets = map(split_target, first.changes)
+    sample = ready_for(sample, [(name, first.add.get(label, label)) for name, label in targets])
     _require_features(sample, list(points.values()))
     return {
-        (*group, *point): Situation(part, _for_rows(scenario, rows), today, sample)
+        (*group, *point): Situation(part, _for_rows(scenario, rows), rows, sample, today)
         for group, (part, rows) in subgroups(sample, by).items()
         for point, scenario in points.items()
     }
+
+
+def notes_on(asked: list[Situation]) -> str:
+    """Name the alternatives that the scenarios' changes to whole columns leave alone."""
+    changes = {(each.whole, tuple(each.scenario.changes)): None for each in asked}
+    return "; ".join(dict.fromkeys(note for pair in changes for note in note_on(*pair)))
 
 
 def counterpart(found: dict[tuple[Any, ...], Item], key: tuple[Any, ...], n_levels: int) -> Item:

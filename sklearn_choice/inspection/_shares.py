@@ -8,18 +8,24 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index
+from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
 from sklearn_choice._typing import BoolArray, Data, FloatArray
-from sklearn_choice.inspection._block_sums import Sums
-from sklearn_choice.inspection._market import Market
+from sklearn_choice.inspection._market import Market, probability_sums
 from sklearn_choice.inspection._places import (
     NO_LABELS,
 )
-from sklearn_choice.inspection._scenario import Situation, counterpart, grid_names, situations
+from sklearn_choice.inspection._scenario import (
+    Situation,
+    counterpart,
+    grid_names,
+    notes_on,
+    situations,
+)
 from sklearn_choice.inspection._subgroups import subgroup_names
 
 
@@ -50,8 +56,8 @@ def predicted_shares(
     -------
     DataFrame
         Indexed by the subgroups, the grid and ``alternative``.
-        The columns are ``estimate``, ``std_err``, ``ci_lower`` and ``ci_upper``. If any
-        error is withheld, a column ``note`` says why.
+        The columns are ``estimate``, ``std_err``, ``ci_lower`` and ``ci_upper``. A column ``note``
+        says why an error is withheld, and which alternatives a change does not apply to.
 
     Examples
     --------
@@ -88,7 +94,7 @@ def predicted_shares(
     table = delta.table(quantities, index, confidence)
     bounds = ["ci_lower", "ci_upper"]
     table[bounds] = table[bounds].clip(0 if baseline is None else -1, 1)
-    return table
+    return with_notes(table, notes_on([*asked.values(), *before.values()]))
 
 
 @dataclass(frozen=True)
@@ -104,12 +110,14 @@ class Shares:
         """Average the probabilities over a market's cases."""
         if market.labels is None:
             raise ValueError(f"predicted_shares {NO_LABELS}")
-        sums = Sums(delta, len(market.labels))
+        n_labels = len(market.labels)
 
         def totals(block: Block) -> FloatArray:
-            sets, outcome = block.sets, market.outcomes(block.sets)
-            offered = sums.of_cells(sets.is_available * 1.0, outcome)
-            return np.column_stack([offered, sums.of_probabilities(block, outcome, sets.weights)])
+            sets, outcomes = block.sets, Outcomes(market.outcomes(block.sets), n_labels)
+            offered = outcomes.of_cells(sets.is_available * 1.0)
+            return np.column_stack(
+                [offered, probability_sums(delta, block, outcomes, sets.weights)]
+            )
 
         total = market.sum(totals)
         quantity = delta.quantity(total[:, 1], total[:, 2:]) / total[:, 1].sum()

@@ -28,6 +28,7 @@ def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
         and not full.has_search
         and full.results.family.has_iia
         and not full.results.firth
+        and full.results.estimate.hessian is not None
         and not full.results.parameters.is_constrained.any()
         and full.results.estimate.converged
         and all(map(is_stateless, full.steps))

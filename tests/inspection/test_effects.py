@@ -60,7 +60,7 @@ def test_travel_mode_matches_r(at, kind, function, options):
     expected = expected[(expected["at"] == at) & (expected["kind"] == kind)]
     expected = expected.set_index(["feature", "changed_alternative", "probability_of"])
     model = ConditionalLogitClassifier(**params).fit(X, y)
-    table = function(model, X, ["gcost", "wait", "income"], **options)
+    table = function(model, X, ["gcost", "wait", ("wait", "car"), "income"], **options)
     assert len(table) == len(expected) == 36
     assert_allclose(table.loc[expected.index, NUMBERS], expected[["value", "se"]], rtol=1e-6)
 
@@ -287,7 +287,7 @@ def test_a_root_has_no_derivative_at_zero(travel, travel_model):
     root = FunctionTransformer(lambda X: X.assign(wait=np.sqrt(X["wait"])))
     model = make_pipeline(root, clone(travel_model)).fit(X, y)
     with pytest.raises(ValueError, match="no derivative in 'wait'"):
-        marginal_effects(model, X, "wait")
+        marginal_effects(model, X, ("wait", "car"))
     table = elasticities(model, X, ("wait", "air"))
     assert_same(2 * table, elasticities(model[-1], root.transform(X), ("wait", "air")))
 

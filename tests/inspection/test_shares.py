@@ -114,7 +114,7 @@ def test_offering_an_alternative_everywhere(wide_market):
 def test_grid_and_subgroups(travel, travel_model):
     X = travel[0].assign(party=lambda X: np.where(X["size"] > 1, "several", "alone"))
     over = {"income": [50, 10], ("gcost", "air"): {"same": lambda x: x, "+5%": lambda x: x * 1.05}}
-    wait = X["wait"].to_numpy()[::-1]
+    wait = X["wait"].to_numpy()[::-1] * (X["mode"] != "car")
     table = predicted_shares(travel_model, X, {"wait": wait}, over=over, by="party", baseline=X)
     assert table.index.names == ["party", "income", "gcost (air)", "alternative"]
     assert table.index[0] == ("alone", 50, "same", "air")
@@ -122,7 +122,7 @@ def test_grid_and_subgroups(travel, travel_model):
     cost = X["gcost"] * np.where(X["mode"] == "air", 1.05, 1)
     changed = X.assign(income=10, gcost=cost, wait=wait)[several]
     expected = predicted_shares(travel_model, changed, baseline=X[several])
-    assert_frame_equal(table.loc["several", 10, "+5%"], expected)
+    assert_frame_equal(table.loc["several", 10, "+5%"].drop(columns="note"), expected)
     two = predicted_shares(travel_model, X, by=["party", "size"])
     assert_frame_equal(two.loc["several", 2], predicted_shares(travel_model, X[X["size"] == 2]))
 

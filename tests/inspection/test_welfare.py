@@ -107,7 +107,7 @@ def test_pipeline_on_arrays_and_wide_attributes(travel, travel_model, wide_marke
     chosen = market[0][market[1] == 1].set_index("case")["alternative"].sort_index()
     tenths = FunctionTransformer(lambda X: X.assign(**dict(X.filter(like="x0_") / 10)))
     model = make_pipeline(tenths, clone(plain)).fit(wide, chosen)
-    table = willingness_to_pay(model, ("x1", "a"), price="x0")
+    table = willingness_to_pay(model, ("x1", "a"), price="x0", X=wide)
     assert_frame_equal(table, willingness_to_pay(plain, ("x1", "a"), price="x0"))
 
 
@@ -118,9 +118,9 @@ def test_a_price_that_is_not_linear_is_refused(travel, step):
     X, y = travel[0].set_index(["traveller", "mode"])[["gcost", "wait"]], travel[1]
     logit = ConditionalLogitClassifier(case="traveller", alternative="mode")
     model = make_pipeline(step, logit).set_output(transform="pandas").fit(X, y)
-    with pytest.raises(ValueError, match="does not pass 'gcost' on as one term"):
+    with pytest.raises(ValueError, match="Pass the data as X="):
         willingness_to_pay(model, "wait", price="gcost")
-    with pytest.raises(ValueError, match="does not pass 'gcost' on as one term"):
+    with pytest.raises(ValueError, match=r"another utility for each alternative|above zero"):
         consumer_surplus(model, X, CHEAPER, price="gcost")
 
 
@@ -138,7 +138,7 @@ def test_pipeline_that_needs_real_rows(travel, travel_model):
     X, y = travel
     step = FunctionTransformer(lambda X: X.assign(mode=X["mode"].str.upper(), wait=X["wait"] / 60))
     model = make_pipeline(step, clone(travel_model)).fit(X, y)
-    with pytest.raises(ValueError, match="Pass some real ones as X="):
+    with pytest.raises(ValueError, match="Pass the data as X="):
         willingness_to_pay(model, "wait", price="gcost")
     table = willingness_to_pay(model, "wait", price="gcost", X=X)
     assert_frame_equal(table, willingness_to_pay(travel_model, "wait", price="gcost"))
@@ -151,7 +151,7 @@ def test_pipeline_that_needs_real_rows(travel, travel_model):
         ({"term": "fare"}, "no term 'fare'"),
         ({"term": "wait", "n_draws": 10}, "krinsky_robb' only"),
         ({"term": "wait", "method": "fieller"}, "method must be one of"),
-        ({"term": "wait", "X": np.ones((1, 1))}, "pipeline only"),
+        ({"term": "wait", "by": "size"}, "pass X="),
     ],
 )
 def test_willingness_to_pay_refusals(travel_model, options, message):

@@ -1,0 +1,121 @@
+"""How much each attribute can move utility, as conjoint studies report it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_choice._core.block import Block
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._design.terms import feature_name
+from sklearn_choice._docstrings import documented
+from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.delta import Delta, tidy_index
+from sklearn_choice._typing import Data, FloatArray, Name
+from sklearn_choice.inspection._moves import levels_in, raw_features
+from sklearn_choice.inspection._places import (
+    cells_of,
+    describes_case,
+    is_plain,
+    places_of,
+    with_values,
+)
+from sklearn_choice.inspection._probing import response_of
+
+# Beyond this many values of a number, its quantiles stand for them.
+_MAX_VALUES = 41
+
+
+@documented
+def attribute_importance(
+    model: Any,
+    X: Data,
+    *,
+    confidence: float = 0.95,
+    groups: Data = None,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+) -> pd.DataFrame:
+    """Estimate each attribute's range of utility, as a share of the sum of all the ranges.
+
+    The range runs from the attribute's worst to its best level in X, so it depends on the levels
+    that the study showed. Interactions count at their mean over X, and random coefficients at
+    their mean. Constants and the columns that describe a whole case are no attributes.
+
+    Parameters
+    ----------
+    <model, X, confidence, groups, alternatives, sample_weight>
+
+    Returns
+    -------
+    DataFrame
+        Indexed by ``feature``, with the columns of `predicted_shares` and ``utility_range``.
+
+    Examples
+    --------
+    >>> from sklearn_choice import ConditionalLogitClassifier
+    >>> from sklearn_choice.datasets import load_travel_mode
+    >>> from sklearn_choice.inspection import attribute_importance
+    >>> X, y = load_travel_mode(return_X_y=True)
+    >>> model = ConditionalLogitClassifier(
+    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
+    ... ).fit(X, y)
+    >>> attribute_importance(model, X)["estimate"].round(2).to_dict()
+    {'gcost': 0.22, 'wait': 0.78}
+    """
+    metadata = Metadata(groups, alternatives, sample_weight)
+    sample = ModelOnData(model, X, None, metadata, caller="attribute_importance")
+    results, delta = sample.results, Delta(sample.results)
+    attributes = [name for name in raw_features(sample) if not describes_case(sample, name)]
+    if not attributes:
+        raise ValueError("The model has no attribute that differs between a case's alternatives.")
+    columns = [_mean_columns(sample, name) for name in attributes]
+
+    def ranges(coefficients: FloatArray) -> FloatArray:
+        means = results.family.mean_coefficients(coefficients)[: len(results.design.terms)]
+        return np.array([np.ptp(by_level @ means) for by_level in columns])
+
+    def shares(coefficients: FloatArray) -> FloatArray:
+        found = ranges(coefficients)
+        return found / (found.sum() or np.nan)
+
+    index = tidy_index([(feature_name(name),) for name in attributes], ["feature"])
+    table = delta.table([delta.of_function(shares)], index, confidence)
+    table[["ci_lower", "ci_upper"]] = table[["ci_lower", "ci_upper"]].clip(0, 1)
+    table.insert(4, "utility_range", ranges(results.coefficients))
+    return table
+
+
+def _mean_columns(sample: ModelOnData, feature: Name) -> FloatArray:
+    """Average the terms' columns with the attribute at each level, less those at its first."""
+    places = [sample.rows.offered(place) for place in places_of(sample, feature)]
+    applies = np.logical_or.reduce(
+        [cells_of(sample.choices, place.alternative) & place.rows[:, None] for place in places]
+    )
+    weight = (applies * sample.rows.weight[:, None]).ravel()
+
+    def sums(block: Block) -> FloatArray:
+        return block.gradient(block.sets.take(weight) * block.sets.is_available)
+
+    means = [
+        with_values(sample, *((place, value) for place in places))
+        .read(relative=False)
+        .blocks.sum(sums)
+        for value in _values(sample, feature, places)
+    ]
+    return (np.array(means) - means[0]) / weight.sum()
+
+
+def _values(sample: ModelOnData, feature: Name, places: list[Place]) -> Any:
+    if response_of(sample, places[0].column, places[0].rows).kind == "levels":
+        found = levels_in(sample, places)
+        if len(found) <= _MAX_VALUES or isinstance(found[0], str):
+            return found
+    shown = [values_of(sample.table.column(place.column))[place.rows] for place in places]
+    values = pd.Series(np.concatenate(shown)).dropna()
+    if not sample.steps and is_plain(sample.results.design, feature):
+        return [values.min(), values.max()]
+    if values.nunique() <= _MAX_VALUES:
+        return values.unique()
+    return values.quantile(np.linspace(0, 1, _MAX_VALUES), interpolation="nearest")
