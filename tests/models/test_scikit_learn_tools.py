@@ -168,7 +168,7 @@ def test_tools_that_take_single_rows_are_told_what_to_use(travel):
     X, y = travel
     model, cv = long_model(case="traveller", alternative="mode"), CaseKFold(case="traveller")
     with pytest.raises(ValueError, match=r"long_to_wide.*case_learning_curve"):
-        learning_curve(model, X, y, cv=cv, train_sizes=[0.31], error_score="raise")
+        learning_curve(model, X, y, cv=cv, train_sizes=[0.5], shuffle=True, error_score="raise")
     with pytest.raises(ValueError, match="RFECV hand on an array"):
         RFECV(model, cv=cv).fit(X.set_index(["traveller", "mode"]), y)
     for first in ("traveller", "mode", "income"):
