@@ -93,6 +93,9 @@ intercept_ : ndarray of shape (n_constants,)
     The constants of the alternatives but the base.
 coef_ : ndarray of shape (n_terms - n_constants,)
     The other coefficients, in the order of `coef_table`.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    For each column of X, the sum of its terms' absolute coefficients. Feature selectors
+    need ``importance_getter="feature_importances_"`` unless `coef_` is one per column.
 covariance_ : ndarray of shape (n_terms, n_terms)
     In the order of `coef_table`; NaN for terms without a standard error.
 log_likelihood_, log_likelihood_null_ : float

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -25,6 +26,7 @@ from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.terms import CONSTANT, Terms
 from sklearn_choice._design.training import read_training
 from sklearn_choice._models.constraints import constrain, named_terms, penalise
+from sklearn_choice._models.selectors import guarded, importances_by_column
 from sklearn_choice._results.diagnosis import diagnose
 from sklearn_choice._results.family import Family
 from sklearn_choice._results.fitting import fit_family
@@ -129,7 +131,12 @@ class ChoiceModel(BaseEstimator, ABC):
     @property
     def coef_(self) -> FloatArray:
         results = self._fitted()
-        return read_only(results.coefficients[results.is_slope])
+        columns = list(compress(results.parameters.columns, results.is_slope))
+        return guarded(read_only(results.coefficients[results.is_slope]), columns, results)
+
+    @property
+    def feature_importances_(self) -> FloatArray:
+        return importances_by_column(self._fitted())
 
     @property
     def covariance_(self) -> FloatArray:
@@ -182,16 +189,10 @@ class ChoiceModel(BaseEstimator, ABC):
         """Set up the family and list its terms, without looking at any choice."""
 
     def _fit(self, X: Data, y: Data, metadata: Metadata) -> Self:
-        spec = self._spec()
-        self._check_params(spec)
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        training = self._read_training(spec, X, y, metadata)
+        training = self._read_checked(X, y, metadata)
         # Where warnings are errors they stop the fit, before anything is stored.
         _warn(training.warnings)
-        family, parameters = self._specify(training.design)
-        parameters = self._constrain(parameters)
+        family, parameters = self._set_up(training)
         options = Options(self.tol, self.max_iter, self.verbose)
         with blas_threads_for(len(parameters)):
             results = fit_family(family, parameters, training, options, self.cov_type)
@@ -199,6 +200,20 @@ class ChoiceModel(BaseEstimator, ABC):
         _warn(found)
         self._results = replace(results, warnings=list(map(str, [*training.warnings, *found])))
         return self
+
+    def _read_checked(self, X: Data, y: Data, metadata: Metadata) -> Encoded:
+        """Check the parameters, and read the training data."""
+        spec = self._spec()
+        self._check_params(spec)
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        return self._read_training(spec, X, y, metadata)
+
+    def _set_up(self, training: Encoded) -> tuple[Family, Parameters]:
+        """Return the family, and its terms with their constraints and penalty."""
+        family, parameters = self._specify(training.design)
+        return family, self._constrain(parameters)
 
     def _spec(self) -> Spec:
         names = [field.name for field in fields(Spec)]

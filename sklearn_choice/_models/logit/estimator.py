@@ -17,6 +17,7 @@ from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClas
 from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._models.logit.firth import FirthFamily
 from sklearn_choice._models.scaled import with_scales
+from sklearn_choice._models.selectors import guarded
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray
 
@@ -81,7 +82,7 @@ class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
     Attributes
     ----------
     <intercept_, coef_, covariance_, log_likelihood_, n_cases_, alternatives_, classes_>
-    <n_iter_, n_features_in_, feature_names_in_>
+    <feature_importances_, n_iter_, n_features_in_, feature_names_in_>
 
     Examples
     --------
@@ -121,7 +122,7 @@ class LogitClassifier(PlainLogit):
         Columns are counted after dummy coding.
     intercept_ : ndarray of shape (1,) or (n_classes,)
     classes_ : ndarray of shape (n_classes,)
-    <covariance_, log_likelihood_, n_cases_, alternatives_>
+    <feature_importances_, covariance_, log_likelihood_, n_cases_, alternatives_>
     <n_iter_, n_features_in_, feature_names_in_>
 
     Examples
@@ -144,8 +145,11 @@ class LogitClassifier(PlainLogit):
 
     @property
     def coef_(self) -> FloatArray:
-        by_class, terms = self._by_class(), self._fitted().design.terms
-        return read_only(by_class[:, 1:] if terms.n_constants else by_class)
+        results = self._fitted()
+        terms = results.design.terms
+        slopes = slice(1 if terms.n_constants else 0, None)
+        columns = [terms.features[place] for place in terms.specific_terms.max(axis=0)[slopes]]
+        return guarded(read_only(self._by_class()[:, slopes]), columns, results)
 
     def _by_class(self) -> FloatArray:
         results = self._fitted()
