@@ -32,6 +32,7 @@ from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.facts import Facts
+from sklearn_choice._design.formula.settings import follow_formula
 from sklearn_choice._design.terms import MAX_TERMS, Terms
 from sklearn_choice._design.training import choose_design, likely_typos, warnings_of
 from sklearn_choice._typing import Data, Name
@@ -138,6 +139,7 @@ def read_training(
     frames = dask.persist(*_whole_cases(spec, X, y, metadata))
     sample = _Partition(pd.concat(_compute(partial(_telling_rows, spec), frames)))
     table = Table(sample.X, owner=owner)
+    spec = follow_formula(spec, table)
     first = read_choices(spec, table, sample.y, sample.metadata, settle=False)
     layout = first.layout
 

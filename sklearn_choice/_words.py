@@ -4,7 +4,11 @@ from collections.abc import Iterable, Sized
 from itertools import islice
 from typing import Any, SupportsFloat
 
-from sklearn_choice._typing import Term
+import numpy as np
+
+from sklearn_choice._typing import Name, Term
+
+_INTEGERS = (int, np.integer)
 
 
 def counted(count: SupportsFloat, noun: str) -> str:
@@ -31,6 +35,11 @@ def terms_named(terms: list[Term], names: list[Any]) -> list[Term]:
             raise ValueError(f"There is no term {name!r} among {first_few(map(term_name, terms))}.")
         chosen += found
     return list(dict.fromkeys(chosen))
+
+
+def feature_name(feature: Name) -> str:
+    """Name a column as tables do; scikit-learn calls an array's columns x0, x1, ..."""
+    return f"x{feature}" if isinstance(feature, _INTEGERS) else str(feature)
 
 
 def term_name(term: Term) -> str:

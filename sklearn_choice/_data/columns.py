@@ -86,7 +86,9 @@ class Columns:
             self.positions = {}
         if table.matrix is not None:
             self._in_matrix = names
-        for name in sources if table.matrix is None else layout.text or ():
+        for name in (
+            sources if table.matrix is None else layout.text or layout.spec.categorical or ()
+        ):
             if name not in made:
                 try:
                     self._read(table, layout, name)
@@ -138,7 +140,8 @@ class Columns:
         self._arrays[column] = np.where(rows, 0, self.take([column], slice(None))[0])
 
     def _read(self, table: Table, layout: Layout, name: Name) -> None:
-        text = None if layout.text is None else name in layout.text
+        declared_text = name in (layout.spec.categorical or ()) or None
+        text = declared_text if layout.text is None else name in layout.text
         found: dict[Name, Any] = {
             column: read_feature(table.column(column), f"The column {column!r}", text=text)
             for column in layout.columns_of(name).values()

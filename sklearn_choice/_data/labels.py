@@ -91,10 +91,12 @@ def refuse_lookalikes(labels: Iterable[Any], where: str) -> None:
             )
 
 
-def unseen_error(labels: list[Any], kind: str, where: str, known: list[Any]) -> ValueError:
-    """Explain that the model has no terms for some labels."""
-    return ValueError(
-        f"The {kind} {first_few(labels)} in {where} was not seen at fit, or only in cases that "
+def require_seen(labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
+    """Refuse levels or alternatives for which the model would need terms that it lacks."""
+    if not (unseen := in_order(set(labels).difference(known))):
+        return
+    raise ValueError(
+        f"The {kind} {first_few(unseen)} in {where} was not seen at fit, or only in cases that "
         f"were left out, so the model has no terms for it; it knows {first_few(known, 10)}. If a "
         f"rare {kind} can be absent from a training fold, give the column a categorical dtype that "
         "declares it: .astype('category') before splitting."

@@ -98,10 +98,12 @@ class LongLayout(Layout):
         roles = [*spec.case_roles, spec.alternative, spec.availability, spec.offset]
         if spec.features is not None:
             features = list(dict.fromkeys(as_list(spec.features)))
-            if both := [name for name in roles if name in features]:
+            # A formula may single out alternatives, as in cost:I(mode == 'air').
+            free = [] if spec.formula is None else [spec.alternative]
+            if both := [name for name in roles if name in features and name not in free]:
                 raise ValueError(
-                    f"features= lists {first_few(both)}, which has another role. To use it as a "
-                    "feature too, copy the column under a new name."
+                    f"{spec.names_features} lists {first_few(both)}, which has another role. To "
+                    "use it as a feature too, copy the column under a new name."
                 )
             return replace(self, features=features)
         # With groups=X["id"], that column has a role too.

@@ -22,6 +22,9 @@ class Spec:
     case: Any = None
     alternative: Name = None
     features: Any = None
+    formula: Any = None
+    #: The features to read as levels, whatever their type.
+    categorical: Any = None
     attributes: Any = None
     classes: Any = None
     fit_intercept: bool = True
@@ -63,6 +66,11 @@ class Spec:
     def one_row_per_case(self) -> bool:
         """Whether any split of the rows keeps the cases whole."""
         return self.layout == "wide"
+
+    @property
+    def names_features(self) -> str:
+        """The setting that a message about the features should point to."""
+        return "features=" if self.formula is None else "formula="
 
     @property
     def case_roles(self) -> list[Name]:

@@ -59,8 +59,9 @@ def features_among(
     ]
     if wrong := [*(name for name in features if name in roles), *partial]:
         raise ValueError(
-            f"features= lists {first_few(wrong)}, which has another role or is only part of an "
-            "attribute. List case-specific columns and whole attributes, the latter by their stems."
+            f"{spec.names_features} lists {first_few(wrong)}, which has another role or is only "
+            "part of an attribute. List case-specific columns and whole attributes, the latter by "
+            "their stems."
         )
     return list(features)
 

@@ -15,14 +15,17 @@ from sklearn_choice._data.blanks import notes_on_columns
 from sklearn_choice._data.checks import require_constant
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.counts import Counts
-from sklearn_choice._data.labels import in_order, positions_in
+from sklearn_choice._data.labels import in_order, positions_in, require_seen
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
-from sklearn_choice._design.encode import Encoder, require_seen
-from sklearn_choice._design.terms import Coding, Terms, feature_name
+from sklearn_choice._design.derived import Derivation, FeatureValues
+from sklearn_choice._design.encode import Encoder
+from sklearn_choice._design.terms import Coding, Terms
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name
+from sklearn_choice._words import feature_name
 
 _VARIES_AT_FIT = (
     f"{CONSTANT_ADVICE} If it may vary, list it in alternative_specific=, or leave it out of "
@@ -31,6 +34,7 @@ _VARIES_AT_FIT = (
 _VARIES_LATER = f"It had one value per case at fit. {SHUFFLED_ADVICE}"
 
 
+@saved("design")
 @dataclass(frozen=True)
 class Design:
     """The columns that a model reads, the terms that it makes of them, and what it was fit to."""
@@ -44,6 +48,8 @@ class Design:
     scale_levels: list[Any] | None = None
     #: The features whose terms were all omitted, such as a rare dummy that was always 0.
     unused: frozenset[Name] = frozenset()
+    #: What makes further features out of those of the layout.
+    derivation: Derivation | None = None
 
     @property
     def spec(self) -> Spec:
@@ -57,12 +63,28 @@ class Design:
     @property
     def case_level(self) -> list[Name]:
         """The features and traits that describe a whole case."""
-        return [name for coding in [*self.terms.per_case, *self.traits] for name in coding.features]
+        codings = [c for c in [*self.terms.per_case, *self.traits] if c.derived is None]
+        inputs = self.derivation.of_case if self.derivation else []
+        return list(dict.fromkeys([*(name for c in codings for name in c.features), *inputs]))
+
+    def inputs_of(self, feature: Name) -> list[Name]:
+        """List the features of the layout that are behind the feature of a term."""
+        return self.derivation.inputs.get(feature, [feature]) if self.derivation else [feature]
+
+    def terms_of(self, feature: Name) -> list[int]:
+        """Find all the terms that a feature of the layout feeds."""
+        return [k for k, own in enumerate(self.terms.features) if feature in self.inputs_of(own)]
+
+    def is_plain(self, feature: Name) -> bool:
+        """Tell whether a feature of the layout feeds only terms of its own, as it is."""
+        inputs = self.derivation.inputs.values() if self.derivation else ()
+        return not any(feature in own for own in inputs)
 
     def notes(self) -> list[str]:
         """Say what the terms are measured against, and how blank and unused columns were read."""
         coded = {c.feature: c.levels for c in [*self.terms.codings, *self.traits] if c.levels}
         references = [f"{feature_name(name)}={levels[0]}" for name, levels in coded.items()]
+        references += self.derivation.references() if self.derivation else []
         notes = [f"Reference levels: {', '.join(references)}."] if references else []
         return [*notes, *notes_on_columns(self.layout)]
 
@@ -70,12 +92,14 @@ class Design:
         """Note which terms the fit omitted."""
         if not omitted.any() and all(coding.width for coding in self.terms.codings):
             return self
-        used = set(compress(self.terms.features, ~omitted))
+        used = {
+            name for own in compress(self.terms.features, ~omitted) for name in self.inputs_of(own)
+        }
         return replace(self, unused=frozenset(self.layout.features).difference(used))
 
     def uncentred(self) -> "Design":
         """Return the design whose parameters are the user's coefficients."""
-        return replace(self, terms=self.terms.uncentred(set(self.layout.features)))
+        return replace(self, terms=self.terms.uncentred(set(self.terms.features)))
 
     def read(
         self,
@@ -102,15 +126,21 @@ class Design:
 
     def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
         """Refuse case-specific features and traits that vary within a case."""
-        features = [c.feature for c in self.terms.per_case if c.columns is None]
+        dense = [c for c in self.terms.per_case if c.columns is None]
+        features = [name for coding in dense for name in self.inputs_of(coding.feature)]
         in_matrix = [name for c in self.terms.per_case for name in c.columns or ()]
         if in_matrix and not self.spec.one_row_per_case:
             features += compress(in_matrix, data.count_varying(in_matrix)[0])
         if fitting:
             # The others are case-specific because they do not vary.
-            features = [name for name in features if name in self.spec.listed_case_specific]
+            listed = {
+                name for own in self.spec.listed_case_specific for name in self.inputs_of(own)
+            }
+            features += self.layout.features if self.derivation else []
+            features = [name for name in dict.fromkeys(features) if name in listed]
         else:
-            features = [name for name in features if name not in self.unused]
+            features += self.derivation.of_case if self.derivation else []
+            features = [name for name in dict.fromkeys(features) if name not in self.unused]
         advice = _VARIES_AT_FIT if fitting else _VARIES_LATER
         require_constant(data, features, "case-specific column", advice)
         require_constant(data, [c.feature for c in self.traits], "trait", CONSTANT_ADVICE)
@@ -145,7 +175,8 @@ class Design:
             codes = positions_in(self.scale_levels, data.keys["scale"].ids.tolist())
             buckets = [replace(sets, scale=codes[sets.scale]) for sets in buckets]
         n_labels = len(alternatives or ())
-        encoder = Encoder(data, buckets, n_labels, self.terms, self.traits, relative=relative)
+        values = FeatureValues(data, self.derivation)
+        encoder = Encoder(values, buckets, n_labels, self.terms, self.traits, relative=relative)
         blocks = Batches(encoder.blocks(keep=keep), n_threads)
         return Encoded(self, blocks, alternatives, data, buckets=buckets)
 

@@ -1,7 +1,7 @@
 """From checked data and terms to blocks."""
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from sklearn_choice._core.block import Block, cases_per_block
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import specific_design
-from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import in_order, positions_in, unseen_error
+from sklearn_choice._data.labels import positions_in, require_seen
+from sklearn_choice._design.derived import FeatureValues
 from sklearn_choice._design.sparse import SparseEncoder
 from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._typing import FloatArray, IntArray, Name
@@ -26,9 +26,9 @@ class Encoder:
 
     Parameters
     ----------
-    data : ChoiceData
+    values : FeatureValues
     buckets : list of ChoiceSets
-        Its sets, with the alternatives numbered as the model's are.
+        The data's sets, with the alternatives numbered as the model's are.
     n_labels : int
         How many are numbered, new ones included.
     terms : Terms
@@ -40,7 +40,7 @@ class Encoder:
 
     def __init__(
         self,
-        data: ChoiceData,
+        values: FeatureValues,
         buckets: list[ChoiceSets],
         n_labels: int,
         terms: Terms,
@@ -48,7 +48,8 @@ class Encoder:
         *,
         relative: bool,
     ) -> None:
-        self._data, self._terms, self._traits, self._relative = data, terms, traits, relative
+        self._values, self._data = values, values.data
+        self._terms, self._traits, self._relative = terms, traits, relative
         #: For each text feature, the data's code of the level behind each dummy column.
         self._codes = {
             coding.feature: self._level_codes(coding.feature, coding.levels)
@@ -113,15 +114,15 @@ class Encoder:
             neighbours = parts[first : first + _NEIGHBOURS]
             ends = np.concatenate([np.asarray(layout.first_rows(sets)) for sets, _ in neighbours])
             rows = slice(ends.min(), ends.max() + 1)
-            for number, coding in enumerate(self._by_cell):
-                if (
-                    rows.stop - rows.start < _CACHED_ROWS
-                    and coding.feature not in layout.attributes
-                ):
-                    # Reading the rows in order is what loads them.
-                    self._data.columns.take([coding.feature], rows)[0].max()
+            stop = 0
+            for feature, run in groupby(self._by_cell, lambda coding: coding.feature):
+                start, stop = stop, stop + len(list(run))
+                for name in self._values.inputs.get(feature, [feature]):
+                    if rows.stop - rows.start < _CACHED_ROWS and name not in layout.attributes:
+                        # Reading the rows in order is what loads them.
+                        self._data.columns.take([name], rows)[0].max()
                 for sets, space in neighbours:
-                    self._fill_cells(sets, space, number, number + 1)
+                    self._fill_cells(sets, space, start, stop)
 
     def _values_per_case(self, sets: ChoiceSets) -> int:
         # Each pass also needs a few arrays with one value per cell.
@@ -150,11 +151,11 @@ class Encoder:
     def _fill_cells(self, sets: ChoiceSets, space: FloatArray, start: int, stop: int) -> None:
         """Write the columns of some of the features that have a value per cell."""
         codings = self._by_cell[start:stop]
-        features = self._data.per_cell([coding.feature for coding in codings], sets)
+        features = self._values.of(codings, sets, per_case=False)
         self._fill(self._cell_columns(sets, space)[self._first_column[start] :], codings, features)
 
     def _fill_cases(self, columns: FloatArray, codings: list[Coding], sets: ChoiceSets) -> None:
-        self._fill(columns, codings, self._data.per_case([c.feature for c in codings], sets))
+        self._fill(columns, codings, self._values.of(codings, sets, per_case=True))
 
     def _assemble(self, sets: ChoiceSets, space: FloatArray) -> Block:
         terms, by_cell = self._terms, self._cell_columns(sets, space)
@@ -192,12 +193,6 @@ class Encoder:
                 if coding.centres is not None:
                     columns[start, : len(coding.centres)] -= coding.centres[:, None]
             start = stop
-
-
-def require_seen(labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
-    """Refuse levels or alternatives for which the model would need terms that it lacks."""
-    if unseen := in_order(set(labels).difference(known)):
-        raise unseen_error(unseen, kind, where, known)
 
 
 def _reference(sets: ChoiceSets, generic: FloatArray) -> FloatArray:

@@ -13,8 +13,11 @@ from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._data.sparse import FEW_COLUMNS
 from sklearn_choice._design.facts import Facts
+from sklearn_choice._design.formula.expansion import Expansion
+from sklearn_choice._design.formula.learning import part_of, typical_values
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
-from sklearn_choice._words import first_few
+from sklearn_choice._words import feature_name, first_few
 
 CONSTANT = "const"
 MAX_TERMS = 5000
@@ -22,10 +25,10 @@ MANY_TERMS_ADVICE = (
     "With alpha > 0, the conditional, multinomial and fixed-effects logit take any number of "
     "slopes, but constants are never penalised."
 )
-_INTEGERS = (int, np.integer)
 _KINDS = ("generic", "per_case", "per_alternative")
 
 
+@saved("coding")
 @dataclass(frozen=True)
 class Coding:
     """How a feature becomes numeric columns."""
@@ -41,6 +44,8 @@ class Coding:
     void: bool = False
     #: For a run of sparse features, all of them; `feature` is the first.
     columns: list[Name] | None = None
+    #: For a feature that is derived from others, which of its columns this is.
+    derived: str | None = None
 
     @property
     def features(self) -> list[Name]:
@@ -56,12 +61,15 @@ class Coding:
 
     @property
     def names(self) -> list[str]:
+        if self.derived is not None:
+            return [self.derived]
         if self.levels is None:
             return list(map(feature_name, self.features))
         name = feature_name(self.feature)
         return [f"{name}={level}" for level in self.levels[1:]]
 
 
+@saved("terms")
 @dataclass(frozen=True)
 class Terms:
     """The terms of a model: constants first, then the features in order.
@@ -125,23 +133,26 @@ class Terms:
         return replace(self, **plain)
 
 
-def feature_name(feature: Name) -> str:
-    """Name a column as tables do; scikit-learn calls an array's columns x0, x1, ..."""
-    return f"x{feature}" if isinstance(feature, _INTEGERS) else str(feature)
-
-
-def choose_terms(layout: Layout, facts: Facts, max_terms: float = MAX_TERMS) -> Terms:
+def choose_terms(
+    layout: Layout, facts: Facts, formula: Expansion | None, max_terms: float
+) -> Terms:
     """Give each feature its terms."""
     alternatives, base = _alternatives_and_base(layout, facts)
     others = [label for label in alternatives or () if label != base]
     constants = others if layout.spec.fit_intercept else []
     chosen = []
+    for feature, part, codings in _of_formula(layout, facts, formula, bool(constants)):
+        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, formula)
+        chosen += [(kind, owners, coding) for coding in codings]
     for feature, columns in _features_and_runs(layout, facts):
+        if formula is not None and feature in formula.sources.values():
+            continue
         # A sparse column without any entry counts as an attribute.
         varies = feature in facts.varying or (
             columns is not None and layout.may_vary(feature) and feature not in facts.unusual
         )
-        kind, owners = _kind_and_owners(layout, feature, varies, alternatives, others)
+        part = part_of(layout, feature, varies) if alternatives else "generic"
+        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, None)
         coding = Coding(feature, columns=columns)
         coding = coding if columns else _coding(layout, feature, facts, kind, bool(constants))
         chosen.append((kind, owners, coding))
@@ -218,6 +229,25 @@ def too_many_terms(
     )
 
 
+def _of_formula(
+    layout: Layout, facts: Facts, formula: Expansion | None, centred: bool
+) -> Iterator[tuple[Name, str, list[Coding]]]:
+    """Yield each product of the formula, with its part and the coding of each of its columns."""
+    if formula is None:
+        return
+    centres = typical_values(formula, facts) if centred else {}
+    for name, part in formula.parts.items():
+        if name not in formula.columns:
+            feature = formula.sources[name]
+            yield feature, part, [_coding(layout, feature, facts, part, centred)]
+        elif part == "generic":
+            void = facts.varying.keys().isdisjoint(formula.inputs[name])
+            yield name, part, [Coding(name, void=void, derived=c) for c in formula.columns[name]]
+        else:
+            own = formula.columns[name]
+            yield name, part, [Coding(name, centre=centres.get(c, 0.0), derived=c) for c in own]
+
+
 def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, list[Name] | None]]:
     """Yield each dense feature; and of sparse ones that get like terms, the first and all."""
     spec = layout.spec
@@ -225,7 +255,7 @@ def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, lis
     kinds |= dict.fromkeys(facts.unusual.keys() - facts.varying.keys(), "constant")
     listed = spec.listed_case_specific, spec.listed_alternative_specific
     kinds |= {name: [role.get(name, False) for role in listed] for name in chain(*listed)}
-    kinds |= dict.fromkeys(layout.dense)
+    kinds |= dict.fromkeys(layout.dense if spec.formula is None else layout.features)
     for kind, run in groupby(layout.features, kinds.get):
         names = list(run)
         yield from ((name, None) for name in names) if kind is None else [(names[0], names)]
@@ -249,8 +279,9 @@ def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | No
     if found is None:
         if base is not None or spec.listed_case_specific or spec.listed_alternative_specific:
             raise ValueError(
-                "base_alternative, case_specific and alternative_specific need labelled "
-                "alternatives: name their column with alternative=, or pass alternatives=."
+                "base_alternative, case_specific and alternative_specific, like the later parts "
+                "of a formula, need labelled alternatives: name their column with alternative=, "
+                "or pass alternatives=."
             )
         return None, None
     alternatives = layout.alternatives or found.ordered()
@@ -262,29 +293,27 @@ def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | No
 
 
 def _kind_and_owners(
-    layout: Layout, feature: Name, varies: bool, alternatives: list[Any] | None, others: list[Any]
+    layout: Layout,
+    feature: Name,
+    part: str,
+    alternatives: list[Any] | None,
+    others: list[Any],
+    formula: Expansion | None,
 ) -> tuple[str, list[Any]]:
     """Say how a feature is stored, and which alternatives get a term for it."""
-    spec = layout.spec
-    of_case, of_alternative = spec.listed_case_specific, spec.listed_alternative_specific
-    if alternatives is None:
+    if part == "generic" or alternatives is None:
         return "generic", [""]
-    if feature in of_case and feature in of_alternative:
-        raise ValueError(
-            f"{feature!r} is in both case_specific and alternative_specific; choose one."
-        )
-    if feature in of_alternative:
-        kind, role, subset = "per_alternative", "alternative_specific", of_alternative[feature]
-        subset = list(layout.attributes.get(feature, alternatives)) if subset is None else subset
-    elif feature in of_case or (
-        not varies and (spec.auto_case_specific or not layout.may_vary(feature))
-    ):
-        kind, role, subset = "per_case", "case_specific", of_case.get(feature)
+    if part == "case_specific":
+        kind, subset = "per_case", layout.spec.listed_case_specific.get(feature)
         if subset is None:
             return kind, others
     else:
-        return "generic", [""]
-    _require_alternatives(layout, subset, alternatives, role)
+        kind, subset = "per_alternative", layout.spec.listed_alternative_specific[feature]
+        if subset is None:
+            inputs = formula.inputs.get(feature, [feature]) if formula else [feature]
+            having = [label for name in inputs for label in layout.attributes.get(name, ())]
+            subset = having or alternatives
+    _require_alternatives(layout, subset, alternatives, part)
     wanted = set(subset)
     return kind, [label for label in alternatives if label in wanted]
 

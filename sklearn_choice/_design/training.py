@@ -15,6 +15,8 @@ from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.facts import Facts
+from sklearn_choice._design.formula.learning import fit_formula
+from sklearn_choice._design.formula.settings import follow_formula
 from sklearn_choice._design.terms import (
     MAX_TERMS,
     Terms,
@@ -42,13 +44,15 @@ def read_training(
 
     `uncentred` names the features that a family needs at their raw values.
     """
-    data = read_choices(spec, Table(X, owner=owner), y, metadata, weighted=True)
+    table = Table(X, owner=owner)
+    spec = follow_formula(spec, table)
+    data = read_choices(spec, table, y, metadata, weighted=True)
     if len(data.layout.features) > max_terms:
         raise too_many_terms(data.layout, len(data.layout.features), {}, 0)
     refuse_scaled(data)
     facts = Facts.of(data)
     require_constant(data, likely_typos(spec, facts), "column", TYPO_ADVICE)
-    design = choose_design(data.layout, facts, uncentred, max_terms)
+    design = choose_design(data.layout, facts, uncentred, max_terms, data)
     design.require_constant(data, fitting=True)
     return replace(
         design.encode(data, keep=True, n_threads=n_threads),
@@ -62,20 +66,24 @@ def choose_design(
     facts: Facts,
     uncentred: Callable[[Terms], Collection[Name]] | None,
     max_terms: float,
+    data: ChoiceData | None = None,
 ) -> Design:
     """Freeze the columns' types, the attributes that do not apply, and the terms."""
-    terms = choose_terms(layout, facts, max_terms)
-    terms = terms if uncentred is None else terms.uncentred(uncentred(terms))
     zero = {
         name: dict.fromkeys(in_order(labels), ZERO) | layout.inapplicable.get(name, {})
         for name, labels in facts.zero.items()
         if labels and name in facts.varying
     }
     layout = replace(layout, text=frozenset(facts.levels), inapplicable=layout.inapplicable | zero)
+    if data is not None:
+        data.layout = layout
+    formula = None if layout.spec.formula is None else fit_formula(layout, facts, data)
+    terms = choose_terms(layout, facts, formula, max_terms)
+    terms = terms if uncentred is None else terms.uncentred(uncentred(terms))
     traits = [plain_coding(name, facts) for name in as_list(layout.spec.traits)]
     scale_levels = None if facts.scale is None else facts.scale.from_first_present()
     refuse_lookalikes(scale_levels or (), repr(layout.spec.scale))
-    return Design(layout, terms, facts.counts, traits, scale_levels)
+    return Design(layout, terms, facts.counts, traits, scale_levels, derivation=formula)
 
 
 def likely_typos(spec: Spec, facts: Facts) -> list[Name]:
@@ -108,6 +116,8 @@ def _unused_roles(layout: Layout, table: Table) -> list[Warning]:
     """Refuse roles for columns that X lacks, and warn of those that `features` leaves out."""
     spec, stems = layout.spec, layout.attributes
     table.require(as_list(spec.case), "case")
+    if spec.formula is not None:
+        return []
     for role in ("case_specific", "alternative_specific"):
         table.require([name for name in getattr(spec, f"listed_{role}") if name not in stems], role)
     named = [*spec.listed_case_specific, *spec.listed_alternative_specific]

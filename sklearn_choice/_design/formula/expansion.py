@@ -1,0 +1,156 @@
+"""A formula with what the training data settled about it, and the columns that it makes."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product as combinations
+from typing import Any
+
+import numpy as np
+from formulaic.transforms.contrasts import ContrastsRegistry
+
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._design.formula.columns import FormulaColumns
+from sklearn_choice._design.formula.expression import Expression, mistake
+from sklearn_choice._design.formula.parse import Formula, Product, parse
+from sklearn_choice._design.formula.transforms import Transform
+from sklearn_choice._state import saved
+from sklearn_choice._typing import Name
+
+_MOST_COLUMNS = 5000
+
+
+@dataclass(frozen=True)
+class Column:
+    """A product of one column of each factor."""
+
+    product: Product
+    #: For each factor: None if it is one number; else the position of its column or level,
+    #: or a weight for each level.
+    picks: tuple[Any, ...]
+
+
+@saved("formula")
+@dataclass(frozen=True)
+class Expansion:
+    """A fitted formula. It keeps the text, which is checked anew wherever it is loaded."""
+
+    text: str
+    #: The feature of the layout that each name stands for.
+    sources: dict[str, Name]
+    #: The names that describe a whole case.
+    case_level: frozenset[str]
+    #: Whether each product is "generic", "case_specific" or "alternative_specific".
+    parts: dict[str, str]
+    #: The levels of each categorical factor, in the order of its contrasts.
+    levels: dict[str, list[Any]] = field(default_factory=dict)
+    #: What each call of ``center``, ``poly`` and the like has learned.
+    learned: dict[str, Transform] = field(default_factory=dict)
+
+    @property
+    def formula(self) -> Formula:
+        return parse(self.text)
+
+    @cached_property
+    def columns(self) -> dict[Name, dict[str, Column]]:
+        """The columns of each product by name, but for the products that are a plain feature."""
+        in_full = self._factors_in_full()
+        return {
+            product.name: self._expand(product, in_full[product.name])
+            for product in self.formula.products
+            if in_full[product.name] or [factor.kind for factor in product.factors] != ["column"]
+        }
+
+    @cached_property
+    def inputs(self) -> dict[Name, list[Name]]:
+        """The features of the layout that each derived feature is made of."""
+        return {
+            product.name: [self.sources[name] for name in product.columns]
+            for product in self.formula.products
+            if product.name in self.columns
+        }
+
+    @cached_property
+    def of_case(self) -> list[Name]:
+        used = {name for inputs in self.inputs.values() for name in inputs}
+        return [
+            raw for name, raw in self.sources.items() if name in self.case_level and raw in used
+        ]
+
+    def on(self, data: ChoiceData) -> FormulaColumns:
+        return FormulaColumns(self, data)
+
+    def references(self) -> list[str]:
+        """Name the levels that the contrasts leave without a term."""
+        found = []
+        for factor in self.formula.factors:
+            if len(levels := self.levels.get(factor.text, [])) > 1:
+                columns = self._columns_of(factor, in_full=False)
+                rest = [level for level in levels if f"={level}" not in columns]
+                if factor.options.get("contrasts", "treatment") in ("treatment", "SAS"):
+                    found.append(f"{factor.text}={rest[0]}")
+                elif factor.options["contrasts"] == "sum":
+                    found.append(f"{factor.text}={rest[0]} (minus the sum of the others)")
+        return found
+
+    def _factors_in_full(self) -> dict[str, set[Expression]]:
+        """Find the factors that keep their reference level, since no other term stands for it.
+
+        As in R, ``cost:seat`` has a slope for every seat, unless ``cost`` is a term too.
+        """
+        found: dict[str, set[Expression]] = {}
+        products = sorted(self.formula.products, key=lambda product: len(product.factors))
+        for place, product in enumerate(products):
+            found[product.name] = {
+                factor
+                for factor in filter(self._has_reference, product.factors)
+                if not self._is_covered({*product.factors} - {factor}, product, products[:place])
+            }
+        return found
+
+    def _has_reference(self, factor: Expression) -> bool:
+        return factor.text in self.levels or factor.kind == "cr"
+
+    def _is_covered(self, rest: set[Expression], whole: Product, earlier: list[Product]) -> bool:
+        """Tell whether part of a product is in the model already, or could move no choice."""
+        part = self.parts[whole.name]
+        if part == "generic" and all(self.case_level.issuperset(f.columns) for f in rest):
+            return True
+        # Without constants, the first case-specific levels stand in for them.
+        if not rest and (self.formula.constants or part != "case_specific"):
+            return True
+        return any(
+            rest <= {*other.factors}
+            and all(map(self._has_reference, {*other.factors} - rest))
+            and self.parts[other.name] in (part, "alternative_specific")
+            for other in earlier
+        )
+
+    def _expand(self, product: Product, in_full: set[Expression]) -> dict[str, Column]:
+        parts = [self._columns_of(factor, factor in in_full) for factor in product.factors]
+        if (count := math.prod(map(len, parts))) > _MOST_COLUMNS:
+            raise mistake(product.name, f"it makes {count:,} columns. Is one of its factors an id?")
+        columns: dict[str, Column] = {}
+        for chosen in combinations(*(part.items() for part in parts)):
+            suffixes, picks = zip(*chosen, strict=True)
+            names = [f.text + suffix for f, suffix in zip(product.factors, suffixes, strict=True)]
+            columns[":".join(names)] = Column(product, picks)
+        if len(in_full) == len(product.factors) > 1 and self._is_covered(set(), product, []):
+            # The cells of a table of levels add up to a constant, so the first is the reference.
+            del columns[next(iter(columns))]
+        return columns
+
+    def _columns_of(self, factor: Expression, in_full: bool) -> dict[str, Any]:
+        """List a factor's columns, by what each adds to its name."""
+        if factor.text not in self.levels:
+            width = getattr(self.learned.get(factor.text), "width", None)
+            first = int(factor.kind == "cr" and not in_full)
+            return {"": None} if width is None else {f"[{k + 1}]": k for k in range(first, width)}
+        levels, name = self.levels[factor.text], factor.options.get("contrasts", "treatment")
+        if in_full or name in ("treatment", "SAS") or not 1 < len(levels) <= _MOST_COLUMNS:
+            base = levels[-1:] if name == "SAS" else levels[:1]
+            base = [factor.options["base"]] if "base" in factor.options else base
+            return {f"={v}": k for k, v in enumerate(levels) if in_full or v not in base}
+        matrix = getattr(ContrastsRegistry, name)().get_coding_matrix(levels)
+        suffixes = matrix.columns if name == "poly" else [f"={level}" for level in matrix.columns]
+        return dict(zip(suffixes, np.asarray(matrix, dtype=float).T, strict=True))
