@@ -3,6 +3,7 @@
 from sklearn_choice.inspection._effects import elasticities, marginal_effects
 from sklearn_choice.inspection._importance import attribute_importance
 from sklearn_choice.inspection._influence import influence
+from sklearn_choice.inspection._permutation import permutation_importance
 from sklearn_choice.inspection._scenario import Scenario
 from sklearn_choice.inspection._shares import predicted_shares
 from sklearn_choice.inspection._surplus import consumer_surplus
@@ -15,6 +16,7 @@ __all__ = [
     "elasticities",
     "influence",
     "marginal_effects",
+    "permutation_importance",
     "predicted_shares",
     "willingness_to_pay",
 ]
