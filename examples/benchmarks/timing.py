@@ -1,6 +1,7 @@
 """What the benchmarks share: the shapes of data, a stopwatch and a memory gauge."""
 
 import statistics
+import sys
 import time
 import tracemalloc
 from dataclasses import dataclass
@@ -54,6 +55,22 @@ def extra_peak(task):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+def report(task, ours, other, *, faster=None, within=None, note="", unit=None):
+    """Print a row: ours should be so many times `faster` than the other, or `within` so many."""
+    ratio, sign, target = (other / ours, "≥", faster) if faster else (ours / other, "≤", within)
+    missed = ratio < faster if faster else within and ratio > within
+    goal = f"{sign} {target}{', missed' if missed else ''}" if target else ""
+    row(task, *map(unit or ms, (ours, other)), f"{ratio:.3g}", goal, note)
+
+
+def run(*groups):
+    """Run the groups of tasks that the command line names, or else all."""
+    header("Task", "Ours", "Yardstick", "Ratio", "Target", "Note")
+    for group in groups:
+        if group.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            group()
 
 
 def header(*columns):

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
+from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
 from sklearn_choice._core.sparse import SparseDesign
@@ -15,6 +18,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 _FEWEST_VALUES, _MOST_VALUES = 180_000, 600_000
 # Enough for a pilot fit to take a fair share of them.
 _BLOCKS = 16
+_MANY_TERMS = 200
 
 
 def cases_per_block(values_per_case: int, n_terms: int, n_values: int = 0) -> int:
@@ -74,6 +78,18 @@ class Block:
             sums = design.sum_slots(slope)
             gradients[design.terms] = sums if isinstance(sums, np.ndarray) else sums.toarray()
         return gradients[:-1]
+
+    def sparse_case_gradients(self, slope: FloatArray) -> Any:
+        """Like `case_gradients`, but a sparse array where most of them would be zero."""
+        design = self._joined
+        if not isinstance(design, SparseDesign) or self.n_terms < _MANY_TERMS:
+            return self.case_gradients(slope)
+        generic = csr_array(np.einsum("gjn,jn->gn", self.generic, slope))
+        sums = vstack([generic, design.sum_slots(slope)], format="coo")
+        terms = np.append(self.generic_terms, design.terms)[sums.row]
+        kept = terms >= 0
+        entries = sums.data[kept], (terms[kept], sums.col[kept])
+        return csr_array(entries, (self.n_terms, self.sets.n_cases))
 
     def variances(self, proba: FloatArray) -> FloatArray:
         """Return the diagonal of `covariance`, as if no sparse column had two cells in a case."""
@@ -139,6 +155,20 @@ class Block:
         """Make unavailable the alternatives that are numbered after the fitted ones."""
         seen = self.sets.is_available & (self.sets.alternative_of_cell < n_alternatives)
         return replace(self, sets=replace(self.sets, available=seen))
+
+    @cached_property
+    def pairs(self) -> Pairs | None:
+        """The same cases as differences, if they have two slots and no sparse columns."""
+        specific = self.specific
+        if self.sets.n_slots != 2 or self.sparse or isinstance(specific, SparseDesign):
+            return None
+        if specific is None:
+            return Pairs(self.sets, self.generic[:, 1] - self.generic[:, 0], self.generic_terms)
+        # A binary logit's own columns are its differences, and need no copy.
+        if not len(self.generic) and specific.varying is None and specific.slot_terms[0].max() < 0:
+            return Pairs(self.sets, specific.per_case, specific.slot_terms[1])
+        dense = self.dense()
+        return Pairs(self.sets, dense[:, 1] - dense[:, 0], np.arange(self.n_terms))
 
     @cached_property
     def _designs(self) -> list[AlignedDesign | SparseDesign]:

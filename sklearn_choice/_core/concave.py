@@ -11,7 +11,7 @@ from sklearn_choice._core.likelihood import ConcaveLikelihood
 from sklearn_choice._core.linalg import independent_columns, is_positive, submatrix
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.separation import with_separation
-from sklearn_choice._core.solver import HeadStart, Options
+from sklearn_choice._core.solver import HeadStart, Options, Solution
 from sklearn_choice._typing import BoolArray, FloatArray
 
 # Large fits start from a rough fit to one batch in this many.
@@ -21,6 +21,10 @@ _PILOT_CASES_PER_TERM = 15
 _FAR_START = 100.0
 # With more terms than this, a Hessian costs several gradients.
 _DEAR_HESSIAN = 50
+# With more than this, it costs more than all the products of a search without it.
+_MANY_TERMS = 300
+# A Newton step that is shorter than this confirms such a search.
+_CONFIRMED = 1e-6
 # A pilot has misled if the first Newton step on all cases is longer than this.
 _PILOT_REACH = 0.5
 _PILOT_OPTIONS = Options(tol=1e-2, max_iter=15, refresh_above=0.3)
@@ -45,16 +49,20 @@ def maximize_concave(
         start, warm = np.zeros(len(start)), False
     start = parameters.complete(parameters.penalty.within_bounds(np.where(moving, start, 0.0)))
     objective, known = Objective(likelihood, batches, parameters, start, moving), None
-    if pilot is not None and not warm:
-        objective, known = _after_pilot(objective, pilot, information)
-        information = _structure(likelihood, batches) if known is None else information
-    if np.count_nonzero(moving) > _DEAR_HESSIAN:
-        options = replace(options, refresh_above=0.08)
     if options.tol > Options.tol:
         # Too loose a stop could come before a single separated case shows in the Hessian.
         loosest = np.sqrt(_COLLAPSED / 10 / _count_cases(batches))
         options = replace(options, tol=min(options.tol, float(loosest)))
-    found = objective.estimate(objective.solve(information, options, known), information)
+    if np.count_nonzero(moving) > _DEAR_HESSIAN:
+        options = replace(options, refresh_above=0.08)
+    if len(parameters) > _MANY_TERMS:
+        solution = _after_products(objective, information, options)
+    else:
+        if pilot is not None and not warm:
+            objective, known = _after_pilot(objective, pilot, information)
+            information = _structure(likelihood, batches) if known is None else information
+        solution = objective.solve(information, options, known)
+    found = objective.estimate(solution, information)
 
     suspects = found.identified & ~parameters.penalty.penalised
     remaining = found.hessian - _COLLAPSED * parameters.to_free(information)
@@ -105,16 +113,22 @@ def _after_pilot(
     rough = replace(objective, batches=pilot).solve(information, _PILOT_OPTIONS, at_zero)
     if not rough.converged:
         return objective, None
-    loss, penalty = objective(rough.params, False), objective.parameters.penalty[objective.moving]
+    loss, penalty = objective(rough.params, False), objective.penalty
     try:
         step = penalty.newton_step(rough.params, loss.gradient, rough.hessian)
     except np.linalg.LinAlgError:
         return objective, None
     if step @ rough.hessian @ step < _PILOT_REACH**2:
-        return replace(objective, start=objective.point(rough.params)), HeadStart(
-            rough.hessian, loss
-        )
+        return objective.starting_at(rough.params), HeadStart(rough.hessian, loss)
     return objective, None
+
+
+def _after_products(objective: Objective, information: FloatArray, options: Options) -> Solution:
+    """Search without a Hessian, so that one at the end is usually enough."""
+    rough = objective.descend(options)
+    tol = max(options.tol, _CONFIRMED) if rough.converged else options.tol
+    last = objective.starting_at(rough.params).solve(information, replace(options, tol=tol))
+    return replace(last, n_iter=rough.n_iter + last.n_iter - 1)
 
 
 def _count_cases(batches: Batches[Any]) -> int:

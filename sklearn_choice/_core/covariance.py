@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.likelihood import Scores
@@ -20,7 +21,7 @@ def robust_meat(
     def outer(batch: Any) -> FloatArray:
         scores = likelihood.scores(batch, params)
         weighted = batch.sets.weighted(scores)
-        return weighted @ (scores if frequency else weighted).T
+        return _dense(weighted @ (scores if frequency else weighted).T)
 
     def count(batch: Any) -> float:
         return batch.sets.total_weight if frequency else batch.sets.n_cases
@@ -57,6 +58,12 @@ def _cluster_scores(
     totals = np.zeros((1 + len(params), n_codes))
     for batch in batches:
         scores = batch.sets.weighted(likelihood.scores(batch, params))
-        for total, score in zip(totals, [batch.sets.weights, *scores], strict=True):
-            np.add.at(total, batch.sets.cluster, score)
+        clusters, members = np.unique(batch.sets.cluster, return_inverse=True)
+        entries = np.ones(len(members)), members, np.arange(len(members) + 1)
+        totals[0, clusters] += np.bincount(members, batch.sets.weights)
+        totals[1:, clusters] += _dense(scores @ sparse.csr_array(entries))
     return totals
+
+
+def _dense(matrix: Any) -> FloatArray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -1,6 +1,7 @@
 """The conditional logit: P(j) = exp(V_j) / sum_k exp(V_k) within each case."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Logit:
         return log_sum_exp(block.utility(params))
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
+        if block.pairs:
+            return block.pairs.loss(params, with_hessian)
         value, proba = _value_and_proba(block, params)
         hessian = block.covariance(proba) if with_hessian else None
         return Loss(value, _gradient(block, proba), hessian, block.sets.total_weight)
@@ -36,8 +39,8 @@ class Logit:
         loss = Loss(value, _gradient(block, proba.copy()), None, block.sets.total_weight)
         return Expansion(loss, block, proba)
 
-    def scores(self, block: Block, params: FloatArray) -> FloatArray:
-        return -block.case_gradients(_less_outcome(block, self.proba(block, params)))
+    def scores(self, block: Block, params: FloatArray) -> Any:
+        return -block.sparse_case_gradients(_less_outcome(block, self.proba(block, params)))
 
     def structure(
         self, block: Block, params: FloatArray | None = None, negligible: float = 0.0
