@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
@@ -75,8 +76,7 @@ class Block:
         gradients = np.zeros((self.n_terms + 1, self.sets.n_cases))
         gradients[self.generic_terms] = np.einsum("gjn,jn->gn", self.generic, slope)
         for design in self._designs:
-            sums = design.sum_slots(slope)
-            gradients[design.terms] = sums if isinstance(sums, np.ndarray) else sums.toarray()
+            gradients[design.terms] = as_array(design.sum_slots(slope))
         return gradients[:-1]
 
     def sparse_case_gradients(self, slope: FloatArray) -> Any:

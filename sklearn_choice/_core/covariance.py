@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.likelihood import Scores
-from sklearn_choice._core.linalg import independent_columns, solve_positive
+from sklearn_choice._core.linalg import as_array, independent_columns, solve_positive
 from sklearn_choice._typing import FloatArray
 
 
@@ -21,7 +21,7 @@ def robust_meat(
     def outer(batch: Any) -> FloatArray:
         scores = likelihood.scores(batch, params)
         weighted = batch.sets.weighted(scores)
-        return _dense(weighted @ (scores if frequency else weighted).T)
+        return as_array(weighted @ (scores if frequency else weighted).T)
 
     def count(batch: Any) -> float:
         return batch.sets.total_weight if frequency else batch.sets.n_cases
@@ -61,9 +61,5 @@ def _cluster_scores(
         clusters, members = np.unique(batch.sets.cluster, return_inverse=True)
         entries = np.ones(len(members)), members, np.arange(len(members) + 1)
         totals[0, clusters] += np.bincount(members, batch.sets.weights)
-        totals[1:, clusters] += _dense(scores @ sparse.csr_array(entries))
+        totals[1:, clusters] += as_array(scores @ sparse.csr_array(entries))
     return totals
-
-
-def _dense(matrix: Any) -> FloatArray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

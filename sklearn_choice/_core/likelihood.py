@@ -13,7 +13,8 @@ class Scores(Protocol):
     def scores(self, batch: Any, params: FloatArray, /) -> FloatArray:
         """Return ``(n_params, n_units)`` unweighted gradients of the log-likelihood.
 
-        The units are the independent observations that ``batch.sets`` describes.
+        The units are the independent observations that ``batch.sets`` describes. With many
+        sparse terms, the result may be a sparse array.
         """
 
 

@@ -2,6 +2,7 @@
 
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,6 +14,11 @@ from sklearn_choice._typing import BoolArray, FloatArray
 _COLLINEAR = 1e-12
 # BLAS has much quicker kernels for narrow products of fewer multiplications than this.
 _SMALL_PRODUCT, _NARROW = 900_000, 32
+
+
+def as_array(matrix: Any) -> FloatArray:
+    """Make a sparse matrix dense."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def weighted_gram(columns: FloatArray, weights: FloatArray) -> FloatArray:

@@ -18,7 +18,7 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.likelihood import Likelihood
-from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.linalg import as_array, independent_columns, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.separation import negligible_weight
@@ -108,7 +108,7 @@ class ScaleSearch:
                 block, sets=replace(sets, available=sets.is_chosen | (proba > negligible))
             )
         scores = self.likelihood.scores(block, params)
-        return Loss(0.0, np.zeros(0), sets.weighted(scores) @ scores.T, sets.total_weight)
+        return Loss(0.0, np.zeros(0), as_array(sets.weighted(scores) @ scores.T), sets.total_weight)
 
     def _rank(self, found: Found) -> float:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""

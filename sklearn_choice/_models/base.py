@@ -23,7 +23,7 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._design.design import Design, Encoded
-from sklearn_choice._design.terms import CONSTANT, Terms
+from sklearn_choice._design.terms import CONSTANT, MAX_TERMS, Terms
 from sklearn_choice._design.training import read_training
 from sklearn_choice._models.constraints import constrain, named_terms, penalise
 from sklearn_choice._models.selectors import guarded, importances_by_column
@@ -243,7 +243,13 @@ class ChoiceModel(BaseEstimator, ABC):
             owner=type(self).__name__,
             n_threads=self._n_threads,
             uncentred=self._uncentred,
+            max_terms=self._max_terms,
         )
+
+    @property
+    def _max_terms(self) -> float:
+        """The most terms that a fit takes; only some families can do without a Hessian."""
+        return MAX_TERMS
 
     def _uncentred(self, terms: Terms) -> frozenset[Name]:
         """List the features whose centring the constants are not free to make up for."""
@@ -256,6 +262,11 @@ class ChoiceModel(BaseEstimator, ABC):
         """Enter the constraints, the penalty and any warm start in the family's table."""
         parameters = constrain(parameters, self.fixed, self.tied, self.bounds)
         parameters = penalise(parameters, self.alpha, self.l1_ratio, self.penalty_weights)
+        if self.penalty_weights and np.count_nonzero(~parameters.penalty.penalised) > MAX_TERMS:
+            raise ValueError(
+                f"penalty_weights= leaves more than the limit of {MAX_TERMS:,} terms without a "
+                "penalty. Give them a small weight instead of 0."
+            )
         if self.warm_start and self.__sklearn_is_fitted__() and not self._results.separated.any():
             last = dict(zip(self._results.names, self._results.coefficients, strict=True))
             start = np.array(list(map(last.get, parameters.names, parameters.neutral)))

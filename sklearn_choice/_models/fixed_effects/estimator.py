@@ -1,5 +1,6 @@
 """The fixed-effects logit."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -123,6 +124,10 @@ class FixedEffectsLogit(ChoiceModel):
 
     def _spec(self) -> Spec:
         return replace(super()._spec(), fit_intercept=False, several_chosen=True)
+
+    @property
+    def _max_terms(self) -> float:
+        return math.inf if self.alpha else super()._max_terms
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         return FixedEffectsFamily(), terms_of_utility(design)

@@ -43,6 +43,10 @@ class PlainLogit(ChoiceClassifier):
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         return with_scales(FirthFamily() if self.firth else LogitFamily(), design)
 
+    @property
+    def _max_terms(self) -> float:
+        return np.inf if self.alpha and self.scale is None else super()._max_terms
+
     def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Encoded:
         if not is_distributed(X):
             return super()._read_training(spec, X, y, metadata)
