@@ -60,7 +60,10 @@ def _without_slopes(
         if terms.n_constants or terms.alternatives is None:
             return null
         return family.null_log_likelihood(training, constants=False)
-    if len(parameters) > len(training.design.terms) or parameters.penalty.penalised.any():
+    is_linear = (
+        len(parameters) == len(training.design.terms) and family.linear_terms(parameters).all()
+    )
+    if not is_linear or parameters.penalty.penalised.any():
         return np.nan
     held = np.isin(parameters.tie, parameters.tie[slopes])
     restricted = parameters.changed(held, fixed=neutral[held])

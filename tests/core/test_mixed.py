@@ -1,121 +1,171 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
 from scipy.optimize import approx_fprime
 
 from sklearn_choice._core.logit import Logit
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._data.spec import NO_METADATA, Spec
 from sklearn_choice._design.training import read_training
 from sklearn_choice._models.mixed import draws as draws_module
+from sklearn_choice._models.mixed.distributions import Distribution
 from sklearn_choice._models.mixed.draws import Draws
-from sklearn_choice._models.mixed.mixing import DISTRIBUTIONS, Mixing
+from sklearn_choice._models.mixed.factors import Linear, Reported, Triangular
+from sklearn_choice._models.mixed.likelihood import SimulatedLikelihood
+from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._models.mixed.panels import by_person
 from sklearn_choice._models.mixed.probabilities import MixedLogit
+from sklearn_choice._models.mixed.simulation import Sampler
 from tests.simulated_panels import KEYS, simulate_panel
 
 # The terms are three constants, then x0 to x3.
 RANDOM = {0: "normal", 3: "lognormal", 4: "triangular", 5: "negative_lognormal"}
-LOADINGS = np.array([0.2, -0.1, 0.3, -0.5, 0.4, -0.3, 0.7, 0.6, -0.5, 0.9, 0.4, 0.3, -0.2, 0.25])
+MIXING = Mixing(7, {term: Distribution(name) for term, name in RANDOM.items()}, True)
+PARAMS = np.array([0.9, -0.1, 0.3, -0.5, 0.4, -0.3, 0.7, 0.2, 0.5, 0.9, 0.4, 0.3, -0.2, 0.25])
+DRAWS = Draws(tuple(MIXING.random.values()), 24, 0)
+UNITS = np.array([0.5, 1.0, 2.0, 3.0])
+# No price, and a normal, a log-normal and a fixed scale.
+PRICES = [None, 0, 3, 6]
 
 
-def set_up(*, panel=True, scale=1.0, n_draws=24):
-    X, y = simulate_panel(np.ones((25, 4)), 6, n_alternatives=4, uneven=True)
-    X = X.assign(weight=1.0 + X["person"] % 3, offset=scale * np.sin(X.index))
-    keys = KEYS | {"panel": "person" if panel else None}
+def read(*, panel=True, offset=1.0, scale=None):
+    X, y = simulate_panel(np.ones((8, 4)), 4, n_alternatives=4, uneven=True)
+    X = X.assign(weight=1.0 + X["person"] % 3, offset=offset * np.sin(X.index))
+    X["survey"] = X["case"] % 3
+    keys = KEYS | {"panel": "person" if panel else None, "scale": scale}
     spec = Spec(**keys, features=["x0", "x1", "x2", "x3"], weight="weight", offset="offset")
-    training = read_training(spec, X, y, NO_METADATA, owner="test")
-    mixing = Mixing(7, {term: DISTRIBUTIONS[name] for term, name in RANDOM.items()}, True)
-    draws = Draws(tuple(mixing.random.values()), n_draws, 0)
-    family = MixedLogit(mixing, draws, 0.9 * LOADINGS if panel else None)
-    return family, training.blocks.rebuild(family.persons), list(training.blocks)
+    return read_training(spec, X, y, NO_METADATA, owner="test").blocks
 
 
-def coefficients_by_hand(draws):
-    m, (s0, s3, s4, s5, l30, l50, l53) = LOADINGS[:7], LOADINGS[7:]
-    _, z0, z3, z4, z5 = draws
-    coefficients = np.tile(m, (len(z0), 1))
-    coefficients[:, 0] += s0 * z0
-    coefficients[:, 3] = np.exp(m[3] + l30 * z0 + s3 * z3)
-    coefficients[:, 4] += s4 * z4
-    coefficients[:, 5] = -np.exp(m[5] + l50 * z0 + l53 * z3 + s5 * z5)
-    return coefficients
+def simulate(blocks, mixing, n_draws=8, params=PARAMS):
+    anchor = Reported(mixing).loadings(0.9 * params)
+    return blocks.rebuild(by_person).map(Sampler(n_draws, 0).simulate, mixing, anchor)
 
 
-@pytest.mark.parametrize("scale", [1.0, 1000.0])
-def test_likelihood_and_conditional_means_match_brute_force(scale):
-    family, persons, (block,) = set_up(scale=scale, n_draws=8)
-    for batch in persons:
-        found = family.likelihood.log_likelihoods(batch, LOADINGS)
-        means = family.likelihood.conditional_means(batch, LOADINGS)
-        all_draws, log_weights = family.draws.of(batch.proposals, slice(None))
+def coefficients_by_hand(factor, draws, price):
+    """Return a row of coefficients per draw."""
+    values = np.tile(PARAMS[:7], (draws.shape[1], 1))
+    values[:, list(RANDOM)] += (factor @ draws[1:]).T
+    values[:, [3, 5]] = np.exp(values[:, [3, 5]]) * [1, -1]
+    return values if price is None else values[:, [price]] * np.where(np.eye(7)[price], -1, values)
+
+
+def cholesky_factor():
+    (a, b, c), spreads = PARAMS[11:], PARAMS[7:11]
+    correlations = [[1, a, 0, b], [a, 1, 0, c], [0, 0, 1, 0], [b, c, 0, 1]]
+    return np.linalg.cholesky(correlations * np.outer(spreads, spreads))
+
+
+@pytest.mark.parametrize(("offset", "price"), [(1.0, None), (1000.0, None), (1.0, 3), (1.0, 6)])
+def test_likelihood_matches_brute_force(offset, price):
+    blocks, mixing = read(offset=offset), replace(MIXING, price=price)
+    (block,), loadings = blocks, Reported(mixing).loadings(PARAMS)
+    factor = loadings[list(RANDOM), 1:]
+    np.testing.assert_allclose(
+        factor @ factor.T, cholesky_factor() @ cholesky_factor().T, atol=1e-12
+    )
+    for batch in simulate(blocks, mixing):
+        (found,) = batch.expect(loadings, lambda _: [])
+        all_draws, log_weights = batch.proposals.draws(loadings, slice(None))
         for place, draws in enumerate(all_draws):
             own = block.sets.panel == batch.sets.cases[place]
-            coefficients = coefficients_by_hand(draws)
             logs = log_weights[place] + [
-                block.sets.at_chosen(Logit().log_proba(block, c))[own].sum() for c in coefficients
+                block.sets.at_chosen(Logit().log_proba(block, coefficients))[own].sum()
+                for coefficients in coefficients_by_hand(factor, draws, price)
             ]
             assert found[place] == pytest.approx(special.logsumexp(logs), abs=1e-10)
-            expected = special.softmax(logs) @ coefficients[:, list(RANDOM)]
-            np.testing.assert_allclose(means[place], expected)
 
 
-@pytest.mark.parametrize("scale", [1.0, 1000.0])
-def test_predictions_match_brute_force(scale):
-    family, _, (block,) = set_up(scale=scale)
-    mixing, params = family.mixing.report(LOADINGS)
-    family, coefficients = (
-        MixedLogit(mixing, family.draws, None),
-        coefficients_by_hand(family.draws.common),
-    )
-    logs = np.array([Logit().log_proba(block, c) for c in coefficients])
+@pytest.mark.parametrize(("offset", "price"), [(1.0, None), (1000.0, None), (1.0, 3), (1.0, 6)])
+def test_predictions_match_brute_force(offset, price):
+    (block,), flips = read(offset=offset), np.array([1, -1, 1, -1])
+    family = MixedLogit(replace(MIXING, price=price, flips=flips), DRAWS)
+    coefficients = coefficients_by_hand(cholesky_factor() * flips, DRAWS.common, price)
+    logs = np.array([Logit().log_proba(block, each) for each in coefficients])
 
-    np.testing.assert_allclose(family.proba(block, params), np.exp(logs).mean(axis=0), atol=1e-14)
+    np.testing.assert_allclose(family.proba(block, PARAMS), np.exp(logs).mean(axis=0), atol=1e-14)
     expected = special.logsumexp(logs, axis=0) - np.log(len(logs))
-    np.testing.assert_allclose(family.log_proba(block, params), expected, atol=1e-12)
-    log_sums = np.mean([Logit().log_sum(block, c) for c in coefficients], axis=0)
-    np.testing.assert_allclose(family.log_sum(block, params), log_sums)
+    np.testing.assert_allclose(family.log_proba(block, PARAMS), expected, atol=1e-12)
+    log_sums = np.mean([Logit().log_sum(block, each) for each in coefficients], axis=0)
+    np.testing.assert_allclose(family.log_sum(block, PARAMS), log_sums)
 
 
-@pytest.mark.parametrize("panel", [True, False])
-def test_derivatives_match_finite_differences(panel):
-    family, persons, _ = set_up(panel=panel)
+@pytest.mark.parametrize("price", PRICES)
+def test_mean_coefficients_match_many_draws(price):
+    draws = replace(DRAWS, n_draws=2**13).common
+    expected = coefficients_by_hand(cholesky_factor(), draws, price).mean(axis=0)
+    found = replace(MIXING, price=price).mean_coefficients(PARAMS)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
-    def loss(loadings, with_hessian=False):
-        return persons.sum(family.likelihood.loss, loadings, with_hessian).mean()
 
-    exact = loss(LOADINGS, True)
-    gradient = approx_fprime(LOADINGS, lambda loadings: loss(loadings).value)
-    hessian = approx_fprime(LOADINGS, lambda loadings: loss(loadings).gradient)
-    np.testing.assert_allclose(exact.gradient, gradient, atol=1e-6)
-    np.testing.assert_allclose(exact.hessian, hessian, atol=1e-6)
+@pytest.mark.parametrize(
+    ("price", "scale"), [(None, None), (0, "survey"), (3, None), (6, "survey")]
+)
+def test_derivatives_match_finite_differences(price, scale):
+    mixing = replace(MIXING, price=price, n_scales=2 * bool(scale))
+    params, blocks = (
+        np.insert(PARAMS, 7, [0.7, 1.4][: mixing.n_scales]),
+        read(panel=price != 3, scale=scale),
+    )
+    batches = simulate(blocks, mixing, params=params)
+    form = Linear(mixing, 0.8 * params, UNITS) if price == 3 else Reported(mixing)
+
+    def loss(params, with_hessian=False):
+        return batches.sum(SimulatedLikelihood(form).loss, params, with_hessian).mean()
+
+    exact = loss(params, True)
+    numeric = approx_fprime(params, lambda p: np.append((at := loss(p)).value, at.gradient))
+    np.testing.assert_allclose(exact.gradient, numeric[0], atol=1e-6)
+    np.testing.assert_allclose(exact.hessian, numeric[1:], atol=2e-6)
+
+    (block,), family = blocks, MixedLogit(mixing, DRAWS)
+    size, outcomes = family.proba(block, params) ** 2, Outcomes(block.sets.alternative, 4)
+
+    def predictions(params):
+        logs = np.where(size, family.log_proba(block, params), 0.0)
+        return [*outcomes.of_cells(size * logs), family.log_sum(block, params) @ block.sets.weights]
+
+    exact = [
+        *family.log_proba_gradient(block, params, size, outcomes),
+        family.log_sum_gradient(block, params),
+    ]
+    np.testing.assert_allclose(exact, approx_fprime(params, predictions), atol=1e-5)
+
+
+def test_forms_of_the_parameters():
+    linear = Linear(MIXING, 0.8 * PARAMS, UNITS)
+    moved = PARAMS * np.where(np.arange(14) == 8, -1, 1)
+    reported = linear.report(moved)
+    ours, theirs = linear.loadings(moved), Reported(MIXING).loadings(reported)
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-12)
+    assert (MIXING.spreads(reported) > 0).all()
+    forward = approx_fprime(moved, linear.report)
+    np.testing.assert_allclose(linear.to_reported(moved) @ forward, np.eye(14), atol=1e-5)
+
+    triangular = Triangular(replace(MIXING, flips=np.array([1, -1, 1, -1])))
+    numeric = approx_fprime(PARAMS, lambda params: triangular.loadings(params).ravel())
+    np.testing.assert_allclose(triangular.jacobian(PARAMS).reshape(14, -1).T, numeric, atol=1e-6)
+    impossible = triangular.loadings(np.append(PARAMS[:11], [1.2, 0.9, -0.9]))
+    np.testing.assert_allclose(np.linalg.norm(impossible[list(RANDOM), 1:], axis=1), PARAMS[7:11])
 
 
 def test_cutting_the_draws_into_parts_changes_nothing(monkeypatch):
-    family, persons, (block,) = set_up(scale=300.0)
-    params = family.mixing.report(LOADINGS)[1]
+    blocks = read(offset=300.0)
+    batches, (block,) = simulate(blocks, MIXING, 24), blocks
 
     def results():
-        loss = persons.sum(family.likelihood.loss, LOADINGS, True)
-        means = family.likelihood.conditional_means(persons.items[-1], LOADINGS)
-        return loss.value, loss.gradient, loss.hessian, means, family.log_proba(block, params)
+        loss = batches.sum(SimulatedLikelihood(Reported(MIXING)).loss, PARAMS, True)
+        means = batches.items[-1].conditional_means()
+        log_proba = MixedLogit(MIXING, DRAWS).log_proba(block, PARAMS)
+        return loss.value, loss.gradient, loss.hessian, means, log_proba
 
     whole = results()
-    monkeypatch.setattr(draws_module, "_MOST_VALUES", 200)
+    monkeypatch.setattr(draws_module, "_STEP_VALUES", 60)
+    monkeypatch.setattr(draws_module, "_MOST_VALUES", 60)
     for in_parts, expected in zip(results(), whole, strict=True):
         np.testing.assert_allclose(in_parts, expected, atol=1e-8)
-
-
-def test_reported_form_is_positive_and_turns_back():
-    family, _, _ = set_up()
-    mixing, params = family.mixing.report(LOADINGS)
-    assert params[7:11] == pytest.approx([0.6, np.hypot(0.5, 0.3), 0.9, np.sqrt(0.2625)])
-    assert params[11] == pytest.approx(0.3 / np.hypot(0.5, 0.3))
-    np.testing.assert_allclose(mixing.to_loadings(params), LOADINGS)
-    numeric = approx_fprime(params, mixing.to_loadings)
-    np.testing.assert_allclose(mixing.jacobian(params), numeric, atol=1e-6)
-
-    impossible = np.append(params[:11], [1.2, 0.9, -0.9])
-    assert mixing.report(mixing.to_loadings(impossible))[1][7:11] == pytest.approx(params[7:11])
 
 
 @pytest.mark.parametrize(
@@ -128,20 +178,22 @@ def test_reported_form_is_positive_and_turns_back():
     ],
 )
 def test_distributions_match_scipy(name, law):
-    distribution = DISTRIBUTIONS[name]
+    distribution = Distribution(name)
     expected = law.mean(), law.std(), law.median(), law.sf(0)
     assert distribution.describe(0.3, 0.5) == pytest.approx(expected)
-    draws, mixing = Draws((distribution,), 500, 0), Mixing(1, {0: distribution})
-    for proposals in (None, np.array([[[1.0, 0.0], [0.4, 1.1]]])):
-        own, log_weights = draws.of(proposals, slice(None))
-        values = mixing.coefficients(np.array([0.3, 0.5]), own)[0, 1]
-        shares = (values[:, None] >= values) @ np.exp(log_weights[0])
-        np.testing.assert_allclose(shares, law.cdf(values), atol=0.02)
+
+    mixing, loadings = Mixing(7, {3: distribution}), np.outer(np.eye(7)[3], [0.3, 0.5])
+    proposals = Sampler(500, 0).simulate(by_person(read().items)[-1], mixing, loadings).proposals
+    draws, log_weights = proposals.draws(loadings, slice(1))
+    common = Draws((distribution,), 500, 0).common
+    for each, weights in [(draws[0], np.exp(log_weights[0])), (common, np.full(500, 1 / 500))]:
+        (values,) = mixing.coefficients(loadings, each)
+        np.testing.assert_allclose(
+            (values[:, None] >= values) @ weights, law.cdf(values), atol=0.02
+        )
 
 
 def test_unbalanced_panels_need_little_padding():
     X, y = simulate_panel(np.ones((300, 1)), 30, n_alternatives=12, uneven=True)
-    training = read_training(Spec(**KEYS), X, y, NO_METADATA, owner="test")
-    mixing = Mixing(12, {11: DISTRIBUTIONS["normal"]})
-    persons = by_person(training.blocks.items, mixing, 500)
+    persons = by_person(read_training(Spec(**KEYS), X, y, NO_METADATA, owner="test").blocks.items)
     assert sum(batch.offset.size for batch in persons) < 1.3 * (y == 0).sum()

@@ -1,4 +1,4 @@
-"""Quasi-random draws that depend on neither the order of the rows nor the ids."""
+"""Quasi-random points, spread as evenly as their number allows."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -7,25 +7,25 @@ from math import comb
 
 import numpy as np
 from scipy import special, stats
+from sklearn.utils import gen_batches
 
-from sklearn_choice._models.mixed.mixing import Distribution
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._models.mixed.distributions import Distribution
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray
 
-# A batch aims at the first number of values; past the second, its draws are cut into parts.
-BATCH_VALUES = 400_000
-_MOST_VALUES = 2_000_000
-# With fewer draws than this per random term, forcing their moments would distort them.
-_ENOUGH = 16
-_N_ROTATIONS = 509
+N_ROTATIONS = 1021
+# The arrays of one step aim at the first size; past the second, the draws are cut up too.
+_STEP_VALUES, _MOST_VALUES = 200_000, 2_000_000
+# Posteriors have heavier tails than a normal, so their points follow a widened Student's t.
+_FREEDOM, _WIDENING = 4, 1.3
+# With fewer points than this per dimension, forcing their moments would distort them.
+FEWEST_PER_DIMENSION = 6
 
 
+@saved("draws")
 @dataclass(frozen=True)
 class Draws:
-    """Scrambled Sobol points, which a panel moves to where each person's tastes lie.
-
-    Arrays of draws have a row of ones, then a row per random term. The persons' draws
-    are made anew in each pass, so that they are never stored.
-    """
+    """The equally likely draws of the population, which all predictions share."""
 
     distributions: tuple[Distribution, ...]
     n_draws: int
@@ -36,12 +36,12 @@ class Draws:
 
     @cached_property
     def common(self) -> FloatArray:
-        """The equally likely draws that predictions, and all cases outside a panel, share.
+        """A row of ones, then a row per random term.
 
         Their errors do not cancel between cases, so each row is made an even grid of
         quantiles with the exact mean and variance.
         """
-        points = self._sobol(len(self), len(self.distributions))
+        points = _sobol(len(self), len(self.distributions), self.seed)
         shares = (points.argsort().argsort() + 0.5) / len(self)
         rows = [np.ones(len(self))]
         for distribution, share in zip(self.distributions, shares, strict=True):
@@ -49,60 +49,48 @@ class Draws:
             rows.append(values * (distribution.std / values.std()))
         return np.array(rows)
 
-    def of(self, proposals: FloatArray | None, part: slice) -> tuple[FloatArray, FloatArray]:
-        """Return ``(n_persons, 1 + n_random, n)`` draws and ``(n_persons, n)`` log-weights.
 
-        Without proposals, one set serves all persons.
-        """
-        if proposals is None:
-            draws = self.common[None, :, part]
-            return draws, np.full(draws[:, 0].shape, -np.log(len(self)))
-        points, log_weights = self._spherical
-        normals = proposals @ points[:, part]
-        log_volume = np.linalg.slogdet(proposals).logabsdet[:, None]
-        squares = np.einsum("pdr,pdr->pr", normals[:, 1:], normals[:, 1:])
-        return self.from_normals(normals), log_weights[part] + log_volume - squares / 2
+def steps(n_units: int, n_draws: int, size: int) -> tuple[list[slice], list[slice]]:
+    """Cut up cases or persons, and their draws of `size` values each, to keep arrays small."""
+    height, width = _STEP_VALUES // (size * n_draws) + 1, _MOST_VALUES // size + 1
+    return list(gen_batches(n_units, height)), list(gen_batches(n_draws, width))
 
-    def from_normals(self, normals: FloatArray) -> FloatArray:
-        """Overwrite standard normal draws with those of each term's own distribution."""
-        for row, distribution in enumerate(self.distributions, 1):
-            if not distribution.is_gaussian:
-                normals[:, row] = distribution.quantile(special.ndtr(normals[:, row]))
-        return normals
 
-    def rotations(self, keys: IntArray) -> FloatArray:
-        """Return a random rotation per key, so that the persons' errors cancel."""
-        return _rotations(len(self.distributions), self.seed)[keys % _N_ROTATIONS]
+def heavy_tailed_density(squares: FloatArray, size: int) -> FloatArray:
+    """Return the density of `heavy_tailed_points` at these squared lengths, up to a factor."""
+    return np.exp(-(_FREEDOM + size) / 2 * np.log(1 + squares / (_FREEDOM * _WIDENING)))
 
-    def parts(self, values_per_draw: int) -> list[slice]:
-        """Cut the draws so that the arrays of one part stay small."""
-        step = max(_MOST_VALUES // values_per_draw, 1)
-        return [slice(start, start + step) for start in range(0, len(self), step)]
 
-    @cached_property
-    def _spherical(self) -> tuple[FloatArray, FloatArray]:
-        """Points for a standard normal, and the logarithms of their weights over its density.
+@lru_cache(maxsize=16)
+def heavy_tailed_points(size: int, n_pairs: int, seed: int) -> tuple[FloatArray, FloatArray]:
+    """Return points below a row of ones, and log-weights that make them a standard normal.
 
-        No rotation cancels an error in the lengths, so these form an even grid of quantiles.
-        The directions come in opposite pairs along random axes. That makes the low moments
-        exact, whose small differences are a long panel's standard errors.
-        """
-        size, n_pairs = len(self.distributions), (len(self) + 1) // 2
-        directions = np.hstack(list(_axes(self._sobol(n_pairs // size + 1, comb(size, 2)), size)))
-        # Posteriors have heavier tails than their curvature tells, so the squared lengths
-        # reach beyond a chi-squared's: their mean is 1.3 * size + 3.
-        wide = stats.gamma(size / 4, scale=4 * (1.3 + 3 / size))
-        pair, sign = np.arange(len(self)) // 2, (-1) ** np.arange(len(self))
-        squares = wide.ppf((pair + 0.5) / n_pairs)
-        points = sign * np.sqrt(squares) * directions[:, pair]
-        log_weights = special.log_softmax(stats.chi2.logpdf(squares, size) - wide.logpdf(squares))
-        if len(self) >= _ENOUGH * size:
-            points = _whitened(points, np.exp(log_weights))
-        return np.vstack([np.ones(len(self)), points]), log_weights + (points**2).sum(axis=0) / 2
+    No rotation cancels an error in the lengths, so these form an even grid of quantiles.
+    The directions come in opposite pairs along random axes. That makes the low moments exact.
+    """
+    if not size:
+        return np.ones((1, 1)), np.zeros(1)
+    shares = _sobol(n_pairs // size + 1, comb(size, 2), seed)
+    directions = np.hstack(list(_axes(shares, size)))[:, :n_pairs]
+    squares = _WIDENING * size * special.fdtri(size, _FREEDOM, (np.arange(n_pairs) + 0.5) / n_pairs)
+    points, squares = np.kron(np.sqrt(squares) * directions, [1, -1]), squares.repeat(2)
+    log_weights = special.log_softmax(-squares / 2 - np.log(heavy_tailed_density(squares, size)))
+    if len(squares) >= FEWEST_PER_DIMENSION * size:
+        values, vectors = np.linalg.eigh(points * np.exp(log_weights) @ points.T)
+        points = vectors / np.sqrt(values) @ vectors.T @ points
+    return np.vstack([np.ones(len(squares)), points]), log_weights
 
-    def _sobol(self, n_points: int, size: int) -> FloatArray:
-        sobol = stats.qmc.Sobol(size, rng=np.random.default_rng(self.seed))
-        return sobol.random_base2((n_points - 1).bit_length())[:n_points].T
+
+@lru_cache(maxsize=4)
+def rotations(size: int, seed: int) -> FloatArray:
+    """Return random rotations, which set persons' points apart so that their errors cancel."""
+    axes, upper = np.linalg.qr(np.random.default_rng(seed).normal(size=(N_ROTATIONS, size, size)))
+    return axes * np.sign(upper.diagonal(axis1=1, axis2=2))[:, None]
+
+
+def _sobol(n_points: int, size: int, seed: int) -> FloatArray:
+    sobol = stats.qmc.Sobol(size, rng=np.random.default_rng(seed))
+    return sobol.random_base2((n_points - 1).bit_length())[:n_points].T
 
 
 def _axes(shares: FloatArray, size: int) -> FloatArray:
@@ -119,17 +107,3 @@ def _axes(shares: FloatArray, size: int) -> FloatArray:
         turn = np.array([[cosine, sine], [-sine, cosine]]).transpose(2, 0, 1)
         axes[:, [low, high]] = turn @ axes[:, [low, high]]
     return axes
-
-
-def _whitened(points: FloatArray, weights: FloatArray) -> FloatArray:
-    """Move centred points as little as it takes to make their covariance the identity."""
-    values, vectors = np.linalg.eigh(points * weights @ points.T)
-    return vectors / np.sqrt(values) @ vectors.T @ points
-
-
-@lru_cache(maxsize=4)
-def _rotations(size: int, seed: int) -> FloatArray:
-    left, _, right = np.linalg.svd(
-        np.random.default_rng(seed).normal(size=(_N_ROTATIONS, size, size))
-    )
-    return left @ right

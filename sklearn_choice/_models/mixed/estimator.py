@@ -10,26 +10,31 @@ from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.spec import Metadata, Spec, as_list, check_option
 from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import Terms
 from sklearn_choice._docstrings import documented
-from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._models.classifier import EitherLayoutClassifier
+from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._models.mixed.draws import Draws
 from sklearn_choice._models.mixed.family import MixedFamily
 from sklearn_choice._models.mixed.mixing import Mixing
+from sklearn_choice._models.mixed.simulation import Sampler, Simulation
 from sklearn_choice._models.mixed.summary import population_table
 from sklearn_choice._models.mixed.terms import (
     find_mixing,
+    in_money,
     mixed_terms,
     read_distributions,
     wrongly_centred,
 )
+from sklearn_choice._models.scaled import with_scales
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import term_name
+
+_FIRST_DRAWS = 500
 
 
 @documented
@@ -54,16 +59,21 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         The column or index level that says whose case it is. A person keeps their
         coefficients over their cases, and has one weight and one cluster. By default each
         case is another person's.
-    n_draws : int, default=500
-        The scrambled Sobol draws per person. In a panel they are importance draws, placed
-        where the person's choices put their coefficients.
+    n_draws : int or "auto", default="auto"
+        The draws per person. The fit places them where the person's choices put their
+        coefficients. ``"auto"`` starts with 500 and takes more until the log-likelihood is
+        precise to about 0.1; predictions then use 500.
     correlated : bool, default=False
         Also estimate the correlations between the normal and log-normal terms.
+    wtp_price : str, optional
+        The price among the features, for a model in willingness-to-pay space: utility is
+        ``scale * (w'x - price)``. The other terms are then sums of money. The term
+        ``("scale", "")`` takes the price's place, and `random` may name it or be left out.
     random_state : int, RandomState or None, default=0
         Scrambles the draws. They do not depend on the ids or the order of the rows.
     <case, alternative, features, fit_intercept, base_alternative, case_specific>
     <alternative_specific, availability, offset, weight, weight_type, cluster, cov_type>
-    <on_invalid, layout, attributes, classes>
+    <on_invalid, layout, attributes, classes, scale>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -91,8 +101,10 @@ class MixedLogitClassifier(EitherLayoutClassifier):
 
     random: Any = None
     panel: Any = None
-    n_draws: int = 500
+    n_draws: int | str = "auto"
     correlated: bool = False
+    wtp_price: Any = None
+    scale: Any = None
     random_state: Any = 0
 
     def random_table(self) -> pd.DataFrame:
@@ -107,7 +119,7 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         """
         results = self._fitted()
         assert isinstance(results.family, MixedFamily)
-        return population_table(results.family, results)
+        return population_table(results.family.mixing, results)
 
     @documented
     def conditional_means(
@@ -134,33 +146,49 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         blocks = data.blocks
         if data.unknown:
             blocks = blocks.map(Block.among_first, len(self.classes_))
-        persons = blocks.rebuild(family.persons)
         with blas_threads_for(0):
-            loadings = family.mixing.to_loadings(results.params)
-            means = np.vstack(list(persons.map(family.likelihood.conditional_means, loadings)))
+            persons = family.simulate(blocks, results.params)
+            means = np.vstack(list(persons.map(Simulation.conditional_means)))
         # Centring shifts the constants' means, as it does their parameters.
         means += (results.coefficients - results.params)[family.mixing.terms]
         numbers = np.concatenate([batch.sets.cases for batch in persons])
         ids, order = choices.keys.get("panel", choices).ids, np.argsort(numbers)
-        names = [term_name(results.names[term]) for term in family.random]
+        names = [term_name(results.names[term]) for term in family.mixing.random]
         return pd.DataFrame(means[order], ids[numbers[order]], names)
 
     def _check_params(self, spec: Spec) -> None:
         super()._check_params(spec)
+        if self.random is None and self.wtp_price is None:
+            raise ValueError(
+                "random= must say which coefficients vary, such as random={'time': 'normal'}. "
+                "If none does, use ConditionalLogitClassifier."
+            )
         read_distributions(self.random)
-        check_scalar(self.n_draws, "n_draws", Integral, min_val=2)
+        if self.n_draws != "auto":
+            check_scalar(self.n_draws, "n_draws", Integral, min_val=2)
         check_option("correlated", self.correlated, [True, False])
 
     def _uncentred(self, terms: Terms) -> frozenset[Name]:
-        return super()._uncentred(terms) | wrongly_centred(self._mixing(terms), terms)
+        mixing, _ = self._mixing(Parameters.of(terms.names, Kind.SLOPE, terms.features))
+        return super()._uncentred(terms) | wrongly_centred(mixing, terms)
 
-    def _mixing(self, terms: Terms) -> Mixing:
-        return find_mixing(self.random, terms, correlated=self.correlated)
+    def _mixing(self, utility: Parameters) -> tuple[Mixing, Parameters]:
+        table, price = in_money(utility, self.wtp_price)
+        return find_mixing(self.random, table, price, correlated=self.correlated), table
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
-        mixing = self._mixing(design.terms)
+        logit, locations = with_scales(LogitFamily(), design)
+        mixing, table = self._mixing(locations)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        draws = Draws(tuple(mixing.random.values()), int(self.n_draws), seed)
-        names = [design.terms.names[term] for term in mixing.random]
-        family = MixedFamily(mixing, draws, None, names, as_list(self.panel))
-        return family, mixed_terms(mixing, terms_of_utility(design))
+        adds_draws = self.n_draws == "auto"
+        n_draws = _FIRST_DRAWS if adds_draws else int(self.n_draws)
+        family = MixedFamily(
+            mixing,
+            Draws(tuple(mixing.random.values()), n_draws if mixing.random else 1, seed),
+            logit,
+            Sampler(n_draws, seed),
+            [table.names[term] for term in mixing.random],
+            as_list(self.panel),
+            adds_draws,
+        )
+        return family, mixed_terms(mixing, table)

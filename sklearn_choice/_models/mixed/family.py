@@ -1,100 +1,170 @@
 """The mixed logit as a family."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
-from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._design.design import Encoded
-from sklearn_choice._models.mixed import summary
-from sklearn_choice._models.mixed.estimation import estimate_mixed
+from sklearn_choice._models.mixed import start, summary
+from sklearn_choice._models.mixed.distributions import Distribution
+from sklearn_choice._models.mixed.estimation import Search
+from sklearn_choice._models.mixed.factors import Reported, Triangular
+from sklearn_choice._models.mixed.likelihood import SimulatedLikelihood
 from sklearn_choice._models.mixed.panels import by_person
 from sklearn_choice._models.mixed.probabilities import MixedLogit
+from sklearn_choice._models.mixed.simulation import Sampler, Simulation
+from sklearn_choice._models.mixed.terms import check_constraints
+from sklearn_choice._models.mixed.utilities import Utilities
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
-from sklearn_choice._typing import FloatArray, Term
+from sklearn_choice._state import saved
+from sklearn_choice._typing import BoolArray, FloatArray, Term
 
-_PERFECT_CORRELATION = 1 - 1e-3
 
-
+@saved("mixed logit")
 @dataclass(frozen=True)
 class MixedFamily(MixedLogit, Family):
+    """A logit whose coefficients differ between persons."""
+
+    #: The family without spreads. It starts the fit, and reports on the scales of groups.
+    logit: Family
+    #: Makes the draws of the likelihood.
+    sampler: Sampler
     random_names: list[Term]
     panel: list[Any]
+    #: Whether a fit takes more draws until its log-likelihood is precise.
+    adds_draws: bool = False
+    #: The standard error of the simulated log-likelihood, if the fit measured it.
+    simulation_error: float | None = None
     #: None outside a panel; with frequency weights, the persons' total weight.
     n_persons: float | None = None
-    #: The conditional logit's parameters and mean loss.
+    #: The parameters and the mean loss of the fit without spreads.
     logit_params: FloatArray = field(default_factory=lambda: np.empty(0))
     logit_loss: float = np.nan
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         require_one_per_person(training.choices, "weight", "cluster")
-        linear = parameters.head(self.mixing.n_terms)
-        logit = maximize_concave(Logit(), training.blocks, linear, Options())
-        persons = training.blocks.rebuild(
-            partial(by_person, mixing=self.mixing, n_draws=len(self.draws))
-        )
-        fitted, estimate, persons = estimate_mixed(
-            logit, self.mixing, self.draws, persons, parameters, options, is_panel=self.has_panel
-        )
-        frequency = training.design.spec.weight_type == "frequency"
-        n_persons = sum(p.sets.total_weight if frequency else p.sets.n_cases for p in persons)
+        check_constraints(parameters)
+        persons = training.blocks.rebuild(by_person)
+        logit = start.fit_without_spreads(self.mixing, self.logit, training, persons, parameters)
+        spreading = start.spreading(logit, self.mixing, parameters)
+        # A log-normal can be neither 0 nor held at the logit's value, so such a term is linear.
+        terms = self.mixing.terms
+        linear = terms[~spreading & (self.mixing.signs != 0) & ~parameters.is_fixed[terms]]
+        random = self.mixing.random | dict.fromkeys(linear.tolist(), Distribution("normal"))
+        mixing = replace(self.mixing, random=random)
+        parameters = parameters.changed(linear, kinds=Kind.SLOPE)
+
+        first, information = start.start_and_information(logit, mixing, parameters, spreading)
+        omitted = start.omitted_pairs(mixing, parameters, spreading)
+        search = Search(logit, mixing, persons, parameters, information, omitted, options)
+        units = np.sqrt(logit.information.diagonal()[terms])
+        units = np.divide(np.where(mixing.signs < 0, -1, 1), units, out=units, where=units > 0)
+        progress, error = search.run(replace(self.sampler, units=units), first), None
+        frequency, counts = training.design.spec.weight_type == "frequency", training.design.counts
+        if self.adds_draws:
+            weight = 1.0 if frequency else counts.n_cases / counts.total_weight
+            progress, error = search.refine(progress, weight)
+
+        n_persons = persons.sum(lambda batch: batch.sets.total_weight if frequency else len(batch))
         family = replace(
             self,
-            mixing=fitted.mixing,
-            anchor=fitted.anchor,
+            mixing=mixing,
+            sampler=progress.sampler,
+            simulation_error=error,
             n_persons=n_persons if self.has_panel else None,
             logit_params=logit.params,
             logit_loss=logit.loss,
         )
-        is_correlation = parameters.of_kind(Kind.CORRELATION)
-        perfect = is_correlation & (np.abs(estimate.params) > _PERFECT_CORRELATION)
-        estimate = replace(estimate, on_bound=estimate.on_bound | perfect)
-        linear_now = self.mixing.terms[self.mixing.signs != fitted.mixing.signs]
-        parameters = parameters.changed(linear_now, kinds=Kind.SLOPE)
-        return Maximum(family, parameters, estimate, family, persons)
+        likelihood = SimulatedLikelihood(Reported(mixing))
+        return Maximum(
+            family, parameters, search.conclude(progress), likelihood, progress.simulations
+        )
+
+    def simulate(self, blocks: Batches[Block], params: FloatArray) -> Batches[Simulation]:
+        """Regroup cases whose choices are known, with the draws that the fit would give them."""
+        loadings = Reported(self.mixing).loadings(params)
+        return blocks.rebuild(by_person).map(self.sampler.simulate, self.mixing, loadings)
+
+    def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
+        return self.simulate(blocks, params).sum(Simulation.log_likelihood)
+
+    def utility(self, block: Block, params: FloatArray) -> FloatArray:
+        scales = params[self.mixing.n_terms : self.mixing.n_locations]
+        return self.logit.utility(block, np.append(self.mean_coefficients(params), scales))
+
+    def mean_coefficients(self, params: FloatArray) -> FloatArray:
+        return self.mixing.mean_coefficients(params)
+
+    def linear_terms(self, parameters: Parameters) -> BoolArray:
+        return Family.linear_terms(self, parameters) & (self.mixing.price is None)
 
     @property
     def random_terms(self) -> list[int]:
-        return list(self.random)
+        mixing = self.mixing
+        return list(range(mixing.n_terms) if mixing.price in mixing.random else mixing.random)
+
+    def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, None]:
+        half = replace(self.draws, n_draws=max(n_points // 2, 2)).common
+        draws = np.hstack([half, np.vstack([half[:1], -half[1:]])])
+        # The utility of a unit of each term's column is its coefficient.
+        columns, groups = (
+            np.eye(self.mixing.n_terms)[None, self.random_terms],
+            np.zeros((1, 1), int),
+        )
+        loadings = Triangular(self.mixing).loadings(params)
+        return Utilities(self.mixing, columns, groups, loadings, draws[None]).values[0].T, None
+
+    def has_mean_inverse(self, params: FloatArray, term: int) -> bool:
+        mixing = self.mixing
+        # In willingness-to-pay space the scale cancels from every ratio to the price.
+        if term == mixing.price or term not in mixing.random:
+            return True
+        distribution, (spread,) = mixing.random[term], mixing.spreads(params)[mixing.terms == term]
+        reach = np.inf if distribution.is_gaussian else spread
+        return bool(distribution.sign or not spread or abs(params[term]) > reach)
 
     @property
     def has_panel(self) -> bool:
         return bool(self.panel)
 
-    def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
-        likelihood, loadings = self.likelihood, self.mixing.to_loadings(params)
-        return blocks.rebuild(self.persons).sum(
-            lambda batch: likelihood.log_likelihoods(batch, loadings) @ batch.sets.weights
-        )
-
     def warnings(self, results: Results) -> list[Warning]:
-        return summary.diagnose_mixing(self, results, self.logit_params)
+        return summary.diagnose_mixing(
+            self.mixing, results, self.logit_params
+        ) + self.logit.warnings(results)
 
     def notes(self, results: Results) -> list[str]:
-        return summary.correlation_notes(results)
+        return summary.correlation_notes(results) + self.logit.notes(results)
 
     def tests(self, results: Results) -> list[ChiSquaredTest]:
-        return summary.spread_tests(results, self.logit_loss)
+        return summary.spread_tests(results, self.logit_loss) + self.logit.tests(results)
 
     def sections(self, results: Results) -> list[Section]:
-        return summary.mixing_sections(self, results, self.n_persons)
+        if not self.mixing.random:
+            return []
+        return [
+            summary.population_section(self.mixing, results),
+            summary.simulation_section(self.sampler.n_draws, self.simulation_error, self.n_persons),
+        ]
 
     def lacks(self, other: Family) -> str | None:
         if not isinstance(other, MixedFamily):
-            return Family.lacks(self, other)
+            return self.logit.lacks(other)
+        if lacking := self.logit.lacks(other.logit):
+            return lacking
         own, needed = (
-            {(name, law.name) for name, law in zip(f.random_names, f.random.values(), strict=True)}
+            {
+                (name, law.name)
+                for name, law in zip(f.random_names, f.mixing.random.values(), strict=True)
+            }
             for f in (self, other)
         )
         if not needed <= own:

@@ -1,102 +1,147 @@
-"""The mixed logit: logit probabilities, averaged over random coefficients."""
+"""The mixed logit's predictions: logit probabilities, averaged over draws of the tastes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
-from sklearn_choice._models.mixed.draws import BATCH_VALUES, Draws
-from sklearn_choice._models.mixed.mixing import Distribution, Mixing
-from sklearn_choice._models.mixed.panels import Persons, by_person
-from sklearn_choice._models.mixed.proposals import adapt
-from sklearn_choice._models.mixed.simulation import SimulatedLikelihood
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._models.mixed.draws import Draws, steps
+from sklearn_choice._models.mixed.factors import Triangular
+from sklearn_choice._models.mixed.mixing import Mixing
+from sklearn_choice._models.mixed.utilities import Utilities
+from sklearn_choice._typing import FloatArray, IntArray, Positions
 
 # Below this, a probability is simulated again in log space.
 _TINY = 1e-290
 
 
+class _Cases(NamedTuple):
+    """A block's arrays, case by case."""
+
+    columns: FloatArray
+    groups: IntArray
+    offset: FloatArray
+
+    @classmethod
+    def of(cls, block: Block) -> "_Cases":
+        sets = block.sets
+        groups = np.zeros(sets.n_cases, dtype=np.intp) if sets.scale is None else sets.scale
+        offset = np.zeros(sets.shape) if sets.fixed_utility is None else sets.fixed_utility
+        return cls(np.ascontiguousarray(block.dense().T), groups[:, None], offset.T)
+
+
+class _Part(NamedTuple):
+    """Some cases under some draws, which run along the last axis."""
+
+    cases: Positions
+    #: ``(n_cases or 1, 1 + n_random, n)`` and ``(n_cases or 1, n, 1)``
+    draws: FloatArray
+    shares: FloatArray
+    utilities: Utilities
+    #: ``(n_slots, n_cases, n)``: the utilities with their offsets, free to be overwritten.
+    values: FloatArray
+
+
 @dataclass(frozen=True)
 class MixedLogit:
-    """The mixed logit, in the reported form of the parameters.
-
-    Probabilities are unconditional, and use the same draws for every case.
-    """
+    """Predictions from the reported parameters. Every case has the same draws."""
 
     mixing: Mixing
     draws: Draws
-    #: In a panel, the loadings to which the persons' draws are adapted: about the estimates.
-    anchor: FloatArray | None
-
-    @property
-    def random(self) -> dict[int, Distribution]:
-        """The distribution of each random term, by its position."""
-        return self.mixing.random
-
-    @property
-    def likelihood(self) -> SimulatedLikelihood:
-        return SimulatedLikelihood(self.mixing, self.draws)
-
-    def mean_coefficients(self, params: FloatArray) -> FloatArray:
-        """Return each term's mean in the population."""
-        means, spreads = np.split(params.copy(), [self.mixing.n_terms])
-        for (term, distribution), spread in zip(self.random.items(), spreads, strict=False):
-            means[term] = distribution.mean(params[term], spread)
-        return means
-
-    def persons(self, blocks: Sequence[Block]) -> list[Persons]:
-        """Regroup cases whose choices are known, with the draws that the fit would give them."""
-        batches = by_person(blocks, self.mixing, len(self.draws))
-        if self.anchor is None:
-            return batches
-        return [adapt(batch, self.mixing, self.draws, self.anchor) for batch in batches]
 
     def proba(self, block: Block, params: FloatArray) -> FloatArray:
         total = np.zeros(block.sets.shape)
-        for cases, utility in self._utilities(block, params):
-            softmax_in_place(utility)
-            total[:, cases] += utility.sum(axis=2)
-        return total / len(self.draws)
+        for part in self._parts(block, params):
+            softmax_in_place(part.values)
+            total[:, part.cases] += (part.values.swapaxes(0, 1) @ part.shares)[..., 0].T
+        return total
 
     def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
         proba = self.proba(block, params)
         tiny = (proba < _TINY) & block.sets.is_available
         with np.errstate(divide="ignore"):
             log_proba = np.log(proba)
-        if tiny.any():
-            exact = np.full(proba.shape, -np.inf)
-            for cases, utility in self._utilities(block, params):
-                part = log_sum_exp(np.moveaxis(log_softmax(utility), 2, 0))
-                exact[:, cases] = np.logaddexp(exact[:, cases], part)
-            log_proba[tiny] = exact[tiny] - np.log(len(self.draws))
+            if tiny.any():
+                exact = np.full(proba.shape, -np.inf)
+                for cases, _, shares, _, values in self._parts(block, params):
+                    logs = np.moveaxis(log_softmax(values) + np.log(shares[..., 0]), 2, 0)
+                    exact[:, cases] = np.logaddexp(exact[:, cases], log_sum_exp(logs))
+                log_proba[tiny] = exact[tiny]
         return log_proba
 
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
         total = np.zeros(block.sets.n_cases)
-        for cases, utility in self._utilities(block, params):
-            total[cases] += softmax_in_place(utility).sum(axis=1)
-        return total / len(self.draws)
+        for part in self._parts(block, params):
+            total[part.cases] += (softmax_in_place(part.values) * part.shares[..., 0]).sum(axis=1)
+        return total
 
-    def scores(self, persons: Persons, params: FloatArray) -> FloatArray:
-        """Return ``(n_params, n_persons)`` gradients of the log-likelihood."""
-        scores = self.likelihood.scores(persons, self.mixing.to_loadings(params))
-        return self.mixing.jacobian(params).T @ scores
+    def log_proba_gradient(
+        self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
+    ) -> FloatArray:
+        mixing, proba = self.mixing, np.zeros(block.sets.shape)
+        rows, columns = mixing.cells
+        # The derivatives of each probability by the loadings in use.
+        changes = np.zeros((*block.sets.shape[::-1], len(rows)))
+        for cases, draws, shares, utilities, values in self._parts(block, params):
+            softmax_in_place(values)
+            own, weighted = values.swapaxes(0, 1), draws * shares.mT
+            proba[:, cases] += (own @ shares)[..., 0].T
+            found = -(own @ (utilities.by_tastes(own)[:, rows] * weighted[:, columns]).mT)
+            is_plain = np.isin(rows, mixing.plain)
+            found[..., is_plain] += utilities.columns[..., mixing.plain] * (
+                own @ (utilities.scale.mT * shares)
+            )
+            for place, term in enumerate(mixing.varying):
+                by_slot, by_draw = utilities.slope(place)
+                found[..., rows == term] += (
+                    own * by_slot @ (by_draw * weighted[:, columns[rows == term]]).mT
+                )
+            changes[cases] += found
+        factor = np.divide(size, proba, out=np.zeros(proba.shape), where=proba > 0)
+        sums = [outcomes.of_cells(factor * each) for each in changes.T]
+        return (Triangular(mixing).jacobian(params)[:, rows, columns] @ sums).T
 
-    def _utilities(self, block: Block, params: FloatArray) -> Iterator[tuple[slice, FloatArray]]:
-        """Yield runs of cases with their ``(n_slots, n_cases, n_draws)`` utilities, in parts."""
-        mixing, sets = self.mixing, block.sets
-        bare = replace(block, sets=replace(sets, offset=None, available=None))
-        columns = np.empty((*sets.shape, len(mixing.terms)))
-        for place, term in enumerate(mixing.terms):
-            columns[..., place] = bare.utility(np.eye(1, mixing.n_terms, term)[0])
-        fixed = block.utility(mixing.fixed(params))[..., None]
-        coefficients = mixing.coefficients(mixing.to_loadings(params), self.draws.common)[1:]
-        step = max(BATCH_VALUES // (sets.n_slots * len(self.draws)), 1)
-        for part in self.draws.parts(step * sets.n_slots):
-            for start in range(0, sets.n_cases, step):
-                cases = slice(start, start + step)
-                utility = columns[:, cases] @ coefficients[:, part]
-                utility += fixed[:, cases]
-                yield cases, utility
+    def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
+        total = np.zeros((self.mixing.n_locations, 1 + len(self.mixing.random)))
+        for cases, draws, shares, utilities, values in self._parts(block, params):
+            softmax_in_place(values)
+            slopes = utilities.by_tastes(values.swapaxes(0, 1)) @ (draws.mT * shares)
+            total += np.tensordot(block.sets.weights[cases], slopes, 1)
+        return np.tensordot(Triangular(self.mixing).jacobian(params), total)
+
+    def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
+        rows = [
+            each.quantile(row)
+            for each, row in zip(self.draws.distributions, uniforms, strict=False)
+        ]
+        draws = np.column_stack([np.ones(block.sets.n_cases), *rows])[..., None]
+        loadings = Triangular(self.mixing).loadings(params)
+        proba = self._part(_Cases.of(block), slice(None), loadings, draws, draws[:, :1]).values
+        softmax_in_place(proba)
+        return proba[..., 0]
+
+    def _parts(self, block: Block, params: FloatArray) -> Iterator[_Part]:
+        cases, loadings = _Cases.of(block), Triangular(self.mixing).loadings(params)
+        groups, parts = steps(block.sets.n_cases, len(self.draws), block.sets.n_slots)
+        for part in parts:
+            draws = self.draws.common[None, :, part]
+            shares = np.full((1, draws.shape[2], 1), 1 / len(self.draws))
+            for some in groups:
+                yield self._part(cases, some, loadings, draws, shares)
+
+    def _part(
+        self,
+        cases: _Cases,
+        some: Positions,
+        loadings: FloatArray,
+        draws: FloatArray,
+        shares: FloatArray,
+    ) -> _Part:
+        utilities = Utilities(self.mixing, cases.columns[some], cases.groups[some], loadings, draws)
+        return _Part(
+            some, draws, shares, utilities, utilities.plus(cases.offset[some]).swapaxes(0, 1)
+        )

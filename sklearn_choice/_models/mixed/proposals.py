@@ -1,88 +1,127 @@
 """Where each person's draws go.
 
-A person's choices rule out most of the population's tastes, so plain draws mostly miss.
-Importance sampling puts them around the mode of the person's posterior instead, as widely
-as its curvature says. Both are found for the standard normals behind the coefficients.
+A person's choices rule out most of the population's tastes, so plain draws mostly miss. Here
+most draws come from a heavy-tailed fit to the person's posterior, and the rest from the
+population, which bounds the weights where that fit is poor. Both are laws of the standard
+normals behind the draws, and importance weights undo them.
 """
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from sklearn_choice._models.mixed.draws import Draws
-from sklearn_choice._models.mixed.mixing import Mixing
-from sklearn_choice._models.mixed.panels import Persons
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._models.mixed.distributions import Distribution
+from sklearn_choice._models.mixed.draws import (
+    FEWEST_PER_DIMENSION,
+    heavy_tailed_density,
+    heavy_tailed_points,
+    rotations,
+)
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray, IntArray, Positions
 
-_MOST_STEPS = 40
-# A mode is close enough once the next step is this long, in the posterior's deviations.
-_CLOSE = 0.01
-_NUDGE = 1e-3
-
-
-class _Posterior(NamedTuple):
-    """Each person's log-density at a point, its gradient, and a root of its inverse curvature."""
-
-    value: FloatArray
-    gradient: FloatArray
-    root: FloatArray
+_POPULATION_SHARE = 1 / 8
 
 
-# A trial step may overflow a log-normal; its NaN counts as no better.
-@np.errstate(over="ignore", invalid="ignore")
-def adapt(persons: Persons, mixing: Mixing, draws: Draws, loadings: FloatArray) -> Persons:
-    """Give the persons the proposals that suit these parameters."""
-    columns = persons.columns(mixing, loadings)
-    n_persons, n_random = len(columns), len(mixing.random)
-    nudges = _NUDGE * np.eye(n_random, 1 + n_random, 1)
+@saved("proposals")
+@dataclass(frozen=True)
+class Proposals:
+    """Some persons' importance draws, which are made anew in each pass and never stored.
 
-    def posterior_at(normals: FloatArray) -> _Posterior:
-        around = np.ones((n_persons, 1 + n_random, 1 + n_random))
-        around[:, 1:] = normals[..., None] + nudges
-        utility = columns @ mixing.coefficients(loadings, draws.from_normals(around))
-        here, nudged = np.split(utility, [1], axis=2)
-        return _posterior(persons, normals, here, (nudged - here) / _NUDGE)
+    As the loadings leave the `anchor`, a person's draws d move so that
+    ``d + gain @ loadings @ d`` stays the same. Where the choices say much about a taste, the
+    gain is large: the taste keeps still and its density moves. Where they say little, or the
+    spread is near 0, the draw keeps still and the taste moves. Each way alone would make the
+    derivatives noisy in the other case.
+    """
 
-    mode, reach = np.zeros((n_persons, n_random)), np.ones(n_persons)
-    best = posterior_at(mode)
-    for _ in range(_MOST_STEPS):
-        step = (best.root @ best.root @ best.gradient[..., None])[..., 0]
-        moving = reach**2 * (step * best.gradient).sum(axis=1) > _CLOSE**2
-        if not moving.any():
-            break
-        step *= reach[:, None]
-        trial = posterior_at(mode + step)
-        better = moving & (trial.value > best.value)
-        for kept, new in zip([mode, *best], [mode + step, *trial], strict=True):
-            kept[better] = new[better]
-        reach[moving] = np.where(better, np.minimum(2 * reach, 1.0), reach / 4)[moving]
+    distributions: tuple[Distribution, ...]
+    n_draws: int
+    seed: int
+    anchor: FloatArray
+    #: The number of each person's rotation.
+    keys: IntArray
+    #: ``(n_persons, 1 + n_random, 1 + n_random)``: they move a one and standard points to
+    #: the posterior at the anchor.
+    posteriors: FloatArray
+    #: ``(n_persons, 1 + n_random, n_locations)``
+    gain: FloatArray
 
-    proposals = np.zeros((n_persons, 1 + n_random, 1 + n_random))
-    proposals[:, 0, 0], proposals[:, 1:, 0] = 1.0, mode
-    proposals[:, 1:, 1:] = best.root @ draws.rotations(persons.keys)
-    return replace(persons, proposals=proposals)
+    @property
+    def n_points(self) -> int:
+        """`n_draws`, made even; 1 if nothing is random."""
+        return len(self._points[1])
+
+    def draws(
+        self, loadings: FloatArray, some: Positions, part: slice = slice(None)
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return ``(n_persons, 1 + n_random, n)`` draws and their log-weights."""
+        points, log_weights, share = self._points
+        placement, inverse, volume = (each[some] for each in self._placement)
+        draws, size = placement @ points[:, part], len(self.distributions)
+        density = heavy_tailed_density(_squares(inverse @ draws), size) * ((1 - share) / volume)
+        if share:
+            density += share * heavy_tailed_density(_squares(draws), size)
+        log_weights = log_weights[part] - np.log(density)
+        for row, distribution in enumerate(self.distributions, 1):
+            if not distribution.is_gaussian:
+                log_weights -= draws[:, row] ** 2 / 2
+                draws[:, row] = distribution.quantile(special.ndtr(draws[:, row]))
+                # Cancels this row's share of the squares below.
+                log_weights += draws[:, row] ** 2 / 2
+        if loadings is not self.anchor:
+            motion = self._motion(loadings, some)
+            draws = motion @ draws
+            # A mirroring motion is beyond these draws' reach; the solver turns back from NaN.
+            log_weights += np.log(np.linalg.det(motion))[:, None]
+        return draws, log_weights - _squares(draws) / 2
+
+    def response(self, loadings: FloatArray, some: Positions = slice(None)) -> FloatArray:
+        """Return the matrices K by which a change dM of the loadings moves a draw: -K dM d."""
+        gain = self.gain[some]
+        return np.linalg.solve(np.eye(gain.shape[1]) + gain @ loadings, gain)
+
+    def drift(self, other: "Proposals") -> FloatArray:
+        """Measure how far the centres, moved to another anchor, miss its own: squared z-scores."""
+        moved = self._motion(other.anchor, slice(None)) @ self.posteriors
+        return _squares(np.linalg.solve(moved, other.posteriors[..., :1]))[:, 0]
+
+    def _motion(self, loadings: FloatArray, some: Positions) -> FloatArray:
+        return np.eye(loadings.shape[1]) - self.response(loadings, some) @ (loadings - self.anchor)
+
+    @cached_property
+    def _points(self) -> tuple[FloatArray, FloatArray, float]:
+        """The posterior's points above the population's, log-weights, and the latter's share."""
+        size, n_pairs = len(self.distributions), (self.n_draws + 1) // 2
+        spare = int(n_pairs * _POPULATION_SHARE)
+        counts = (
+            [n_pairs - spare, spare] if 2 * spare >= FEWEST_PER_DIMENSION * size > 0 else [n_pairs]
+        )
+        points, log_weights = [], []
+        for side, count in enumerate(counts):
+            own, logs = heavy_tailed_points(size, count, self.seed + side)
+            density = heavy_tailed_density(_squares(own), size) * count / n_pairs
+            points.append(np.kron(np.eye(2)[:, [side]], own))
+            log_weights.append(logs + _squares(own) / 2 + np.log(density))
+        return np.hstack(points), np.hstack(log_weights), 1 - counts[0] / n_pairs
+
+    @cached_property
+    def _placement(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """What turns `_points` into normals; and the posteriors' inverses and volumes."""
+        turns = affine(0.0, rotations(len(self.distributions), self.seed)[self.keys])
+        placement = np.dstack([self.posteriors @ turns, turns])
+        return placement, np.linalg.inv(self.posteriors), np.linalg.det(self.posteriors)[:, None]
 
 
-def _posterior(
-    persons: Persons, normals: FloatArray, utility: FloatArray, slopes: FloatArray
-) -> _Posterior:
-    """Use the rivals' ``(n_persons, n_rivals, 1)`` utilities and their slopes by the normals."""
-    proba = utility.copy()
-    value = persons.log_likelihood_in_place(proba)[:, 0] - (normals**2).sum(axis=1) / 2
-    weighted = proba * slopes
-    means = np.concatenate([each.sum(axis=1) for each in persons.rectangles(weighted)], axis=1)
-    values, vectors = np.linalg.eigh(
-        np.nan_to_num(weighted.mT @ slopes - means.mT @ means, posinf=0.0, neginf=0.0)
-    )
-    # The prior adds 1 to the information, which only rounding can make negative.
-    root = vectors / np.sqrt(1 + np.maximum(values, 0.0))[:, None] @ vectors.mT
-    return _Posterior(value, -means.sum(axis=1) - normals, root)
+def affine(shifts: FloatArray | float, matrices: FloatArray) -> FloatArray:
+    """Make matrices that map a one and a point to a one and ``shift + matrix @ point``."""
+    result = np.zeros(np.add(matrices.shape, (0, 1, 1)))
+    result[:, 0, 0], result[:, 1:, 0], result[:, 1:, 1:] = 1.0, shifts, matrices
+    return result
 
 
-def drift(before: Persons, after: Persons) -> float:
-    """Sum over persons the weighted squared shift of the mode, in the posterior's deviations."""
-    assert before.proposals is not None
-    assert after.proposals is not None
-    shift = np.linalg.solve(before.proposals, after.proposals[..., :1])[:, 1:, 0]
-    return float(before.sets.weights @ (shift**2).sum(axis=1))
+def _squares(draws: FloatArray) -> FloatArray:
+    """Return the squared lengths of draws, leaving out their row of ones."""
+    return np.einsum("...dr,...dr->...r", draws[..., 1:, :], draws[..., 1:, :])

@@ -1,155 +1,178 @@
-"""The mixed logit's simulated likelihood: each person's logit likelihood, averaged over draws."""
+"""Integrals over each person's tastes, and the fit of the proposals that they are taken with."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from sklearn_choice._core.softmax import log_sum_exp, softmax_in_place
-from sklearn_choice._core.solver import Loss
-from sklearn_choice._models.mixed.draws import Draws
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._core.softmax import softmax_in_place
+from sklearn_choice._models.mixed.choices import Choices
+from sklearn_choice._models.mixed.draws import N_ROTATIONS, steps
 from sklearn_choice._models.mixed.mixing import Mixing
-from sklearn_choice._models.mixed.panels import Persons, values_per_draw
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._models.mixed.panels import Persons
+from sklearn_choice._models.mixed.proposals import Proposals, affine
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray
+
+_MOST_STEPS = 40
+# A mode is close enough once the next step is this long, in the posterior's deviations.
+_CLOSE = 0.05
+_NUDGE = 1e-3
+# A refit takes a quarter of the draws, at least so many per random term and at most so many.
+_FEWEST_TO_REFIT, _MOST_TO_REFIT = 12, 1000
+# In a refit, the proposal so far counts as this many draws.
+_INERTIA = 4
 
 
-class _Simulated(NamedTuple):
-    """Some draws of a batch of persons. The last axis runs over the draws."""
+class Sample(NamedTuple):
+    """Draws of some persons. The last axis runs over the draws."""
 
-    #: ``(n_persons or 1, 1 + n_random, n)``, both with ones in row 0.
+    persons: slice
+    #: ``(n_persons, 1 + n_random, n)``, with ones in row 0.
     draws: FloatArray
-    coefficients: FloatArray
-    #: ``(n_persons, n_rivals, n)``: the rivals' probabilities.
-    proba: FloatArray
-    #: ``(n_persons, n)``: each draw's share of the person's likelihood among these draws.
-    posterior: FloatArray
-    #: ``(n_persons,)``: the logarithm of their part of the likelihood.
-    log_total: FloatArray
+    #: ``(n_persons, n)``: each draw's share of the person's likelihood.
+    shares: FloatArray
+    choices: Choices
 
 
 @dataclass(frozen=True)
-class SimulatedLikelihood:
-    """The likelihood of batches of persons, in the loadings form of the parameters."""
+class Simulation:
+    """A batch of persons with their proposals."""
 
     mixing: Mixing
-    draws: Draws
+    persons: Persons
+    proposals: Proposals
 
-    def log_likelihoods(self, persons: Persons, loadings: FloatArray) -> FloatArray:
-        """Return the joint log-likelihood of each person's choices."""
-        return self._simulate(persons, loadings)[0]
+    @property
+    def sets(self) -> ChoiceSets:
+        return self.persons.sets
 
-    def conditional_means(self, persons: Persons, loadings: FloatArray) -> FloatArray:
+    def log_likelihoods(self) -> FloatArray:
+        """Return the joint log-likelihood of each person's choices, at the anchor."""
+        return self.expect(self.proposals.anchor, lambda _: [])[0]
+
+    def log_likelihood(self) -> float:
+        return float(self.log_likelihoods() @ self.sets.weights)
+
+    def conditional_means(self) -> FloatArray:
         """Return ``(n_persons, n_random)`` expected coefficients, given the choices."""
-        _, parts = self._simulate(persons, loadings)
-        means = [part.coefficients @ part.posterior[..., None] for part in parts]
-        return np.sum(means, axis=0)[:, 1:, 0]
 
-    def scores(self, persons: Persons, loadings: FloatArray) -> FloatArray:
-        _, parts = self._simulate(persons, loadings)
-        return np.sum([self._scores(persons, part) for part in parts], axis=0)
+        def means(sample: Sample) -> list[FloatArray]:
+            return [sample.choices.utilities.coefficients @ sample.shares[..., None]]
 
-    # A trial step may overflow a log-normal; the solver turns back from the NaN.
-    @np.errstate(over="ignore", invalid="ignore")
-    def loss(self, persons: Persons, loadings: FloatArray, with_hessian: bool) -> Loss:
-        weights, n_params = persons.sets.weights, len(loadings)
-        log_likelihoods, parts = self._simulate(persons, loadings)
-        scores = np.zeros((n_params, len(weights)))
-        hessian = np.zeros((n_params, n_params)) if with_hessian else None
-        for part in parts:
-            scores += self._scores(persons, part)
-            if hessian is not None:
-                hessian += self._curvature(persons, part)
-        if hessian is not None:
-            hessian += scores * weights @ scores.T
-            hessian = (hessian + hessian.T) / 2
-        value = -float(log_likelihoods @ weights)
-        return Loss(value, -scores @ weights, hessian, persons.case_weight)
+        return self.expect(self.proposals.anchor, means)[1][..., 0]
 
-    def _simulate(
-        self, persons: Persons, loadings: FloatArray
-    ) -> tuple[FloatArray, Iterable[_Simulated]]:
-        """Return the log-likelihoods, and parts whose posteriors add up to one."""
-        n_persons, n_rivals = persons.offset.shape
-        n_cases = sum(n_cases for _, n_cases in persons.shapes)
-        parts = self.draws.parts(n_persons * values_per_draw(self.mixing, n_rivals, n_cases))
-        if len(parts) == 1:
-            whole = self._simulate_part(persons, loadings, parts[0])
-            return whole.log_total, [whole]
+    def expect(
+        self, loadings: FloatArray, statistics: Callable[[Sample], list[FloatArray]]
+    ) -> tuple[FloatArray, ...]:
+        """Return each person's log-likelihood, then the posterior means of some statistics."""
+        size = self.persons.gaps.shape[1] + len(self.mixing.cells[0])
+        groups, parts = steps(len(self.persons), self.proposals.n_points, size)
 
-        # Simulating each part twice, first for the totals, keeps only one in memory.
-        totals = [self._simulate_part(persons, loadings, part).log_total for part in parts]
-        log_total = log_sum_exp(np.array(totals))
+        def of_part(some: slice, part: slice) -> tuple[FloatArray, ...]:
+            draws, shares = self.proposals.draws(loadings, some, part)
+            choices = Choices(self.persons[some], self.mixing, loadings, draws)
+            shares += choices.log_likelihood
+            return softmax_in_place(shares.T), *statistics(Sample(some, draws, shares, choices))
 
-        def again(part: slice) -> _Simulated:
-            found = self._simulate_part(persons, loadings, part)
-            share = np.exp(found.log_total - log_total)
-            return found._replace(posterior=found.posterior * share[:, None])
+        def of_group(some: slice) -> Sequence[FloatArray]:
+            found = [of_part(some, part) for part in parts]
+            if len(found) == 1:
+                return found[0]
+            shares, *means = map(np.array, zip(*found, strict=True))
+            totals = softmax_in_place(shares)
+            return totals, *(np.einsum("kp,kp...->p...", shares, each) for each in means)
 
-        return log_total, map(again, parts)
+        return tuple(map(np.concatenate, zip(*map(of_group, groups), strict=True)))
 
-    def _simulate_part(self, persons: Persons, loadings: FloatArray, part: slice) -> _Simulated:
-        draws, log_weights = self.draws.of(persons.proposals, part)
-        coefficients = self.mixing.coefficients(loadings, draws)
-        proba = persons.columns(self.mixing, loadings) @ coefficients
-        posterior = persons.log_likelihood_in_place(proba) + log_weights
-        return _Simulated(draws, coefficients, proba, posterior, softmax_in_place(posterior.T))
-
-    @cached_property
-    def _distinct(self) -> tuple[IntArray, IntArray, IntArray]:
-        """The rows of draws and coefficients behind each distinct slope, and each parameter's."""
-        mixing = self.mixing
-        coefficient = (np.searchsorted(mixing.terms, mixing.term_of) + 1) * mixing.exponential
-        rows, slope_of = np.unique([mixing.draw_of, coefficient], axis=1, return_inverse=True)
-        return rows[0], rows[1], slope_of.ravel()
-
-    def _slopes(self, part: _Simulated) -> FloatArray:
-        """Return the distinct derivatives of a coefficient by one of its parameters."""
-        draw, coefficient, _ = self._distinct
-        if not coefficient.any():
-            return part.draws
-        return part.draws[:, draw] * part.coefficients[:, coefficient]
-
-    def _scores(self, persons: Persons, part: _Simulated) -> FloatArray:
-        expected = part.proba @ (self._slopes(part) * part.posterior[:, None]).mT
-        return -(persons.gaps.mT @ expected)[:, self.mixing.term_of, self._distinct[2]].T
-
-    def _curvature(self, persons: Persons, part: _Simulated) -> FloatArray:
-        """Sum the posterior mean of each draw's Hessian less its squared gradient."""
-        mixing, slope_of = self.mixing, self._distinct[2]
-        columns = persons.gaps[..., mixing.term_of]
-        root = np.sqrt(part.posterior * persons.sets.weights[:, None])[:, None]
-        slopes = self._slopes(part) * root
-        result = _second_moments(columns, part.proba, slopes, slope_of)
-
-        slopes = slopes[:, slope_of]
-        gradients = np.zeros(slopes.shape)
-        for gaps, proba in zip(*map(persons.rectangles, [columns, part.proba]), strict=True):
-            means = gaps.transpose(0, 2, 3, 1) @ proba.swapaxes(1, 2)
-            means *= slopes[:, None]
-            gradients += means.sum(axis=1)
-            result -= _gram(means)
-        result -= _gram(gradients)
-        if mixing.exponential.any():
-            bent = mixing.exponential & np.equal.outer(mixing.term_of, mixing.term_of)
-            result += bent * (gradients @ (part.draws * root).mT).sum(axis=0)[:, mixing.draw_of]
-        return result
+    def with_proposals(self, **changes: object) -> "Simulation":
+        return replace(self, proposals=replace(self.proposals, **changes))  # type: ignore[arg-type]
 
 
-def _second_moments(
-    columns: FloatArray, proba: FloatArray, slopes: FloatArray, slope_of: IntArray
-) -> FloatArray:
-    """Sum over persons, rivals and draws ``proba * outer(columns * slopes[slope_of])``."""
-    flat = columns.reshape(-1, len(slope_of))
-    result = np.empty((len(slope_of),) * 2)
-    for slope in range(slopes.shape[1]):
-        moments = (proba @ (slopes * slopes[:, slope, None]).mT).reshape(len(flat), -1)
-        own = slope_of == slope
-        result[own] = flat[:, own].T @ (flat * moments[:, slope_of])
-    return result
+@saved("sampler")
+@dataclass(frozen=True)
+class Sampler:
+    """Fits proposals that depend on a person's own choices and on nothing else."""
+
+    n_draws: int
+    seed: int
+    #: Factors that free the random terms' columns of their units.
+    units: FloatArray | float = 1.0
+
+    def simulate(self, persons: Persons, mixing: Mixing, loadings: FloatArray) -> Simulation:
+        """Start from each posterior's mode and curvature, then refit its mean and covariance."""
+        distributions, size = tuple(mixing.random.values()), len(mixing.random)
+        # A hash that tells persons apart, whatever their ids and the order of the rows.
+        weights = self.units * np.sqrt(np.arange(size) + np.pi)
+        sums = np.sin(persons.gaps[..., mixing.terms] @ weights).sum(axis=1)
+        keys = np.round(1e4 * sums).astype(np.intp) % N_ROTATIONS
+        n_trial, fitted = (
+            min(self.n_draws // 4, _MOST_TO_REFIT),
+            _laplace(persons, mixing, loadings),
+        )
+        proposals = Proposals(distributions, n_trial, self.seed, loadings, keys, *fitted)
+        found = Simulation(mixing, persons, proposals)
+        # One choice leaves the posterior close to the population.
+        if n_trial >= _FEWEST_TO_REFIT * size > 0 and sum(n for _, n in persons.shapes) > 1:
+            found = _refit(_refit(found))
+        return found.with_proposals(n_draws=self.n_draws)
 
 
-def _gram(vectors: FloatArray) -> FloatArray:
-    """Sum the outer products of vectors that lie along the last axis but one."""
-    return (vectors @ vectors.mT).sum(axis=tuple(range(vectors.ndim - 2)))
+# A trial step may overflow; its NaN counts as no better.
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
+def _laplace(
+    persons: Persons, mixing: Mixing, loadings: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Find the modes by damped Gauss-Newton steps; return the posteriors and the gains."""
+    size, factor = len(mixing.random), loadings[mixing.terms, 1:]
+
+    def at(normals: FloatArray) -> list[FloatArray]:
+        draws, slopes = np.insert(normals, 0, 1.0, axis=1), np.ones(normals.shape)
+        for row in np.flatnonzero(~mixing.is_gaussian):
+            shares = special.ndtr(normals[:, row] + [0, _NUDGE])
+            here, nudged = mixing.random[mixing.terms[row]].quantile(shares).T
+            draws[:, 1 + row, 0], slopes[:, row, 0] = here, (nudged - here) / _NUDGE
+        choices, by_normals = Choices(persons, mixing, loadings, draws), slopes * factor.T
+        gain = by_normals @ choices.information()[:, :size, :, 0]
+        value = choices.log_likelihood[:, 0] - (normals**2).sum(axis=(1, 2)) / 2
+        gradient = by_normals @ choices.gradient[:, mixing.terms] - normals
+        return [value, gradient, gain[..., mixing.terms] @ by_normals.mT, gain, normals]
+
+    best, reach = at(np.zeros((len(persons), size, 1))), np.ones(len(persons))
+    value, gradient, information, gain, mode = best
+    for _ in range(_MOST_STEPS):
+        # The prior adds 1 to the information; a little more keeps that from being rounded away.
+        step = np.linalg.solve(information * (1 + 1e-9 * np.eye(size)) + np.eye(size), gradient)
+        moving = reach**2 * (step * gradient).sum(axis=(1, 2)) > _CLOSE**2
+        if not moving.any():
+            break
+        trial = at(mode + reach[:, None, None] * step)
+        better = moving & (trial[0] > value)
+        for kept, new in zip(best, trial, strict=True):
+            kept[better] = new[better]
+        reach[moving] = np.where(better, np.minimum(2 * reach, 1.0), reach / 4)[moving]
+
+    values, vectors = np.linalg.eigh(information)
+    root = vectors / np.sqrt(1 + np.maximum(values, 0.0))[:, None] @ vectors.mT
+    # Only normal draws can move: the others would leave their range.
+    return affine(mode[..., 0], root), np.insert(gain * mixing.is_gaussian[:, None], 0, 0.0, axis=1)
+
+
+def _refit(simulation: Simulation) -> Simulation:
+    """Match the posteriors' means and covariances, as far as the draws can tell them."""
+    proposals = simulation.proposals
+
+    def moments(sample: Sample) -> list[FloatArray]:
+        normals, shares = sample.draws, sample.shares
+        for row, distribution in enumerate(proposals.distributions, 1):
+            if not distribution.is_gaussian:
+                normals[:, row] = special.ndtri(distribution.cdf(normals[:, row])).clip(-9, 9)
+        return [normals * shares[:, None] @ normals.mT, (shares**2).sum(axis=1)]
+
+    _, found, concentration = simulation.expect(proposals.anchor, moments)
+    trust, old = 1 / (1 + _INERTIA * concentration[:, None, None]), proposals.posteriors
+    blended = trust * found + (1 - trust) * old @ old.mT
+    return simulation.with_proposals(posteriors=np.linalg.cholesky(blended))

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_choice._core.parameters import Kind
-from sklearn_choice._models.mixed.probabilities import MixedLogit
+from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_terms
 from sklearn_choice._results.report import Section, significant
 from sklearn_choice._results.results import Results, term_index
@@ -13,56 +13,66 @@ from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.exceptions import OmittedTermWarning
 
-# A spread that moves utility by more than this drowns the logit's own noise.
-_LARGEST_SPREAD = 100.0
+# A spread that moves utility by more than this drowns the logit's own noise. Simulation noise
+# may stop its growth early, with an error larger than itself.
+_LARGE_SPREAD, _HUGE_SPREAD = 10.0, 100.0
 
 
-def population_table(family: MixedLogit, results: Results) -> pd.DataFrame:
+def population_table(mixing: Mixing, results: Results) -> pd.DataFrame:
     """Describe the distribution of each random coefficient."""
-    random, coefficients = family.random, results.coefficients
-    spreads = coefficients[len(results.design.terms) :]
+    random, coefficients = mixing.random, results.coefficients
     return pd.DataFrame(
         [
             (distribution.name, *distribution.describe(coefficients[term], spread))
-            for (term, distribution), spread in zip(random.items(), spreads, strict=False)
+            for (term, distribution), spread in zip(
+                random.items(), mixing.spreads(coefficients), strict=True
+            )
         ],
         index=term_index([results.names[term] for term in random]),
         columns=["distribution", "mean", "sd", "median", "share_positive"],
     )
 
 
-def mixing_sections(family: MixedLogit, results: Results, n_persons: float | None) -> list[Section]:
-    """Tabulate the random coefficients and how they were simulated."""
+def population_section(mixing: Mixing, results: Results) -> Section:
     rows = [
         (term_name(term), distribution, *map(significant, moments), f"{share:.1%}")
-        for term, distribution, *moments, share in population_table(family, results).itertuples()
+        for term, distribution, *moments, share in population_table(mixing, results).itertuples()
     ]
     header = ("Random coefficient", "Distribution", "Mean", "Std. dev.", "Median", "Above 0")
-    simulation = [("Draws (scrambled Sobol)", f"{len(family.draws):,}")]
+    return Section(header, rows, n_labels=2)
+
+
+def simulation_section(n_draws: int, error: float | None, n_persons: float | None) -> Section:
+    rows = [("Draws per person", f"{n_draws:,}")]
+    if error is not None:
+        rows.append(("Error of the log-likelihood", f"{error:.2f}"))
     if n_persons is not None:
-        simulation.append(("Persons", f"{n_persons:,.10g}"))
-    return [Section(header, rows, n_labels=2), Section(("Simulation", ""), simulation)]
+        rows.append(("Persons", f"{n_persons:,.10g}"))
+    return Section(("Simulation", ""), rows)
 
 
 def spread_tests(results: Results, logit_loss: float) -> list[ChiSquaredTest]:
     """Test against the conditional logit, by the LR test where that is valid."""
-    extra = results.estimated & ~results.of_utility
+    table = results.parameters
+    is_spread = table.of_kind(Kind.SPREAD)
+    extra = results.estimated & (is_spread | table.of_kind(Kind.CORRELATION))
+    # The logit is no special case if a spread cannot be 0, or if it ignored a constraint.
+    apart = is_spread & ((table.fixed > 0) | (table.lower > 0))
+    apart |= table.of_kind(Kind.LOG_SLOPE) & table.is_constrained & ~table.is_fixed
     note = "The test of no spread is conservative, because a spread of 0 lies on the boundary."
-    if results.why_no_lr_test is None:
+    if results.why_no_lr_test is None and not apart.any():
         statistic = 2 * (logit_loss - results.estimate.loss) * results.n_cases
         test = ChiSquaredTest("LR test of no spread", statistic, int(extra.sum()), note)
     else:
         # Without spreads, correlations mean nothing.
-        spreads = extra & results.parameters.of_kind(Kind.SPREAD)
+        spreads = extra & is_spread & (results.status == "")
         test = wald_test_of_terms("Wald test of no spread", results, spreads, note)
     return [test] if test.df else []
 
 
-def diagnose_mixing(
-    family: MixedLogit, results: Results, logit_params: FloatArray
-) -> list[Warning]:
+def diagnose_mixing(mixing: Mixing, results: Results, logit_params: FloatArray) -> list[Warning]:
     """Warn of omitted and runaway spreads, and log-normals of the wrong sign."""
-    extra = ~results.of_utility
+    extra = results.parameters.of_kind(Kind.SPREAD, Kind.CORRELATION)
     found: list[Warning] = []
     if (omitted := extra & results.omitted).any():
         found.append(
@@ -72,9 +82,17 @@ def diagnose_mixing(
                 "predicts choices perfectly."
             )
         )
-    if opposed := [
+    if mixing.price is not None and logit_params[mixing.price] < 0:
+        found.append(
+            UserWarning(
+                "The scale is negative: in this model a higher price makes an alternative more "
+                "likely, so the terms are no sums that people would pay. Check wtp_price=, and "
+                "look for an omitted quality that rises with the price."
+            )
+        )
+    elif opposed := [
         term_name(results.names[term])
-        for term, distribution in family.random.items()
+        for term, distribution in mixing.random.items()
         if distribution.sign * logit_params[term] < 0
     ]:
         found.append(
@@ -85,7 +103,8 @@ def diagnose_mixing(
             )
         )
     sizes = np.abs(results.params) * np.sqrt(results.estimate.information.diagonal())
-    if (runaway := extra & (sizes > _LARGEST_SPREAD)).any():
+    is_vague = results.params**2 < results.covariance.diagonal()
+    if (runaway := extra & (sizes > np.where(is_vague, _LARGE_SPREAD, _HUGE_SPREAD))).any():
         found.append(
             ConvergenceWarning(
                 f"{results.parameters.listed(runaway)} grew until it drowned the logit's own "
@@ -94,8 +113,8 @@ def diagnose_mixing(
                 "have several cases."
             )
         )
-    elif family.anchor is not None and not results.estimate.converged:
-        advice = "In a panel, too few draws can keep the fit from settling: raise n_draws."
+    elif mixing.random and not results.estimate.converged:
+        advice = "Too few draws can keep the fit from settling: raise n_draws."
         found.append(ConvergenceWarning(advice))
     return found
 
