@@ -190,9 +190,12 @@ class ModelOnData:
         first, *rest = self._chain
         return replace(self, model=make_pipeline(*rest), X=first.transform(self.X))
 
-    def refit(self) -> Any:
-        """Return a clone of the whole model, fitted to these rows."""
+    def refit(self, start: Results | None = None) -> Any:
+        """Return a clone of the whole model, fitted to these rows, and from `start` if given."""
         model = wrappers.unfitted(self.model)
+        if start is not None and not self.has_search:
+            *_, estimator = wrappers.layers(model)
+            estimator.set_params(warm_start=True)._results = start
         given = {name: part for name, part in vars(self.metadata).items() if part is not None}
         return model.fit(self.X, self.y, **wrappers.fit_keywords(model, given))
 

@@ -1,0 +1,102 @@
+"""Samples drawn with replacement from the independent units of a model's data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.spec import as_list
+from sklearn_choice._design.editing import find_columns
+from sklearn_choice._evaluate.model_on_data import ModelOnData
+from sklearn_choice._typing import FloatArray, IntArray, Name
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """The units are the model's clusters, else its persons, else its cases."""
+
+    data: ModelOnData
+    #: The rows in use, unit by unit, and how many each unit has.
+    rows: IntArray
+    sizes: IntArray
+    #: How many times each unit occurred, if frequency weights say so.
+    frequencies: FloatArray | None
+    #: The raw columns of ids that copies of a unit must not share, as codes.
+    ids: dict[Name, IntArray]
+    weight: Name
+
+    @classmethod
+    def of(cls, data: ModelOnData) -> "Resampler":
+        results, rows = data.results, data.rows
+        spec, used = results.design.spec, rows.in_use
+        role = "panel" if spec.cluster is None else "cluster"
+        names = getattr(spec, role)
+        codes = rows.case if names is None else Key(data.model_table.key(names, role)).codes
+        # An unavailable row stays with its case, whatever its other cells hold.
+        of_case = np.append(rows.per_case(codes[used], used, default=-1), -1)
+        kept = np.flatnonzero(of_case[rows.case] >= 0)
+        _, unit, sizes = np.unique(
+            of_case[rows.case[kept]], return_inverse=True, return_counts=True
+        )
+        frequencies = None
+        if results.frequency_weights and results.counts.weighted and spec.cluster is None:
+            frequencies = np.zeros(len(sizes))
+            np.maximum.at(frequencies, unit, rows.weight[kept])
+        # Ids that are features too must keep their values; one part of a key is enough.
+        free = [
+            next((name for name in key if name not in results.design.layout.columns_read), key[0])
+            for key in map(as_list, (spec.case, spec.panel))
+            if key and frequencies is None
+        ]
+        ids = {name: Key([data.table.column(name)]).codes for name in (_raw(data, n) for n in free)}
+        weight = None if frequencies is None or spec.weight is None else _raw(data, spec.weight)
+        return cls(data, kept[np.argsort(unit, kind="stable")], sizes, frequencies, ids, weight)
+
+    def draw(self, seed: int) -> ModelOnData:
+        """Draw as many units as the data has."""
+        rng, n_units = np.random.default_rng(seed), len(self.sizes)
+        if self.frequencies is not None:
+            total = self.frequencies.sum()
+            counts = rng.multinomial(round(total), self.frequencies / total).repeat(self.sizes)
+            sample, counts = self._take(self.rows[counts > 0]), counts[counts > 0]
+            if self.weight is not None:
+                return sample.with_columns({self.weight: pd.Series(counts)})
+            return replace(sample, metadata=replace(sample.metadata, sample_weight=counts))
+
+        units = rng.integers(n_units, size=n_units)
+        sizes, draws = self.sizes[units], np.arange(n_units).repeat(self.sizes[units])
+        places = np.arange(len(draws)) + (self.sizes.cumsum()[units] - sizes.cumsum())[draws]
+        rows = self.rows[places]
+
+        def distinct(codes: IntArray) -> IntArray:
+            return pd.factorize(codes[rows] * n_units + draws)[0]
+
+        sample = self._take(rows)
+        if sample.metadata.groups is not None:
+            groups = distinct(self.data.rows.case)
+            sample = replace(sample, metadata=replace(sample.metadata, groups=groups))
+        return sample.with_columns({name: pd.Series(distinct(c)) for name, c in self.ids.items()})
+
+    def _take(self, rows: IntArray) -> ModelOnData:
+        """Take rows. What lies beside X loses its index, since the ids in X's may change."""
+        sample = self.data.take(rows)
+        y, *beside = (
+            part.array if isinstance(part, pd.Series) else part
+            for part in (sample.y, *vars(sample.metadata).values())
+        )
+        return replace(sample, y=y, metadata=type(sample.metadata)(*beside))
+
+
+def _raw(data: ModelOnData, name: Name) -> Name:
+    """Find in the user's X a column that the estimator reads."""
+    if not data.steps:
+        return name
+    layout, known = data.results.design.layout, data.column_name(name)
+    for candidate in (known, known.rpartition("__")[2]):
+        if found := find_columns(layout, data.table, candidate, transformed=True):
+            return next(iter(found.values()))
+    raise ValueError(
+        f"{data.caller} must change the column {name!r} in its resamples, but X has no such "
+        "column. Make it before the pipeline, and pass it through."
+    )

@@ -1,0 +1,228 @@
+"""Intervals and tests from the profile likelihood."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special
+from sklearn.exceptions import ConvergenceWarning
+
+from sklearn_choice._core.batches import blas_threads_for
+from sklearn_choice._core.estimation import Estimate
+from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.solver import Options
+from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._docstrings import documented
+from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._results.results import Results
+from sklearn_choice._results.uncertainty import normal_quantile
+from sklearn_choice._typing import Data, FloatArray
+
+# An interval is open on a side where this many doubling steps find no end.
+_DOUBLINGS = 6
+# No step starts out by moving utility further than this.
+_LONGEST_STEP = 10.0
+# Likelihoods are singular at a scale of 0 and at the ends of a share or a correlation.
+_MARGIN = 1e-3
+
+
+@documented
+def profile_intervals(
+    model: Any,
+    X: Data,
+    y: Data,
+    terms: Any = None,
+    confidence: float = 0.95,
+    *,
+    groups: Data = None,
+    alternatives: Data = None,
+    sample_weight: Data = None,
+) -> pd.DataFrame:
+    """Tabulate coefficients with intervals and p-values from the profile likelihood.
+
+    An interval holds the values of a term that a likelihood ratio test does not reject, with
+    all other terms refitted. In small samples it is more accurate than ``coef ± 1.96 errors``.
+    For a fit with ``firth=True`` the likelihood is the penalised one.
+
+    Parameters
+    ----------
+    <model>
+    X, y : array-like
+        The data that the model was fitted to.
+    terms : term, column or list of them, optional
+        By default, all terms. Each costs about a dozen refits.
+    <confidence, groups, alternatives, sample_weight>
+
+    Returns
+    -------
+    DataFrame
+        Rows of `coef_table`, with the profile's ``ci_lower``, ``ci_upper`` and ``p_value``.
+        The test is of no effect: of 0, or for a scale of 1. A separated term's interval is
+        infinite on one side or both.
+
+    Examples
+    --------
+    >>> from sklearn_choice import LogitClassifier
+    >>> from sklearn_choice.inference import profile_intervals
+    >>> X, y = [[0], [0], [0], [0], [1], [1], [1], [1]], [0, 0, 0, 1, 1, 1, 1, 1]
+    >>> model = LogitClassifier(firth=True).fit(X, y)
+    >>> profile_intervals(model, X, y, "x0")[["coef", "ci_lower", "ci_upper"]].round(1).values
+    array([[3. , 0.1, 8.2]])
+    """
+    metadata = Metadata(groups, alternatives, sample_weight)
+    fit = ModelOnData(model, X, y, metadata, caller="profile_intervals")
+    results, quantile = fit.results, normal_quantile(confidence)
+    if reason := results.why_no_profile:
+        raise ValueError(
+            f"Profile intervals are not valid, because the model {reason}. Use bootstrap instead."
+        )
+    if y is None:
+        raise ValueError("profile_intervals needs y, the choices that the model was fitted to.")
+    places = list(range(len(results.names))) if terms is None else _places(fit.parameters, terms)
+    table, columns = results.table(confidence).iloc[places], ["p_value", "ci_lower", "ci_upper"]
+    rows, failed = np.full((len(places), 3), np.nan), np.zeros(len(results.names), dtype=bool)
+    by_centring: dict[bool, _Refits] = {}
+    with blas_threads_for(len(results.names)):
+        for row, place in enumerate(places):
+            if results.status[place] in ("fixed", "omitted"):
+                continue
+            # A constant that is held cannot make up for the centring of the columns.
+            tied = np.flatnonzero(results.parameters.tie == results.parameters.tie[place])
+            centred = not np.isin(tied, results.parameters.shifted).any()
+            if centred not in by_centring:
+                by_centring[centred] = _Refits.of(fit, centred=centred)
+            profile = _Profile(by_centring[centred], place)
+            rows[row] = profile.p_value(), profile.end(-quantile), profile.end(quantile)
+            failed[place] = profile.failed
+    if failed.any():
+        message = (
+            f"Some refits did not converge for {results.parameters.listed(failed)}, whose "
+            "intervals may be too narrow. Raise the model's max_iter."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return table.assign(**dict(zip(columns, rows.T, strict=True)))
+
+
+def _places(parameters: Parameters, terms: Any) -> list[int]:
+    is_one = isinstance(terms, tuple) and parameters.find(terms)
+    named = [terms] if is_one else as_list(terms)
+    return list(dict.fromkeys(p for term in named for p in parameters.positions(term, "terms")))
+
+
+@dataclass(frozen=True)
+class _Refits:
+    """The fitted family on its training data, which is read once."""
+
+    results: Results
+    training: Encoded
+    parameters: Parameters
+    options: Options
+
+    @classmethod
+    def of(cls, fit: ModelOnData, *, centred: bool) -> "_Refits":
+        results = fit.results
+        design, table = results.design, replace(results.parameters, start=results.params)
+        if not centred:
+            design, none = design.uncentred(), slice(0)
+            table = replace(
+                table,
+                start=results.coefficients,
+                shifted=table.shifted[none],
+                shift=table.shift[none],
+            )
+        training = design.read(fit.transformed, fit.y, fit.metadata, keep=True)
+        refits = cls(results, training, table, Options(fit.estimator.tol, fit.estimator.max_iter))
+        # A simulated likelihood differs a little from fit to fit.
+        noise = 1e-3 if results.family.random_terms else 1e-7
+        if abs(refits.best.loss - results.estimate.loss) > noise + fit.estimator.tol:
+            raise ValueError(
+                "profile_intervals needs a converged fit and the data that it was fitted to, but "
+                "these give another log-likelihood. Pass the X, y and any sample_weight of the fit."
+            )
+        return refits
+
+    @cached_property
+    def best(self) -> Estimate:
+        return self.maximize(self.parameters)
+
+    def maximize(self, parameters: Parameters) -> Estimate:
+        return self.results.family.maximize(self.training, parameters, self.options).estimate
+
+
+class _Profile:
+    """The likelihood at each value of one term, maximised over the others."""
+
+    def __init__(self, refits: _Refits, place: int) -> None:
+        self._refits, self._place, self._results = refits, place, refits.results
+        self._estimate = float(self._results.coefficients[place])
+        self._known: dict[float, Estimate] = {self._estimate: refits.best}
+        self.failed = False
+
+    def p_value(self) -> float:
+        neutral, (low, high) = self._refits.parameters.neutral[self._place], self._range
+        return 2 * special.ndtr(-self._distance(neutral)) if low < neutral < high else np.nan
+
+    def end(self, quantile: float) -> float:
+        """Find where the distance reaches the quantile, on the side that its sign gives."""
+        results, place, limit = self._results, self._place, self._range[int(quantile > 0)]
+        longest = _LONGEST_STEP / np.sqrt(results.estimate.information.diagonal()[place])
+        step = np.fmin(abs(quantile) * np.sqrt(results.covariance[place, place]), longest)
+        reach, inner = self._reach[int(quantile > 0)], self._estimate
+
+        def excess(value: float) -> float:
+            return self._distance(value) - abs(quantile)
+
+        for size in 1.1 * step * 2.0 ** np.arange(_DOUBLINGS):
+            outer = np.clip(self._estimate + np.sign(quantile) * size, *self._reach)
+            if excess(outer) > 0:
+                return optimize.brentq(excess, inner, outer, xtol=1e-7 * step)
+            if outer == reach:
+                break
+            inner = outer
+        return limit
+
+    def _distance(self, value: float) -> float:
+        """Return the root of the likelihood ratio statistic, which is nearly linear."""
+        if value not in self._known:
+            table, nearest = (
+                self._refits.parameters,
+                min(self._known, key=lambda at: abs(at - value)),
+            )
+            table = replace(table, start=self._known[nearest].params)
+            found = self._refits.maximize(
+                table.changed(table.tie == table.tie[self._place], fixed=value)
+            )
+            self.failed |= not (found.converged or found.unbounded.size)
+            self._known[value] = found
+        rise = _objective(self._known[value]) - _objective(self._refits.best)
+        return float(np.sqrt(2 * self._results.n_cases * max(rise, 0.0)))
+
+    @cached_property
+    def _range(self) -> FloatArray:
+        """The values that the term can take."""
+        table, place = self._refits.parameters, self._place
+        natural = {
+            Kind.SCALE: (0, np.inf) if self._estimate > 0 else (-np.inf, 0),
+            Kind.SPREAD: (0, np.inf),
+            Kind.CORRELATION: (-1, 1),
+        }.get(table.kinds[place], (-np.inf, np.inf))
+        for group in table.sums_to_one:
+            if place in group:
+                least = np.where(table.is_fixed, table.fixed, table.lower)
+                natural = (0, 1 - least[group].sum() + least[place])
+        return np.clip(natural, table.lower[place], table.upper[place])
+
+    @cached_property
+    def _reach(self) -> FloatArray:
+        """The values at which the model can be refitted."""
+        is_singular = self._refits.parameters.of_kind(Kind.SCALE, Kind.ALLOCATION, Kind.CORRELATION)
+        low, high = self._range + is_singular[self._place] * np.array([_MARGIN, -_MARGIN])
+        return np.array([min(low, self._estimate), max(high, self._estimate)])
+
+
+def _objective(estimate: Estimate) -> float:
+    return estimate.loss + (estimate.firth_penalty or 0.0)
