@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 #: Raise this, and add a migration, when a saved class loses or changes a field.
 FORMAT = 2
 #: The key under which a dict says what it stands for.
-TYPE = "$type"
+TYPE = "$stored_as"
 
 Saved = TypeVar("Saved", bound=type)
 

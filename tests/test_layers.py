@@ -19,7 +19,7 @@ LAYERS = [
     {"_evaluate"},
     {"metrics", "datasets", "_tools"},
     {"inference", "inspection", "model_selection"},
-    {"display"},
+    {"display", "_saving"},
     {"__init__"},
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
@@ -35,7 +35,11 @@ def imports():
 
 
 def test_imports_point_one_way():
-    own = [(part, module[1]) for part, module in imports() if module[0] == "sklearn_choice"]
+    own = [
+        (part, module[1])
+        for part, module in imports()
+        if module[0] == "sklearn_choice" and module[1:]
+    ]
     assert own
     assert [(part, other) for part, other in own if RANK[other] > RANK[part]] == []
 

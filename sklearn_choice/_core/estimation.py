@@ -14,9 +14,11 @@ from sklearn_choice._core.newton_cg import Descent, Quadratic, minimize_by_produ
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.penalty import Penalty
 from sklearn_choice._core.solver import HeadStart, Loss, Options, Solution, minimize
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray
 
 
+@saved("estimate")
 @dataclass(frozen=True)
 class Estimate:
     """The maximum of a likelihood. Losses and their Hessians are means over cases.

@@ -20,6 +20,7 @@ from sklearn_choice._data.containers import (
 )
 from sklearn_choice._data.problems import SELECTOR_ADVICE
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
@@ -167,6 +168,7 @@ class Table:
             self.frame = self.frame.set_axis(fitted.names, axis=1)
 
 
+@saved("header")
 @dataclass(frozen=True)
 class Header:
     """The names of X's columns, and whether X itself had them."""

@@ -23,11 +23,8 @@ class Uncertainty:
     covariance: FloatArray | None
     n_clusters: int | None = None
     reason: str = ""
-
-    @property
-    def df(self) -> int | None:
-        """The degrees of freedom of t and F; None where tests are normal and chi-squared."""
-        return None if self.n_clusters is None else self.n_clusters - 1
+    #: The degrees of freedom of t and F; None where tests are normal and chi-squared.
+    df: int | None = None
 
     def quantile(self, confidence: float) -> float:
         """Return the half-width of an interval in standard errors."""
@@ -75,4 +72,6 @@ def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> U
     if n_units <= 1:
         unit = "cluster" if cov_type == "cluster" else "case"
         return Uncertainty(cov_type, None, n_clusters, f"the sandwich needs more than one {unit}")
-    return Uncertainty(cov_type, sandwich(bread, meat, n_units), n_clusters)
+    return Uncertainty(
+        cov_type, sandwich(bread, meat, n_units), n_clusters, df=n_clusters and n_clusters - 1
+    )

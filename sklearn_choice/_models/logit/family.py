@@ -11,12 +11,14 @@ from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
 
 # The odds from which an alternative that nobody chose starts.
 _NEVER_CHOSEN = 1e-16
 
 
+@saved("logit")
 @dataclass(frozen=True)
 class LogitFamily(Logit, Family):
     """The conditional logit, of which the binary and multinomial logit are cases."""
