@@ -16,6 +16,12 @@ alternative : str, optional
 features : list, optional
     The columns to use; by default all that have no role. Text and categorical
     columns are dummy-coded, with the first level left out.
+formula : str, optional
+    In place of `features`: terms such as ``"cost + cost:log(income) + C(seat, contr.sum)"``.
+    Bars separate generic, case-specific and alternative-specific terms, as in R's mlogit.
+standardize : bool, default=False
+    Apply the penalty to columns that are scaled by their spread within cases, or between
+    cases if they describe the case. Coefficients stay in the raw units.
 fit_intercept : bool, default=True
     Give each alternative but the base a constant.
 base_alternative : label, optional

@@ -23,9 +23,10 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._design.design import Design, Encoded
+from sklearn_choice._design.spread import spreads
 from sklearn_choice._design.terms import CONSTANT, MAX_TERMS, Terms
 from sklearn_choice._design.training import read_training
-from sklearn_choice._models.constraints import constrain, named_terms, penalise
+from sklearn_choice._models.constraints import constrain, named_terms, penalise, standardise
 from sklearn_choice._models.selectors import guarded, importances_by_column
 from sklearn_choice._results.diagnosis import diagnose
 from sklearn_choice._results.family import Family
@@ -50,6 +51,7 @@ class ChoiceModel(BaseEstimator, ABC):
     _title: ClassVar[str]
 
     features: Any = None
+    formula: str | None = None
     fixed: Any = None
     tied: Any = None
     bounds: Any = None
@@ -60,6 +62,7 @@ class ChoiceModel(BaseEstimator, ABC):
     alpha: float = 0.0
     l1_ratio: float = 0.0
     penalty_weights: Any = None
+    standardize: bool = False
     on_invalid: str = "raise"
     tol: float = 1e-8
     max_iter: int = 100
@@ -213,7 +216,10 @@ class ChoiceModel(BaseEstimator, ABC):
     def _set_up(self, training: Encoded) -> tuple[Family, Parameters]:
         """Return the family, and its terms with their constraints and penalty."""
         family, parameters = self._specify(training.design)
-        return family, self._constrain(parameters)
+        parameters = self._constrain(parameters)
+        if self.standardize and parameters.penalty.penalised.any():
+            parameters = standardise(parameters, training.design.terms.features, spreads(training))
+        return family, parameters
 
     def _spec(self) -> Spec:
         names = [field.name for field in fields(Spec)]
@@ -225,6 +231,7 @@ class ChoiceModel(BaseEstimator, ABC):
             raise ValueError(
                 "cov_type='cluster' needs cluster=, the column that holds the clusters."
             )
+        check_option("standardize", self.standardize, [True, False])
         check_scalar(self.tol, "tol", Real, min_val=0)
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(

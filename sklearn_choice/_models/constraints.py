@@ -1,6 +1,8 @@
 """What `fixed`, `tied`, `bounds` and the penalty's parameters do to the parameter table."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import compress, cycle
 from numbers import Real
 from typing import Any
 
@@ -9,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._typing import FloatArray, Name
 
 _SHAPES = {
     "fixed": "a dict of terms and finite numbers, such as {'price': -1, ('time', 'car'): 0}",
@@ -68,6 +71,20 @@ def penalise(parameters: Parameters, alpha: float, l1_ratio: float, weights: Any
     tie = parameters.tie
     factor = alpha * ~parameters.is_fixed * np.bincount(tie, factor)[tie] / np.bincount(tie)[tie]
     return parameters.changed(..., l1=factor * l1_ratio, l2=factor * (1 - l1_ratio))
+
+
+def standardise(parameters: Parameters, features: list[Name], spreads: FloatArray) -> Parameters:
+    """Penalise each slope as that of its column divided by its spread.
+
+    `features` and `spreads` describe the design's terms, which a table may repeat class by class.
+    """
+    by_feature = defaultdict(list)
+    for feature, spread in zip(features, spreads.tolist(), strict=True):
+        by_feature[feature].append(spread)
+    in_turn = {feature: cycle(own) for feature, own in by_feature.items()}
+    factor, is_slope = np.ones(len(parameters)), parameters.of_kind(Kind.SLOPE)
+    factor[is_slope] = [next(in_turn[name]) for name in compress(parameters.columns, is_slope)]
+    return parameters.changed(..., l1=parameters.l1 * factor, l2=parameters.l2 * factor**2)
 
 
 def _with_ties(parameters: Parameters, groups: list[Any]) -> Parameters:

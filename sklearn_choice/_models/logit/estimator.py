@@ -76,10 +76,10 @@ class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
 
     Parameters
     ----------
-    <case, alternative, features, fit_intercept, base_alternative>
+    <case, alternative, features, formula, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -113,9 +113,9 @@ class LogitClassifier(PlainLogit):
 
     Parameters
     ----------
-    <features, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
+    <features, formula, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
     <on_invalid, classes>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -141,6 +141,7 @@ class LogitClassifier(PlainLogit):
 
     _title = "Logit"
     layout = "wide"
+    attributes = ()
 
     @property
     def intercept_(self) -> FloatArray:

@@ -1,0 +1,89 @@
+"""How widely each column varies, which is what `standardize` scales a penalty by."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._design.derived import FeatureValues
+from sklearn_choice._design.design import Design, Encoded
+from sklearn_choice._design.terms import Coding
+from sklearn_choice._typing import FloatArray
+
+
+def spreads(training: Encoded) -> FloatArray:
+    """Give each term the standard deviation of its column; 1 if that has none."""
+    terms = training.design.terms
+    weight, total, squares = _moments(training.design, training.choices)
+    variance = squares / weight - (total / weight) ** 2
+    by_column = np.sqrt(np.where(variance > 1e-12 * squares / weight, variance, 1.0))
+    generic, specific = np.split(by_column, [len(terms.generic_terms)])
+    # The spare place at the end takes the term -1, for none.
+    by_term = np.ones(len(terms) + 1)
+    by_term[terms.generic_terms] = generic
+    by_term[terms.specific_terms[:, min(terms.n_constants, 1) :]] = specific
+    return by_term[:-1]
+
+
+def _moments(design: Design, data: ChoiceData) -> FloatArray:
+    """Return each column's total weight, sum and sum of squares. Those of partitions add up.
+
+    A column that describes the case counts once per case. Any other counts in every available
+    cell, less the mean of its case.
+    """
+    terms, values = design.terms, FeatureValues(data, design.derivation)
+    moments = np.zeros((3, sum(coding.width for coding in terms.codings)))
+    for sets in data.sets:
+        moments += np.hstack(
+            [
+                np.zeros((3, 0)),
+                *(_within_cases(values, coding, sets) for coding in terms.generic),
+                *(_between_cases(values, coding, sets) for coding in terms.per_case),
+                *(_within_cases(values, coding, sets) for coding in terms.per_alternative),
+            ]
+        )
+    return moments
+
+
+def _within_cases(values: FeatureValues, coding: Coding, sets: ChoiceSets) -> FloatArray:
+    found = _read(values, coding, sets, per_case=False)
+    found, available = np.broadcast_to(found, sets.shape), sets.is_available
+    if coding.levels is None and coding.columns is None:
+        # Relative to one slot, a large shift costs no digits.
+        found = found - found[available.argmax(axis=0), np.arange(sets.n_cases)].astype(float)
+    cells = _matrix(values.data, coding, found.T[available.T])
+    starts = np.append(0, sets.sizes.cumsum())
+    by_case = sparse.csr_array((np.ones(starts[-1]), np.arange(starts[-1]), starts)) @ cells
+    weights = np.repeat(sets.weights, sets.sizes)
+    squares = weights @ cells**2 - (sets.weights / sets.sizes) @ by_case**2
+    return np.stack(np.broadcast_arrays(weights.sum(), 0.0, squares))
+
+
+def _between_cases(values: FeatureValues, coding: Coding, sets: ChoiceSets) -> FloatArray:
+    found = _read(values, coding, sets, per_case=True)
+    if coding.levels is None and coding.columns is None:
+        found = found - np.float64(coding.centre)
+    cases, weights = _matrix(values.data, coding, found), np.array(sets.weights)
+    return np.stack(np.broadcast_arrays(weights.sum(), weights @ cases, weights @ cases**2))
+
+
+def _read(values: FeatureValues, coding: Coding, sets: ChoiceSets, *, per_case: bool) -> Any:
+    """Return a coding's values; for sparse features, the rows of X that hold them."""
+    if coding.columns is None:
+        return values.of([coding], sets, per_case=per_case)[0]
+    rows = values.data.rows_of_cells(sets)
+    return rows[0] if per_case else rows
+
+
+def _matrix(data: ChoiceData, coding: Coding, found: Any) -> Any:
+    """Make a row for each of the values that `_read` found."""
+    if coding.columns is not None:
+        return data.columns.take_sparse(coding.columns)[found]
+    if coding.levels is None:
+        return found[:, None]
+    column = positions_in(coding.levels[1:], data.columns.levels[coding.feature])[found]
+    (rows,) = np.nonzero(column >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (rows, column[rows])), (len(found), coding.width))
