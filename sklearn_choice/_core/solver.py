@@ -51,6 +51,8 @@ class Options:
     verbose: int = 0
     #: Compute a new Hessian after a step that leaves more than this share of the gain.
     refresh_above: float = 0.02
+    #: End on an exact Hessian. Fits along a path, which need no errors, save its cost.
+    exact_end: bool = True
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def minimize(
         rate = gain / last_gain if last_gain > 0 else 0.0
         if options.verbose:
             print(f"Iteration {n_iter}: mean loss {loss.value:.12f}, step {np.sqrt(gain):.2e}")
-        if exact and (gain <= options.tol**2 or (gain < _STALLED_GAIN and rate > 0.1)):
+        may_end = exact or not options.exact_end
+        if may_end and (gain <= options.tol**2 or (gain < _STALLED_GAIN and rate > 0.1)):
             # The last step goes unchecked, so skip one that is long for all its small gain.
             params = moved if length < _SAFE_LENGTH else params
             converged = damping <= _SLIGHT_DAMPING
@@ -123,7 +126,7 @@ def minimize(
 
         slow = rate > options.refresh_above or (exact and gain > 0.01 and last_gain == np.inf)
         next_gain = gain * (gain if exact else min(rate, 1.0) or 1e-3)
-        trial = objective(moved, slow or next_gain <= options.tol**2)
+        trial = objective(moved, slow or (options.exact_end and next_gain <= options.tol**2))
         before, after = loss.value + penalty(params), trial.value + penalty(moved)
         if after <= before - 1e-4 * gain + 1e-14 * (1 + abs(before)):
             if trial.hessian is None:
@@ -142,10 +145,11 @@ def minimize(
         else:
             loss, last_gain = objective(params, True), np.inf
 
-    if loss.hessian is None:
+    if loss.hessian is None and options.exact_end:
         loss = objective(params, True)
-    assert loss.hessian is not None
-    return Solution(params, float(loss.value), loss.hessian, n_iter, converged)
+    hessian = curvature if loss.hessian is None else loss.hessian
+    assert hessian is not None
+    return Solution(params, float(loss.value), hessian, n_iter, converged)
 
 
 def _bounded_step(
