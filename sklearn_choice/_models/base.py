@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, replace
+from importlib import import_module
 from itertools import compress
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -35,6 +36,7 @@ from sklearn_choice._results.report import Report
 from sklearn_choice._results.results import Results
 from sklearn_choice._results.style import Style
 from sklearn_choice._results.summary import summarise
+from sklearn_choice._state import FORMAT, flatten, require_known_format, restore
 from sklearn_choice._typing import Data, FloatArray, Name
 
 _SILENT = ContextVar("silent", default=False)
@@ -186,6 +188,17 @@ class ChoiceModel(BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_results")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return flatten(super().__getstate__()) | {"_format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        number = state.pop("_format", 1)
+        require_known_format(number)
+        if number == 1:
+            state = import_module("sklearn_choice._saving.format1").upgrade(state)
+        super().__setstate__(restore(state))
 
     @abstractmethod
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
