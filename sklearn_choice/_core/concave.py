@@ -61,6 +61,8 @@ def maximize_concave(
         if pilot is not None and not warm:
             objective, known = _after_pilot(objective, pilot, information)
             information = _structure(likelihood, batches) if known is None else information
+        if known is None and not warm:
+            known = HeadStart(objective.narrow(information))
         solution = objective.solve(information, options, known)
     found = objective.estimate(solution, information)
 

@@ -20,8 +20,8 @@ class Logit:
         return log_softmax(block.utility(params))
 
     def proba(self, block: Block, params: FloatArray) -> FloatArray:
-        proba = block.utility(params)
-        softmax_in_place(proba)
+        proba = _utility_of_all_slots(block, params)
+        softmax_in_place(proba, block.sets.available)
         return proba
 
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
@@ -53,10 +53,17 @@ class Logit:
         return Loss(0.0, np.zeros(block.n_terms), hessian, sets.total_weight)
 
 
+def _utility_of_all_slots(block: Block, params: FloatArray) -> FloatArray:
+    utility = block.product(params)
+    if block.sets.offset is not None:
+        utility += block.sets.offset
+    return utility
+
+
 def _value_and_proba(block: Block, params: FloatArray) -> tuple[float, FloatArray]:
-    proba = block.utility(params)
-    chosen_utility = block.sets.at_chosen(proba)
-    return block.sets.weighted(softmax_in_place(proba) - chosen_utility).sum(), proba
+    sets, proba = block.sets, _utility_of_all_slots(block, params)
+    chosen_utility = sets.at_chosen(proba)
+    return sets.weighted(softmax_in_place(proba, sets.available) - chosen_utility).sum(), proba
 
 
 def _gradient(block: Block, proba: FloatArray) -> FloatArray:

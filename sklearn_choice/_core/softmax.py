@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import BoolArray, FloatArray
 
 # Within this distance of zero, utilities need no shift to keep their digits.
 _MODERATE = 12.0
@@ -14,9 +14,12 @@ def sum_slots(values: FloatArray) -> FloatArray:
     return np.ones(values.shape[-2]) @ values
 
 
-def softmax_in_place(utility: FloatArray) -> FloatArray:
-    """Overwrite utilities with probabilities, and return the log-sums."""
-    exponentials, total, shift = _exponentials(utility)
+def softmax_in_place(utility: FloatArray, available: BoolArray | None = None) -> FloatArray:
+    """Overwrite utilities with probabilities, and return the log-sums.
+
+    Marking the `available` slots is quicker than giving the others a utility of -inf.
+    """
+    exponentials, total, shift = _exponentials(utility, available)
     np.multiply(exponentials, 1 / total, out=utility)
     return np.log(total) + shift
 
@@ -43,13 +46,19 @@ def log_complement(log_proba: FloatArray) -> FloatArray:
     return np.where(likely, log_sum_exp(np.where(likely, -np.inf, log_proba)), result)
 
 
-def _exponentials(utility: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray | float]:
+def _exponentials(
+    utility: FloatArray, available: BoolArray | None = None
+) -> tuple[FloatArray, FloatArray, FloatArray | float]:
     """Return ``exp(utility - shift)``, its sums and the shift, which is often just 0."""
     if utility.ndim == 2 and utility.max() < _MODERATE:
         exponentials = _exp(utility)
+        if available is not None:
+            exponentials *= available
         total = sum_slots(exponentials)
         if total.min() > np.exp(-_MODERATE):
             return exponentials, total, 0.0
+    if available is not None:
+        utility = np.where(available, utility, -np.inf)
     shift = utility.max(axis=0)
     exponentials = _exp(utility - shift)
     return exponentials, exponentials.sum(axis=0), shift

@@ -50,9 +50,12 @@ class AlignedDesign:
 
     def add_utility(self, utility: FloatArray, padded_coef: FloatArray) -> None:
         coef, n_per_case = padded_coef[self._terms], len(self.per_case)
-        # A product over one column, as of the constants alone, is slow in BLAS.
-        product = np.multiply if n_per_case == 1 else np.dot
-        utility[self._slots] += product(coef[:, :n_per_case], self.per_case)
+        if self._is_constant:
+            utility[self._slots] += coef[:, :1]
+        else:
+            # A product over one column is slow in BLAS.
+            product = np.multiply if n_per_case == 1 else np.dot
+            utility[self._slots] += product(coef[:, :n_per_case], self.per_case)
         if self.varying is not None:
             utility[self._slots] += np.einsum("js,sjn->jn", coef[:, n_per_case:], self._varying)
 
@@ -108,6 +111,10 @@ class AlignedDesign:
     def as_sparse(self) -> SparseDesign:
         slots = np.indices((len(self.slot_terms), self.per_case.shape[1]))[0]
         return _scattered(slots, self.slot_terms, self.per_case, self.varying)
+
+    @cached_property
+    def _is_constant(self) -> bool:
+        return len(self.per_case) == 1 and bool((self.per_case == 1).all())
 
     @cached_property
     def _slots(self) -> slice:
