@@ -128,7 +128,9 @@ def minimize(
         next_gain = gain * (gain if exact else min(rate, 1.0) or 1e-3)
         trial = objective(moved, slow or (options.exact_end and next_gain <= options.tol**2))
         before, after = loss.value + penalty(params), trial.value + penalty(moved)
-        if after <= before - 1e-4 * gain + 1e-14 * (1 + abs(before)):
+        # Rounding can hide a tiny gain, above all where columns are nearly collinear.
+        rounding = _STALLED_GAIN if length < _SAFE_LENGTH and gain < _STALLED_GAIN else 1e-14
+        if after <= before - 1e-4 * gain + rounding * (1 + abs(before)):
             if trial.hessian is None:
                 curvature = _bfgs_update(
                     curvature,
