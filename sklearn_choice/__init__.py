@@ -13,6 +13,7 @@ from sklearn_choice._tools import (
     wide_to_long,
 )
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
+from sklearn_choice.inspection import from_coefficients, recalibrate, simulate_choices
 
 __version__ = "0.1.0"
 
@@ -27,7 +28,10 @@ __all__ = [
     "SeparationWarning",
     "add_outside_option",
     "describe_choices",
+    "from_coefficients",
     "long_to_wide",
+    "recalibrate",
     "sample_alternatives",
+    "simulate_choices",
     "wide_to_long",
 ]

@@ -81,6 +81,15 @@ def unfitted(model: Any) -> Any:
     return clone(model)
 
 
+def fit_steps(model: Any, X: Data) -> tuple[Any, Any, Data]:
+    """Fit a clone's steps without y; return it, its unfitted estimator, and the X for that."""
+    final = model = unfitted(model)
+    while isinstance(final, Pipeline):
+        X = final[:-1].fit_transform(X) if len(final) > 1 else X
+        final = final[-1]
+    return model, final, X
+
+
 def fit_keywords(model: Any, given: dict[str, Data]) -> dict[str, Data]:
     """Name the keywords that take each array through `fit` to whoever needs it."""
     if isinstance(model, ChoiceModel):

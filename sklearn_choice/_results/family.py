@@ -1,7 +1,6 @@
 """What a model family provides. Everything else is written once, on top of this."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -77,20 +76,12 @@ class Family(Protocol):
         self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
     ) -> FloatArray:
         """Sum by outcome each cell's `size` times the gradient of its log-probability."""
-        if self.has_iia:
-            proba = self.proba(block, params)
-            return outcomes.of_columns(block, size) - outcomes.of_means(block, size, proba)
-
-        def sums(params: FloatArray) -> FloatArray:
-            return outcomes.of_cells(size * np.where(size, self.log_proba(block, params), 0.0))
-
-        return _differences(sums, params)
+        proba = self.proba(block, params)
+        return outcomes.of_columns(block, size) - outcomes.of_means(block, size, proba)
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
         """Sum the gradients of the cases' log-sums, with their weights."""
-        if self.has_iia:
-            return block.gradient(block.sets.weighted(self.proba(block, params)))
-        return _differences(lambda params: self.log_sum(block, params) @ block.sets.weights, params)
+        return block.gradient(block.sets.weighted(self.proba(block, params)))
 
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
         """Return ``(n_slots, n_cases)`` systematic utilities, at the mean coefficients."""
@@ -158,9 +149,3 @@ class Family(Protocol):
     def lacks(self, other: "Family") -> str | None:
         """Name what another family has that this one cannot reproduce, so that no LR test holds."""
         return None if other.has_iia or other == self else "some nests, spreads or classes"
-
-
-def _differences(function: Callable[[FloatArray], Any], params: FloatArray) -> FloatArray:
-    steps = np.diag(1e-5 * np.where(params, np.abs(params), 1.0))
-    slopes = [(function(params + h) - function(params - h)) / (2 * h.sum()) for h in steps]
-    return np.array(slopes).T

@@ -1,11 +1,14 @@
 """From a family, its table and the training data to the results of a fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.predictions import null_for_many_labels
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Family
@@ -21,7 +24,9 @@ def fit_family(
     counts, design = training.design.counts, training.design
     estimate = _with_absent_at_zero(maximum.estimate, maximum.parameters)
     n_cases = counts.total_weight if design.spec.weight_type == "frequency" else counts.n_cases
-    null = family.null_log_likelihood(training, constants=design.terms.alternatives is not None)
+    n_labels = len(design.terms.alternatives or ())
+    too_many_labels = null_for_many_labels(n_labels, n_cases) == "equal"
+    null_of = cache(lambda constants: family.null_log_likelihood(training, constants=constants))
     return Results(
         design=design.with_omitted(estimate.omitted[maximum.parameters.tie]),
         family=maximum.family,
@@ -29,8 +34,9 @@ def fit_family(
         estimate=estimate,
         uncertainty=measure_uncertainty(maximum, training, cov_type),
         n_cases=int(n_cases) if float(n_cases).is_integer() else n_cases,
-        log_likelihood_null=n_cases * null,
-        log_likelihood_no_slopes=n_cases * _without_slopes(family, parameters, training, null),
+        log_likelihood_null=n_cases * null_of(n_labels > 0 and not too_many_labels),
+        log_likelihood_no_slopes=n_cases * _without_slopes(family, parameters, training, null_of),
+        too_many_labels=too_many_labels,
     )
 
 
@@ -44,7 +50,7 @@ def _with_absent_at_zero(estimate: Estimate, parameters: Parameters) -> Estimate
 
 
 def _without_slopes(
-    family: Family, parameters: Parameters, training: Encoded, null: float
+    family: Family, parameters: Parameters, training: Encoded, null_of: Callable[[bool], float]
 ) -> float:
     """Return the mean log-likelihood where only constants are free; NaN if bounds forbid that."""
     if parameters.of_kind(Kind.MEMBERSHIP).any():
@@ -56,10 +62,7 @@ def _without_slopes(
         return np.nan
     has_effect = parameters.is_fixed & (parameters.fixed != neutral)
     if not (has_effect | (is_constant & parameters.is_constrained)).any():
-        terms = training.design.terms
-        if terms.n_constants or terms.alternatives is None:
-            return null
-        return family.null_log_likelihood(training, constants=False)
+        return null_of(training.design.terms.n_constants > 0)
     is_linear = (
         len(parameters) == len(training.design.terms) and family.linear_terms(parameters).all()
     )

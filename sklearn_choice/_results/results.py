@@ -163,6 +163,11 @@ class Results:
         return bool(self.parameters.penalty.penalised.any())
 
     @property
+    def is_fit(self) -> bool:
+        """False if the coefficients were given or recalibrated, and so have no likelihood."""
+        return not np.isnan(self.estimate.loss)
+
+    @property
     def firth(self) -> bool:
         return self.estimate.firth_penalty is not None
 
@@ -182,6 +187,8 @@ class Results:
     @property
     def why_no_profile(self) -> str | None:
         """The reason why likelihood ratios within this model are not chi-squared, if any."""
+        if not self.is_fit:
+            return "has no likelihood, as its coefficients were set"
         if self.penalised:
             return "is penalised (alpha > 0)"
         if self.sampling_weights:

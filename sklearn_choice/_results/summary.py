@@ -33,7 +33,7 @@ def summarise(
         _coefficients(results, confidence, odds_ratios, style),
         *(_styled(section, results, style) for section in family.sections(results)),
         tests_section(tests, style),
-        _fit(results, style),
+        *([_fit(results, style)] if results.is_fit else []),
     ]
     notes = [
         *results.warnings,
@@ -99,13 +99,15 @@ def _sample(results: Results, style: Style) -> Section:
     errors = {
         "hessian": "Hessian",
         "robust": "robust",
+        "given": "as given",
         "cluster": f"clustered ({counted(uncertainty.n_clusters or 0, 'cluster')})",
     }
     rows.append(
         ("Standard errors", "none" if uncertainty.covariance is None else errors[uncertainty.kind])
     )
     state = "converged" if results.estimate.converged else "not converged"
-    rows.append(("Iterations", f"{results.estimate.n_iter} ({state})"))
+    if results.is_fit:
+        rows.append(("Iterations", f"{results.estimate.n_iter} ({state})"))
     return Section(("Sample", ""), rows)
 
 

@@ -1,8 +1,10 @@
 """Predicted shares with their intervals."""
 
 from dataclasses import KW_ONLY, dataclass
+from textwrap import fill
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from sklearn_choice._typing import Data
@@ -147,6 +149,11 @@ class PredictedSharesDisplay:
         else:
             artists = self._draw_dots(ax, name, subgroups, curve_kwargs)
         self.line_, self.band_ = (one_or_list(list(kind)) for kind in zip(*artists, strict=True))
+        if notes := [note for note in dict.fromkeys(self.table.get("note", ())) if note]:
+            corner = np.atleast_2d(self.ax_)[-1, 0]
+            text = "\n".join(literal(fill(note, 90), 300) for note in notes[:3])
+            below = ("axes fraction", corner.xaxis.label)
+            corner.annotate(text, (0, -0.3), xycoords=below, va="top", fontsize="x-small")
         return self
 
     @property

@@ -3,6 +3,7 @@
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice.inference._bootstrap import bootstrap
 from sklearn_choice.inference._compare import ModelComparison, compare_models
+from sklearn_choice.inference._delta_method import delta_method
 from sklearn_choice.inference._hausman import hausman_mcfadden_test
 from sklearn_choice.inference._likelihood_ratio import likelihood_ratio_test
 from sklearn_choice.inference._profile import profile_intervals
@@ -13,6 +14,7 @@ __all__ = [
     "ModelComparison",
     "bootstrap",
     "compare_models",
+    "delta_method",
     "hausman_mcfadden_test",
     "likelihood_ratio_test",
     "profile_intervals",

@@ -1,11 +1,13 @@
 """Answers from a fitted model: shares, effects, willingness to pay and influence."""
 
 from sklearn_choice.inspection._effects import elasticities, marginal_effects
+from sklearn_choice.inspection._given import from_coefficients, recalibrate
 from sklearn_choice.inspection._importance import attribute_importance
 from sklearn_choice.inspection._influence import influence
 from sklearn_choice.inspection._permutation import permutation_importance
 from sklearn_choice.inspection._scenario import Scenario
 from sklearn_choice.inspection._shares import predicted_shares
+from sklearn_choice.inspection._simulate import simulate_choices
 from sklearn_choice.inspection._surplus import consumer_surplus
 from sklearn_choice.inspection._willingness import willingness_to_pay
 
@@ -14,9 +16,12 @@ __all__ = [
     "attribute_importance",
     "consumer_surplus",
     "elasticities",
+    "from_coefficients",
     "influence",
     "marginal_effects",
     "permutation_importance",
     "predicted_shares",
+    "recalibrate",
+    "simulate_choices",
     "willingness_to_pay",
 ]

@@ -17,7 +17,6 @@ from sklearn_choice.inspection._moves import levels_in, raw_features
 from sklearn_choice.inspection._places import (
     cells_of,
     describes_case,
-    is_plain,
     places_of,
     with_values,
 )
@@ -114,7 +113,7 @@ def _values(sample: ModelOnData, feature: Name, places: list[Place]) -> Any:
             return found
     shown = [values_of(sample.table.column(place.column))[place.rows] for place in places]
     values = pd.Series(np.concatenate(shown)).dropna()
-    if not sample.steps and is_plain(sample.results.design, feature):
+    if not sample.steps and sample.results.design.is_plain(feature):
         return [values.min(), values.max()]
     if values.nunique() <= _MAX_VALUES:
         return values.unique()

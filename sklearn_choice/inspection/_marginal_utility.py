@@ -24,10 +24,8 @@ from sklearn_choice.inspection._places import (
     columns_of,
     describes_case,
     differing,
-    is_plain,
     ready_for,
     split_target,
-    terms_of,
     with_values,
 )
 
@@ -99,7 +97,7 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
         feature, factor = _proportional(sample, readers)
         if feature is None:
             return None
-    if feature is not None and not is_plain(design, feature):
+    if feature is not None and not design.is_plain(feature):
         return None
 
     own = name if feature is None else feature_name(feature) + name.removeprefix(column)
@@ -214,7 +212,7 @@ def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
     design = before.results.design
     read = design.layout.columns_read
     features = {read[column] for column in differing(before, after, read)}
-    terms = [t for f in features for t in ([OFFSET] if f is None else terms_of(design, f))]
+    terms = [t for f in features for t in ([OFFSET] if f is None else design.terms_of(f))]
     old, new = (end.read(relative=False, keep=True) for end in (before, after))
     return {int(term): _column(new, term) - _column(old, term) for term in sorted(terms)}
 

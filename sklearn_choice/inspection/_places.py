@@ -62,14 +62,6 @@ def cells_of(choices: ChoiceData, label: Any = "") -> BoolArray:
     return cells & (choices.alternatives.codes == choices.alternatives.values.index(label))
 
 
-def terms_of(design: Any, feature: Name) -> list[int]:
-    return [place for place, source in enumerate(design.terms.features) if source == feature]
-
-
-def is_plain(design: Any, feature: Name) -> bool:
-    return True
-
-
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     """Find a feature's raw column for each alternative, or under "" its one column."""
     layout = sample.results.design.layout
@@ -199,7 +191,7 @@ def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolA
     design, involved = delta.results.design, delta.separated_terms
     read = design.layout.columns_read if involved.any() else {}
     changed = {read[column] for column in differing(before, after, read)}
-    moved = [term for feature in changed - {None} for term in terms_of(design, feature)]
+    moved = [term for feature in changed - {None} for term in design.terms_of(feature)]
     return np.logical_or.reduce(involved[moved])
 
 

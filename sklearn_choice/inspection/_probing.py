@@ -24,9 +24,7 @@ from sklearn_choice._evaluate.delta import STEP, Delta
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice.inspection._places import (
     differing,
-    is_plain,
     places_of,
-    terms_of,
     with_values,
 )
 
@@ -63,7 +61,7 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
         return Response("unused")
     if not holds_numbers(raw) or _is_encoded(sample, column):
         return Response("levels")
-    if not sample.steps and is_plain(design, design.layout.columns_read[column]):
+    if not sample.steps and design.is_plain(design.layout.columns_read[column]):
         return Response("smooth", 1 / _sensitivity(sample, column))
     values = values_of(raw)
     try:
@@ -80,7 +78,7 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
     reached = [design.layout.columns_read[name] for name in compress(moved, sizes.any(axis=1))]
     if not reached:
         return Response("unused")
-    if all(is_plain(design, feature) for feature in reached):
+    if all(design.is_plain(feature) for feature in reached):
         return smooth
     return smooth if _is_smooth_in_formula(sample, column, steps) else Response("broken")
 
@@ -203,7 +201,7 @@ def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
     design = sample.results.design
     feature = design.layout.columns_read[column]
-    own = [] if feature is None else terms_of(design, feature)
+    own = [] if feature is None else design.terms_of(feature)
     return float(_sizes(sample)[own].max(initial=0.0)) or 1.0
 
 

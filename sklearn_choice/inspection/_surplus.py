@@ -101,8 +101,8 @@ def _in_money(
     results, sample = delta.results, situation.changed
     family, params = results.family, results.params
     terms, columns = _price_by_case(sample, utility_of_price(sample, price))
-    linear = family.linear_terms(results.parameters)
-    involved = np.union1d(np.flatnonzero(~linear), terms[terms != OFFSET])
+    # Beside the price's own terms, scales and classes may enter the utility of money.
+    involved = np.append(terms[terms != OFFSET], range(len(results.design.terms), len(params)))
 
     def totals(block: Block) -> FloatArray:
         sets, log_sums = block.sets, family.log_sum(block, params)
@@ -116,7 +116,8 @@ def _in_money(
             replace(block, sets=replace(sets, weight=weight)), params
         )
         through_price = delta.gradient_of(
-            lambda moved: family.utility(unit, moved)[:1] @ (weight * log_sums / money), involved
+            lambda moved: family.utility(unit, moved)[:1] @ (weight * log_sums / money),
+            involved.astype(int),
         )
         return np.append(sums, gradient + through_price[0])
 
@@ -128,10 +129,13 @@ def _in_money(
 def _price_by_case(sample: ModelOnData, money: MarginalUtility) -> tuple[IntArray, FloatArray]:
     """Return the terms of the price, and their columns' slopes in each case."""
     name, choices = term_name(money.name), sample.choices
-    if set(money.terms) & set(sample.results.family.random_terms):
+    family, coefficients = sample.results.family, sample.results.coefficients
+    is_price = np.isin(family.random_terms, money.terms)
+    if is_price.any() and np.ptp(family.tastes(coefficients, 8)[0][:, is_price], axis=0).any():
         raise ValueError(
-            f"The price {name!r} has a random coefficient, so people's sums of money have no "
-            "common measure of utility. Refit with one price coefficient for all."
+            f"The price {name!r} has a random coefficient, so one unit of utility is another sum "
+            "of money for each person. Refit with one coefficient for all: leave the price out of "
+            "random=, or tie it across the latent classes."
         )
     if money.cells is None:
         return money.terms, np.repeat(money.columns, len(choices.cases), axis=0)

@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 
 from sklearn_choice import ConditionalLogitClassifier, LogitClassifier, metrics
 from sklearn_choice.datasets import load_election, make_choices
-from sklearn_choice.inference import wald_test
+from sklearn_choice.inference import compare_models, wald_test
 from sklearn_choice.inspection import marginal_effects, predicted_shares
 from sklearn_choice.model_selection import CaseKFold
 
@@ -162,6 +162,9 @@ def test_the_null_is_chosen_by_the_training_cases():
     report = metrics.goodness_of_fit(logit.fit(X[few], y[few]), X, y)
     assert report.null == "equal shares"
     assert report.log_likelihood_null == pytest.approx(np.log(1 / 3))
+    assert logit.log_likelihood_null_ == pytest.approx(300 * np.log(1 / 3))
+    assert "(equal shares)" in str(logit.summary())
+    assert compare_models({"logit": logit}).null == "equal shares"
 
 
 def test_indexes_are_checked_against_the_raw_rows():

@@ -38,8 +38,11 @@ def interactions(X):
     return X.assign(a=X["wait"] * X["pair"], b=X["travel"] * np.log(X["income"]), c=X["wait"] ** 2)
 
 
-@pytest.fixture(scope="module", params=["pipeline"])
+@pytest.fixture(scope="module", params=["pipeline", "formula"])
 def model(request, data):
+    if request.param == "formula":
+        formula = "travel + travel:log(income) + wait + wait:I(size == 2) + I(wait**2) + seat"
+        return ConditionalLogitClassifier(**KEYS, formula=formula).fit(*data)
     logit = ConditionalLogitClassifier(**KEYS, features=["travel", "b", "wait", "a", "c", "seat"])
     return make_pipeline(FunctionTransformer(interactions), logit).fit(*data)
 
