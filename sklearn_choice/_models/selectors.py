@@ -23,7 +23,8 @@ def importances_by_column(results: Results) -> FloatArray:
     layout, sizes = results.design.layout, np.abs(results.coefficients)
     totals: dict[Name, float] = {}
     for feature, size in zip(results.parameters.columns, sizes, strict=True):
-        totals[feature] = totals.get(feature, 0.0) + size
+        for name in results.design.inputs_of(feature):
+            totals[name] = totals.get(name, 0.0) + size
     totals.pop(None, None)
     return np.array(
         [totals.get(layout.columns_read.get(name), 0.0) for name in layout.header.names]

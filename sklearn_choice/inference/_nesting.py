@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._design.formula.expansion import Expansion
+from sklearn_choice._design.formula.spans import span_of
 from sklearn_choice._design.terms import CONSTANT, Coding
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._words import term_name
@@ -16,6 +18,8 @@ from sklearn_choice._words import term_name
 class Effect:
     """How a feature enters utility."""
 
+    #: As the user wrote it; None for the constants.
+    name: str | None
     #: The alternatives with a term of their own; None for one generic term.
     owners: frozenset[Any] | None
     #: Whether those terms can give the feature any effect on each alternative.
@@ -45,12 +49,12 @@ def why_not_nested(restricted: ModelOnData, full: ModelOnData) -> str | None:
     if own_offset != full_offset:
         if full_offset is not None or not isinstance(own_offset, str):
             return "their offsets differ"
-        needed[own_offset] = Effect(None, is_free=False)
-    for name, effect in needed.items():
-        if name not in offered:
-            return f"{full.name} lacks {'the constants' if name is None else repr(name)}"
-        if not offered[name].contains(effect):
-            return f"{full.name} lacks some terms of {name or CONSTANT!r}"
+        needed[own_offset] = Effect(own_offset, None, is_free=False)
+    for key, effect in needed.items():
+        if key not in offered:
+            return f"{full.name} lacks {'the constants' if key is None else repr(effect.name)}"
+        if not offered[key].contains(effect):
+            return f"{full.name} lacks some terms of {effect.name or CONSTANT!r}"
     if lacking := full.results.family.lacks(restricted.results.family):
         return f"compared with {restricted.name}, {full.name} lacks {lacking}"
     return _why_constraints_differ(restricted, full)
@@ -81,17 +85,22 @@ def _effects(fit: ModelOnData, *, used_only: bool = False) -> dict[str | None, E
         owners.setdefault(table.columns[place], set()).add(table.names[place][1])
 
     effects: dict[str | None, Effect] = {}
+    formula = results.design.derivation
     for coding in [Coding(None), *terms.codings]:
         is_generic, per_alternative = coding in terms.generic, coding in terms.per_alternative
         for feature in filter(owners.__contains__, coding.features):
             name = None if feature is None else fit.column_name(feature)
-            if is_generic:
-                effects[name] = Effect(None, False, coding.levels)
-                continue
-            lacking = set(attributes.get(feature) or terms.alternatives or ()) - owners[feature]
-            # Only differences in utility matter, so a case-specific column needs no base term.
-            is_free = len(lacking) <= (not per_alternative)
-            effects[name] = Effect(frozenset(owners[feature]), is_free, coding.levels)
+            keys: list[Any] = [name]
+            levels = coding.levels
+            if isinstance(formula, Expansion) and coding.derived:
+                keys, levels = span_of(formula, feature)
+            effect = Effect(name, None, False, levels)
+            if not is_generic:
+                lacking = set(attributes.get(feature) or terms.alternatives or ()) - owners[feature]
+                # Only differences in utility matter, so a case-specific column needs no base term.
+                is_free = len(lacking) <= (not per_alternative)
+                effect = Effect(name, frozenset(owners[feature]), is_free, levels)
+            effects |= dict.fromkeys(keys, effect)
     return effects
 
 

@@ -21,6 +21,7 @@ from sklearn_choice import (
     add_outside_option,
 )
 from sklearn_choice.datasets import load_election, make_choices
+from sklearn_choice.inference import likelihood_ratio_test
 from sklearn_choice.metrics import log_likelihood_scorer
 from sklearn_choice.model_selection import CaseKFold
 from tests.helpers import assert_same_fit, long_model, travel_model
@@ -295,3 +296,24 @@ def test_dask(shop):
     assert_same_fit(long_model(formula=formula).fit(*data), long_model(formula=formula).fit(X, y))
     with pytest.raises(ValueError, match=r"center\(cost\) with Dask: it learns from all the rows"):
         long_model(formula="center(cost)").fit(*data)
+
+
+@pytest.mark.parametrize(
+    ("small", "large", "df"),
+    [
+        ("cost + income:cost", "time + cost + I(cost * income)", 1),
+        ("time + I(time ** 2)", "poly(time, 3)", 1),
+        ("center(cost) + seat", "bs(cost, df=4) + C(seat, contr.sum)", 3),
+        ("cost", "cost:seat", 2),
+        ("cost", "log(cost) + time", None),
+        ("poly(time, 3)", "poly(time, 2) + cost + seat", None),
+        ("bs(cost, df=4)", "bs(cost, df=6)", None),
+    ],
+)
+def test_nesting_does_not_depend_on_spelling(shop, small, large, df):
+    models = [long_model(formula=formula).fit(*shop) for formula in (small, large)]
+    if df is None:
+        with pytest.raises(ValueError, match="lacks"):
+            likelihood_ratio_test(*models)
+    else:
+        assert likelihood_ratio_test(*models).df == df

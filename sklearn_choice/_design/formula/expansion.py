@@ -54,11 +54,11 @@ class Expansion:
     @cached_property
     def columns(self) -> dict[Name, dict[str, Column]]:
         """The columns of each product by name, but for the products that are a plain feature."""
-        in_full = self._factors_in_full()
         return {
-            product.name: self._expand(product, in_full[product.name])
+            product.name: self._expand(product, self.in_full[product.name])
             for product in self.formula.products
-            if in_full[product.name] or [factor.kind for factor in product.factors] != ["column"]
+            if self.in_full[product.name]
+            or [factor.kind for factor in product.factors] != ["column"]
         }
 
     @cached_property
@@ -93,8 +93,9 @@ class Expansion:
                     found.append(f"{factor.text}={rest[0]} (minus the sum of the others)")
         return found
 
-    def _factors_in_full(self) -> dict[str, set[Expression]]:
-        """Find the factors that keep their reference level, since no other term stands for it.
+    @cached_property
+    def in_full(self) -> dict[str, set[Expression]]:
+        """The factors of each product that keep their reference level, which no other stands for.
 
         As in R, ``cost:seat`` has a slope for every seat, unless ``cost`` is a term too.
         """
