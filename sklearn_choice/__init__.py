@@ -14,11 +14,13 @@ from sklearn_choice._tools import (
 )
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 from sklearn_choice.inspection import from_coefficients, recalibrate, simulate_choices
+from sklearn_choice.model_selection._logit_cv import ConditionalLogitClassifierCV
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ConditionalLogitClassifier",
+    "ConditionalLogitClassifierCV",
     "FixedEffectsLogit",
     "LatentClassLogitClassifier",
     "LogitClassifier",

@@ -3,6 +3,7 @@
 from sklearn_choice.display._calibration import ActualVsPredictedDisplay, ErrorVsPredictedDisplay
 from sklearn_choice.display._coefficients import CoefficientDisplay
 from sklearn_choice.display._influence import InfluenceDisplay
+from sklearn_choice.display._path import RegularizationPathDisplay
 from sklearn_choice.display._roc import RocDisplay
 from sklearn_choice.display._separation import SeparationDisplay
 from sklearn_choice.display._shares import PredictedSharesDisplay
@@ -16,6 +17,7 @@ __all__ = [
     "InfluenceDisplay",
     "PredictedSharesDisplay",
     "PredictionSuccessDisplay",
+    "RegularizationPathDisplay",
     "RocDisplay",
     "SeparationDisplay",
     "TopKDisplay",

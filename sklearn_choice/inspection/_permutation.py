@@ -121,7 +121,8 @@ def _number_of_cases(max_samples: float, n_cases: int) -> int:
 
 def _orders(n_cases: int, n_repeats: int, rng: Any) -> list[IntArray]:
     """Shuffle as scikit-learn does, so that with one row per case a seed gives its numbers."""
-    step, orders = np.arange(n_cases), [np.arange(n_cases)]
+    step = np.arange(n_cases)
+    orders: list[IntArray] = [step.copy()]
     for _ in range(n_repeats):
         rng.shuffle(step)
         orders.append(orders[-1][step])
