@@ -5,6 +5,7 @@ from sklearn_choice._models.latent_class.estimator import LatentClassLogitClassi
 from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, LogitClassifier
 from sklearn_choice._models.mixed.estimator import MixedLogitClassifier
 from sklearn_choice._models.nested.estimator import NestedLogitClassifier
+from sklearn_choice._saving import load, save
 from sklearn_choice._tools import (
     add_outside_option,
     describe_choices,
@@ -31,9 +32,15 @@ __all__ = [
     "add_outside_option",
     "describe_choices",
     "from_coefficients",
+    "load",
     "long_to_wide",
     "recalibrate",
     "sample_alternatives",
+    "save",
     "simulate_choices",
     "wide_to_long",
 ]
+
+# Pickles then name the public path, so that the classes are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
