@@ -1,10 +1,12 @@
 """Draw every picture of docs/plots.md, and the README's, into the current folder."""
 
 import matplotlib.pyplot as plt
+import pandas as pd
 from PIL import Image
 
-from sklearn_choice import ConditionalLogitClassifier, display
+from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier, display
 from sklearn_choice.datasets import load_travel_mode
+from sklearn_choice.inspection import willingness_to_pay
 
 
 def side_by_side():
@@ -46,6 +48,10 @@ display.ActualVsPredictedDisplay.from_estimator(model, X, y, n_bins=10, ax=left,
 display.ErrorVsPredictedDisplay.from_estimator(model, X, y, n_bins=10, ax=right)
 save(figure, "calibration")
 
+top = display.TopKDisplay.from_estimator(model, X, y, name="full")
+display.TopKDisplay.from_estimator(simple, X, y, name="cost and income", ax=top.ax_)
+save(top.figure_, "top_k")
+
 save(display.SeparationDisplay.from_estimator(model, X, y, which="each").figure_, "separation")
 
 success = display.PredictionSuccessDisplay.from_estimator(model, X, y, normalize="observed")
@@ -55,6 +61,24 @@ terms = ["gcost", "wait", "income"]
 dots = display.CoefficientDisplay.from_estimator(model, terms=terms, name="full")
 display.CoefficientDisplay.from_estimator(simple, name="cost and income", ax=dots.ax_)
 save(dots.figure_, "coefficients")
+
+banded = X.assign(
+    wait=pd.cut(X["wait"], [-1, 35, 50, 100], labels=["up to 35", "36 to 50", "over 50"]),
+    travel=pd.cut(X["travel"] / 60, [0, 5, 10, 25], labels=["up to 5", "5 to 10", "over 10"]),
+)
+fit = ConditionalLogitClassifier(**keys, features=["vcost", "wait", "travel"]).fit(banded, y)
+levels = display.CoefficientDisplay.from_table(
+    willingness_to_pay(fit, ["wait", "travel"], price="vcost"),
+    labels={"wait": "Minutes waiting", "travel": "Hours on the way"},
+    reference_levels={"wait": "up to 35", "travel": "up to 5"},
+    xlabel="Willingness to pay ($)",
+)
+save(levels.figure_, "levels")
+
+random = {"gcost": "negative_lognormal", "wait": "normal"}
+mixed = MixedLogitClassifier(**keys, features=["gcost", "wait"], random=random).fit(X, y)
+labels = {"gcost": "Cost", "wait": "Waiting time"}
+save(display.TasteDisplay.from_estimator(mixed, labels=labels).figure_, "tastes")
 
 save(display.InfluenceDisplay.from_estimator(model, X, y).figure_, "influence")
 

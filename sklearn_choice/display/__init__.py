@@ -8,6 +8,7 @@ from sklearn_choice.display._roc import RocDisplay
 from sklearn_choice.display._separation import SeparationDisplay
 from sklearn_choice.display._shares import PredictedSharesDisplay
 from sklearn_choice.display._success import PredictionSuccessDisplay
+from sklearn_choice.display._tastes import TasteDisplay
 from sklearn_choice.display._top_k import TopKDisplay
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "RegularizationPathDisplay",
     "RocDisplay",
     "SeparationDisplay",
+    "TasteDisplay",
     "TopKDisplay",
 ]

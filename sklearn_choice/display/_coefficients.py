@@ -82,8 +82,8 @@ class CoefficientDisplay:
         table : DataFrame
             Its column ``coef``, ``odds_ratio`` or ``estimate``, or else its first, is drawn
             with the interval from ``ci_lower`` to ``ci_upper``. Index levels before
-            ``feature`` are subgroups, which get a colour each. Where there is no estimate,
-            the text in a column ``note`` is shown.
+            ``feature`` are subgroups, which get a colour each. Where an estimate or its
+            interval is missing, the text in a column ``note`` is shown.
         labels : dict, optional
             Other names for columns, levels, alternatives or terms, as for ``summary``.
         reference_levels : dict, optional
@@ -228,13 +228,13 @@ class CoefficientDisplay:
 
 
 def _rows(index: pd.Index, style: Style) -> list[Row]:
-    """Name the rows. A level goes under its column, and an effect under what was changed."""
+    """Name the rows. A level goes under its column, and an effect or a quantile under its term."""
     rows = []
     for key in index:
         feature, *rest = key if isinstance(key, tuple) else (key,)
         named = [style.label(part) for part in rest if part != ""]
         column, level = split_level(str(feature))
-        if "changed_alternative" in index.names and len(rest) == 2:
+        if len(rest) == 2:
             rows.append(Row(style.term((feature, rest[0])), named[-1]))
         elif isinstance(key, tuple) and key in style.labels:
             rows.append(Row(style.label(key)))

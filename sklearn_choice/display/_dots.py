@@ -81,7 +81,10 @@ def draw_dots(
     no_effect = [float(ax.get_xscale() == "log")] * len(bases)
     ax.scatter(no_effect, bases, s=20, facecolor="white", edgecolor=GUIDE["color"], zorder=2)
     if "note" in table:
-        noted = ~np.isfinite(values[:, 0]) & table["note"].notna().to_numpy()
+        # A note explains what a row lacks and others have.
+        missing = np.isnan(values)
+        lacking = missing[:, 0] | (missing & ~missing.all(axis=0)).any(axis=1)
+        noted = lacking & table["note"].notna().to_numpy()
         look = {"color": style["color"], "fontsize": "x-small", "style": "italic", "va": "center"}
         for height, note in dict(zip(heights[noted], table["note"][noted], strict=True)).items():
             ax.text(0.02, height, literal(note, 60), **look)
@@ -114,7 +117,7 @@ def _add_rows(shown: list[Row], rows: Sequence[Row], references: Mapping[str, st
     for name, new in items.items():
         if not (shown and shown[-1].name == name):
             shown.append(Row(name))
-        if name in references and new[0].item and Row(name, references[name]) not in shown:
+        if name in references and new[0].item and Row(name, references[name]) not in shown + new:
             bases.append(len(shown))
             shown.append(Row(name, references[name]))
         shown += [row for row in dict.fromkeys(new) if row not in shown]
