@@ -77,7 +77,8 @@ class ModelOnData:
 
     @property
     def has_search(self) -> bool:
-        return any(map(wrappers.is_search, self.layers))
+        """Whether a fit chooses some parameters by cross-validation."""
+        return any(hasattr(layer, "cv") for layer in self.layers)
 
     @property
     def is_ours(self) -> bool:

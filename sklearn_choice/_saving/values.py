@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._saving import selection
 from sklearn_choice._state import TYPE
 
 _WIDTH = 100
@@ -82,6 +83,10 @@ _FORMS = {
     "uuid": _Form(UUID, str, UUID),
     "bytes": _Form(bytes, bytes.hex, bytes.fromhex),
     "random state": _Form(np.random.RandomState, np.random.RandomState.get_state, _read_generator),
+    "splitter": _Form(
+        tuple(selection.SPLITTERS.values()), selection.write_splitter, selection.read_splitter
+    ),
+    "scorer": _Form(selection.ChoiceScorer, selection.write_scorer, selection.read_scorer),
 }
 
 

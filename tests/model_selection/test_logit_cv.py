@@ -8,11 +8,24 @@ import pytest
 from scipy import sparse
 from sklearn import clone, config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    LeaveOneOut,
+    RepeatedKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 
-from sklearn_choice import ConditionalLogitClassifier, ConditionalLogitClassifierCV, metrics
+from sklearn_choice import (
+    ConditionalLogitClassifier,
+    ConditionalLogitClassifierCV,
+    load,
+    metrics,
+    save,
+)
 from sklearn_choice.datasets import make_choices
-from sklearn_choice.model_selection import ByCase, CaseKFold
+from sklearn_choice.model_selection import ByCase, CaseKFold, leave_one_out_proba
 from tests.helpers import widened
 
 KEYS = {"case": "case", "alternative": "alternative"}
@@ -112,12 +125,33 @@ def test_default_folds_keep_clusters_together(long):
     np.testing.assert_array_equal(model.fit(X, y).scores_, by_person.fit(X, y).scores_)
 
 
-def test_it_survives_a_pickle(long):
-    model = ConditionalLogitClassifierCV(alphas=2, cv=FOLDS, **KEYS).fit(*long)
+@pytest.mark.parametrize(
+    ("cv", "scoring"),
+    [
+        (FOLDS, metrics.make_choice_scorer(metrics.mcfadden_r2_score, null="equal")),
+        (ByCase(RepeatedKFold(n_splits=2, n_repeats=1, random_state=0), case="case"), "roc_auc"),
+        (2, metrics.neg_brier_scorer),
+    ],
+)
+def test_it_survives_a_file_and_a_pickle(long, tmp_path, cv, scoring):
+    model = ConditionalLogitClassifierCV(alphas=2, cv=cv, scoring=scoring, **KEYS).fit(*long)
     assert b"_logit_cv" not in pickle.dumps(model)
-    copy = pickle.loads(pickle.dumps(model))
-    np.testing.assert_array_equal(copy.coef_path_, model.coef_path_)
-    np.testing.assert_array_equal(copy.predict_proba(long[0]), model.predict_proba(long[0]))
+    save(model, tmp_path / "model.json")
+    for copy in (load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.coef_path_, model.coef_path_)
+        np.testing.assert_array_equal(copy.predict_proba(long[0]), model.predict_proba(long[0]))
+        np.testing.assert_array_equal(clone(copy).fit(*long).scores_, model.scores_)
+    with pytest.raises(TypeError, match="pickle"):
+        save(model.set_params(scoring=metrics.make_choice_scorer(np.mean)), tmp_path / "model.json")
+
+
+def test_refits_choose_their_own_penalty(long):
+    X, y = (part[long[0]["case"] < 12] for part in long)
+    model = ConditionalLogitClassifierCV(alphas=[1, 0.1], cv=2, case="case", features=["x0", "x1"])
+    expected = cross_val_predict(
+        model, X, y, cv=ByCase(LeaveOneOut(), case="case"), method="predict_proba"
+    )
+    np.testing.assert_allclose(leave_one_out_proba(model, X, y, progress=False), expected)
 
 
 def test_a_fold_that_does_not_converge_is_reported(long):
