@@ -22,6 +22,12 @@ from sklearn_choice import (
 )
 from sklearn_choice.datasets import load_election, make_choices
 from sklearn_choice.inference import likelihood_ratio_test
+from sklearn_choice.inspection import (
+    marginal_effects,
+    predicted_shares,
+    simulate_choices,
+    willingness_to_pay,
+)
 from sklearn_choice.metrics import log_likelihood_scorer
 from sklearn_choice.model_selection import CaseKFold
 from tests.helpers import assert_same_fit, long_model, travel_model
@@ -172,13 +178,11 @@ def test_bases_are_formulaic_s_and_go_on_beyond_the_data(shop, term):
     expected = long_model().fit(X[["case", "alternative"]].join(basis), y)
     assert_allclose(model.coef_, expected.coef_, rtol=1e-6)
     assert_allclose(model.log_likelihood_, expected.log_likelihood_, rtol=1e-10)
-    top = X["cost"].max()
+    top, low = X["cost"].max(), X["cost"].min()
     far = pd.DataFrame({"case": range(4), "alternative": X["alternative"].min()})
-    utility = model.predict_utility(far.assign(cost=[top - 1e-7, top, top + 5, top + 10]))
-    slopes = np.diff(utility) / [1e-7, 5, 5]
-    assert np.isfinite(slopes).all()
-    if not term.startswith("poly"):
-        assert_allclose(slopes, slopes[0], rtol=1e-4)
+    for cost in ([top - 1e-7, top, top + 5, top + 10], [low + 1e-7, low, low - 5, low - 10]):
+        slopes = np.diff(model.predict_utility(far.assign(cost=cost))) / np.diff(cost)
+        assert term.startswith("poly") or np.allclose(slopes, slopes[0], rtol=1e-4)
 
 
 def test_what_is_learned_ignores_layout_order_and_absent_rows(shop):
@@ -317,3 +321,33 @@ def test_nesting_does_not_depend_on_spelling(shop, small, large, df):
             likelihood_ratio_test(*models)
     else:
         assert likelihood_ratio_test(*models).df == df
+
+
+def test_effects_and_values_go_through_the_formula(shop):
+    X, y = shop
+    formula = "log(cost) + cost:log(income) + bs(time, df=4) + time:C(seat, contr.sum) | town"
+    y = simulate_choices(
+        long_model(formula="I(-cost) + time", fixed={"I(-cost)": 2}).fit(X, y), X, 0
+    )
+    model = long_model(formula=formula).fit(X, y)
+    first = X["alternative"] == X["alternative"].min()
+
+    def shares(**changes):
+        proba = pd.Series(model.predict_proba(X.assign(**changes))[:, 1], X.index)
+        return proba.groupby(X["alternative"]).sum().to_numpy() / 400
+
+    def slopes(name):
+        up, down = (model.predict_utility(X.assign(**{name: X[name] + h})) for h in (1e-6, -1e-6))
+        return (up - down) / 2e-6
+
+    expected = (shares(income=X["income"] + 1e-4) - shares(income=X["income"] - 1e-4)) / 2e-4
+    assert_allclose(marginal_effects(model, X, "income")["estimate"], expected, rtol=1e-4)
+    label = X["alternative"].min()
+    changed = predicted_shares(model, X, {("cost", label): lambda cost: 2 * cost})
+    assert_allclose(changed["estimate"], shares(cost=X["cost"] * (1 + first)))
+    seats = [shares(seat=X["seat"].mask(first, level))[0] for level in "abc"]
+    found = marginal_effects(model, X, ("seat", label))["estimate"].xs(label, level="alternative")
+    assert_allclose(found, np.array(seats[1:]) - seats[0])
+    values = pd.Series(-slopes("time") / slopes("cost"), X.index).groupby(X["case"]).mean()
+    found = willingness_to_pay(model, "time", price="cost", X=X)["estimate"]
+    assert_allclose(found, values.mean(), rtol=1e-4)

@@ -11,7 +11,7 @@ from formulaic.transforms.contrasts import ContrastsRegistry
 
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._design.formula.columns import FormulaColumns
-from sklearn_choice._design.formula.expression import Expression, mistake
+from sklearn_choice._design.formula.expression import LEARNERS, Expression, mistake
 from sklearn_choice._design.formula.parse import Formula, Product, parse
 from sklearn_choice._design.formula.transforms import Transform
 from sklearn_choice._state import saved
@@ -121,11 +121,21 @@ class Expansion:
         if not rest and (self.formula.constants or part != "case_specific"):
             return True
         return any(
-            rest <= {*other.factors}
-            and all(map(self._has_reference, {*other.factors} - rest))
-            and self.parts[other.name] in (part, "alternative_specific")
+            self._spans(other, rest)
             for other in earlier
+            if self.parts[other.name] in (part, "alternative_specific")
         )
+
+    def _spans(self, product: Product, factors: set[Expression]) -> bool:
+        if len(factors) == len(product.factors) == 1:
+            # A curve in x, such as bs(x), can be a straight line.
+            (own,), (other,) = product.factors, factors
+            own = own.arguments[0] if own.kind in LEARNERS else own
+            other = other.arguments[0] if other.kind in ("center", "scale") else other
+            if own.text == other.text:
+                return True
+        further = {*product.factors} - factors
+        return factors <= {*product.factors} and all(map(self._has_reference, further))
 
     def _expand(self, product: Product, in_full: set[Expression]) -> dict[str, Column]:
         parts = [self._columns_of(factor, factor in in_full) for factor in product.factors]

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import factorial
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.interpolate import BSpline, make_interp_spline
+from scipy.interpolate import BSpline, PPoly, make_interp_spline
 
 from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
@@ -61,17 +62,20 @@ class Spline:
         return len(self.knots) if self.natural else len(self.knots) + self.degree - 2
 
     @cached_property
-    def _basis(self) -> BSpline:
+    def _pieces(self) -> PPoly:
         if self.natural:
-            return make_interp_spline(self.knots, np.eye(self.width), bc_type="natural")
-        knots = np.pad(self.knots, self.degree, mode="edge")
-        return BSpline(knots, np.eye(self.width + 1)[:, 1:], self.degree)
+            basis = make_interp_spline(self.knots, np.eye(self.width), bc_type="natural")
+        else:
+            padded = np.pad(self.knots, self.degree, mode="edge")
+            basis = BSpline(padded, np.eye(self.width + 1)[:, 1:], self.degree)
+        # Taylor's expansion at each knot; the lowest also starts a piece that serves all below it.
+        starts = np.append(self.knots[0], np.unique(self.knots))
+        taylor = np.array([basis(starts, nu=k) / factorial(k) for k in range(self.degree + 1)])
+        taylor[2:, [0, -1]] = 0.0
+        return PPoly(taylor[::-1], np.append(starts, np.inf))
 
     def __call__(self, x: FloatArray) -> FloatArray:
-        inside = np.clip(x, self.knots[0], self.knots[-1])
-        columns, beyond = self._basis(inside), x != inside
-        columns[beyond] += self._basis(inside[beyond], nu=1) * (x - inside)[beyond][:, None]
-        return np.moveaxis(columns, -1, 0)
+        return np.moveaxis(self._pieces(x), -1, 0)
 
 
 Transform: TypeAlias = Scaling | Polynomials | Spline
