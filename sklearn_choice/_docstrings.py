@@ -71,6 +71,13 @@ penalty_weights : dict, optional
 on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
     What to do about missing values, a repeated alternative, or a chosen one that is
     unavailable. With "drop_row" a case goes only if its chosen row does.
+handle_unknown : {"error", "ignore"}, default="error"
+    With "ignore", a level that the fit never saw counts as 0, as do the constant and the
+    other own terms of an unseen alternative.
+outcome : {"choice", "rank", "best_worst", "count"}, default="choice"
+    What y holds: the one choice; ranks from 1, with 0 or blank for the unranked; 1 for the
+    best and -1 for the worst; or how often each alternative was chosen. For the last three,
+    wide data's y has a column per alternative. Probabilities are those of being chosen first.
 classes : list, optional
     All the labels of wide data. It declares an alternative that has no column of any
     attribute, such as opting out. In sorted order, it also decodes the numbers that

@@ -19,12 +19,14 @@ def robust_meat(
     """Sum the outer products of the units' scores, and count the units."""
 
     def outer(batch: Any) -> FloatArray:
-        scores = likelihood.scores(batch, params)
-        weighted = batch.sets.weighted(scores)
-        return as_array(weighted @ (scores if frequency else weighted).T)
+        sets = batch.sets
+        scores = sets.by_case(sets.weighted(likelihood.scores(batch, params)))
+        # A weighted score may be the sum over several identical, independent units.
+        copies = sets.weight if frequency else sets.repeats
+        return as_array(scores @ (scores if copies is None else scores / copies[sets.starts]).T)
 
     def count(batch: Any) -> float:
-        return batch.sets.total_weight if frequency else batch.sets.n_cases
+        return batch.sets.total_weight if frequency else batch.sets.n_independent
 
     return batches.sum(outer), batches.sum(count)
 

@@ -45,7 +45,8 @@ class Null:
             sets = _within_component(sets, self.component)
         utility = np.zeros(sets.shape) if sets.fixed_utility is None else sets.fixed_utility
         if self.constants is not None:
-            utility = utility + self.constants[sets.alternative_of_cell]
+            constants = self.constants[sets.alternative_of_cell]
+            utility = utility + (constants if sets.sign is None else constants * sets.sign)
         return log_softmax(utility)
 
 
@@ -65,22 +66,15 @@ def equal_shares(batches: Batches[ChoiceSets]) -> Null:
     return Null(float(total / weight))
 
 
-def chosen_weights(batches: Batches[ChoiceSets], n_alternatives: int) -> FloatArray:
-    """Sum the weights of the cases that chose each alternative."""
-    return batches.sum(
-        lambda sets: np.bincount(sets.chosen_alternative, sets.weight, n_alternatives)
-    ).astype(float)
-
-
 def constants_only(batches: Batches[ChoiceSets], n_alternatives: int) -> Null:
     """Fit one constant per alternative."""
-    chosen = chosen_weights(batches, n_alternatives)
+    chosen = batches.sum(ChoiceSets.wins, n_alternatives)
     shares = chosen / chosen.sum()
     log_shares = np.log(shares, out=np.full(n_alternatives, -np.inf), where=shares > 0)
     if not batches.sum(_is_uneven, shares > 0):
         return Null(float(shares[shares > 0] @ log_shares[shares > 0]), log_shares)
 
-    if n_alternatives <= _MAX_PACKED and not batches.sum(lambda sets: sets.offset is not None):
+    if n_alternatives <= _MAX_PACKED and not batches.sum(_cannot_merge):
         batches = batches.rebuild(partial(_merge_equal_cases, n_alternatives))
     _, component = connected_components(batches.sum(_beats, n_alternatives), connection="strong")
     bases = np.unique(component, return_index=True)[1]
@@ -102,6 +96,10 @@ def _is_uneven(sets: ChoiceSets, ever_chosen: Any) -> bool:
     if sets.offset is not None or sets.available is not None or not sets.aligned:
         return True
     return bool(ever_chosen[sets.alternative].sum() < ever_chosen.sum())
+
+
+def _cannot_merge(sets: ChoiceSets) -> bool:
+    return sets.offset is not None or sets.stage is not None
 
 
 def _merge_equal_cases(n_alternatives: int, batches: Sequence[ChoiceSets]) -> list[ChoiceSets]:
@@ -135,6 +133,8 @@ def _packed_set(sets: ChoiceSets) -> IntArray:
 def _beats(sets: ChoiceSets, n_alternatives: int) -> Any:
     """Return the graph with an edge from each chosen alternative to those beside it."""
     winner, loser = np.broadcast_to(sets.chosen_alternative, sets.shape), sets.alternative_of_cell
+    if sets.sign is not None:
+        winner, loser = np.where(sets.sign > 0, [winner, loser], [loser, winner])
     if n_alternatives <= _MAX_DENSE_GRAPH:
         pairs = winner * np.intp(n_alternatives) + loser
         pairs = pairs.ravel() if sets.available is None else pairs[sets.available]
@@ -168,7 +168,11 @@ def _constant_blocks(
             n_terms,
             generic=np.empty((0, *sets.shape)),
             generic_terms=np.empty(0, dtype=int),
-            specific=specific_design(sets, terms[:, None], np.ones((1, sets.n_cases))),
+            specific=specific_design(
+                sets,
+                terms[:, None],
+                np.ones((1, sets.n_cases)) if sets.sign is None else sets.sign[None],
+            ),
         )
         for sets in parts
     ]

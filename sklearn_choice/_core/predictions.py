@@ -1,7 +1,7 @@
 """Predicted probabilities beside the actual choices: what every measure and plot reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,7 +29,8 @@ class Predicted(NamedTuple):
 class Predictions:
     """The scored cases: those that are valid, have weight, and offer a choice."""
 
-    batches: Batches[Predicted]
+    #: Every choice, also the later ones of a ranking.
+    stages: Batches[Predicted]
     #: The labels that ``sets.alternative`` numbers, in sorted or category order.
     alternatives: list[Any] | None
     #: ``(n_rows,)`` for long data and ``(n_rows, n_alternatives)`` for wide data.
@@ -52,6 +53,11 @@ class Predictions:
             )
 
     @cached_property
+    def batches(self) -> Batches[Predicted]:
+        """The first choices, which all but the measures of likelihood look at."""
+        return self.stages.map(_first_choices)
+
+    @cached_property
     def sets(self) -> Batches[ChoiceSets]:
         return self.batches.map(lambda batch: batch.sets)
 
@@ -61,7 +67,9 @@ class Predictions:
 
     @cached_property
     def n_cases(self) -> float:
-        return self.total_weight if self.frequency else self.sets.sum(lambda sets: sets.n_cases)
+        return (
+            self.total_weight if self.frequency else self.sets.sum(lambda sets: sets.n_independent)
+        )
 
     @property
     def is_binary(self) -> bool:
@@ -73,26 +81,38 @@ class Predictions:
         """The weighted mean per case."""
         if self.joint_log_likelihood is not None:
             return self.joint_log_likelihood()
-        return self.mean(ChoiceSets.at_chosen)
+        return self.mean(ChoiceSets.at_chosen, every_stage=True)
 
     @cached_property
     def null(self) -> Null:
         kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
+        sets = self.stages.map(lambda batch: batch.sets)
         if self.alternatives is None or kind == "equal":
-            return equal_shares(self.sets)
-        return constants_only(self.sets, len(self.alternatives))
+            return equal_shares(sets)
+        return constants_only(sets, len(self.alternatives))
 
     @cached_property
     def of_null(self) -> "Predictions":
         """The null model's predictions for the same cases."""
         null = self.null
-        batches = self.sets.map(lambda sets: Predicted(sets, null.log_proba(sets)))
-        return Predictions(batches, self.alternatives, self.shape, self.frequency, self.null_kind)
+        stages = self.stages.map(lambda batch: Predicted(batch.sets, null.log_proba(batch.sets)))
+        return Predictions(stages, self.alternatives, self.shape, self.frequency, self.null_kind)
 
-    def mean(self, per_case: Callable[[ChoiceSets, FloatArray], FloatArray]) -> float:
+    def mean(
+        self, per_case: Callable[[ChoiceSets, FloatArray], FloatArray], *, every_stage: bool = False
+    ) -> float:
         """Average ``per_case(sets, log_proba)`` over the cases, with their weights."""
-        total = self.batches.sum(lambda batch: batch.sets.weighted(per_case(*batch)).sum())
+        batches = self.stages if every_stage else self.batches
+        total = batches.sum(lambda batch: batch.sets.weighted(per_case(*batch)).sum())
         return float(total / self.total_weight)
+
+
+def _first_choices(batch: Predicted) -> Predicted:
+    sets, log_proba = batch
+    if sets.stage is None:
+        return batch
+    first = replace(sets.select(sets.starts), stage=None, sign=None)
+    return Predicted(first, log_proba.take(sets.starts, axis=1))
 
 
 def null_for_many_labels(n_labels: int, n_training_cases: float) -> str | None:

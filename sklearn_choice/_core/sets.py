@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Positions
 
 # The fields whose last axis runs over cases.
 _BY_CASE = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
+_BY_CASE += ("stage", "sign", "repeats")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ class ChoiceSets:
     panel: IntArray | None = None
     #: The level of the column that multiplies utility; 0 is the first.
     scale: IntArray | None = None
+
+    # A ranking, a best and a worst, or counts make one case into several adjacent columns,
+    # each with one chosen slot; `n_cases` then counts those. See `_data/stages.py`.
+
+    #: The number of earlier choices that a column follows; None if all are independent.
+    stage: IntArray | None = None
+    #: -1 where the worst is chosen. The offset and a block's columns already have this sign.
+    sign: FloatArray | None = None
+    #: How many identical cases a column stands for. `weight` already includes it.
+    repeats: FloatArray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -84,7 +97,9 @@ class ChoiceSets:
 
     @property
     def n_cells(self) -> int:
-        """The number of alternatives in all cases."""
+        """The number of alternatives in all columns, each as often as it is repeated."""
+        if self.repeats is not None:
+            return int(self.sizes @ self.repeats)
         if self.available is None:
             return self.n_slots * self.n_cases
         return int(np.count_nonzero(self.available))
@@ -95,8 +110,42 @@ class ChoiceSets:
         return np.broadcast_to(1.0, self.n_cases) if self.weight is None else self.weight
 
     @property
+    def starts(self) -> IntArray:
+        """The column with each case's first choice."""
+        return np.arange(self.n_cases) if self.stage is None else np.flatnonzero(self.stage == 0)
+
+    @property
     def total_weight(self) -> float:
+        """The weight of the cases, in which a ranking counts once."""
+        if self.stage is not None:
+            return float(self.weights[self.starts].sum())
         return self.n_cases if self.weight is None else float(self.weight.sum())
+
+    @property
+    def n_independent(self) -> int:
+        """The number of cases, in which a ranking counts once and each repetition counts."""
+        if self.repeats is not None:
+            return int(self.repeats.sum())
+        return self.n_cases if self.stage is None else len(self.starts)
+
+    @property
+    def times(self) -> FloatArray | float:
+        """How often each column's chooser made its choice."""
+        return 1.0 if self.repeats is None or self.panel is None else self.repeats
+
+    def choosers(self) -> "ChoiceSets":
+        """Say whose tastes each column has: `cases` numbers them, with their own weights.
+
+        That is the person, or without a panel the case, each of whose repetitions is another.
+        """
+        numbers, weight, repeats = self.case_numbers, self.weight, self.repeats
+        if self.panel is not None:
+            numbers, repeats = self.panel, None
+            weight = None if weight is None else weight / self.times
+        elif repeats is not None:
+            numbers = self.at_chosen(np.asarray(self.cells))
+        values: Any = {"weight": weight, "cluster": self.cluster, "repeats": repeats}
+        return ChoiceSets(0, self.n_cases, numbers, slice(0, 0), **values)
 
     @cached_property
     def fixed_utility(self) -> FloatArray | None:
@@ -120,6 +169,21 @@ class ChoiceSets:
         """Multiply values, whose last axis runs over cases, by the weights."""
         return values if self.weight is None else values * self.weight
 
+    def by_case(self, values: FloatArray) -> FloatArray:
+        """Sum values, whose last axis runs over the columns, over the stages of each case."""
+        if self.stage is None:
+            return values
+        edges = np.append(self.starts, self.n_cases)
+        return values @ sparse.csc_array((np.ones(self.n_cases), np.arange(self.n_cases), edges))
+
+    def wins(self, n_alternatives: int) -> FloatArray:
+        """Sum the weights of each alternative's choices; the rest share those of a worst."""
+        if self.sign is None:
+            return np.bincount(self.chosen_alternative, self.weight, n_alternatives).astype(float)
+        won = np.where(self.sign > 0, self.is_chosen, self.is_available & ~self.is_chosen)
+        shares = self.weighted(won / won.sum(axis=0))
+        return np.bincount(self.alternative_of_cell.ravel(), shares.ravel(), n_alternatives)
+
     def fold(self, values: NDArray[Any]) -> NDArray[Any]:
         """Give ``column[self.cells]`` the shape ``(n_slots, n_cases)``."""
         if isinstance(self.cells, slice):
@@ -142,13 +206,16 @@ class ChoiceSets:
             column[self.cells[self.available]] = values[self.available]
 
     def split(self, max_cases: int) -> Iterator["ChoiceSets"]:
-        """Cut into parts of about equal size, with at most `max_cases` cases each."""
+        """Cut into parts of about equal size, with about `max_cases` columns of whole cases."""
         n_parts = -(-self.n_cases // max(max_cases, 1))
         if n_parts == 1:
             yield self
             return
-        for part in range(n_parts):
-            yield self.part(part * self.n_cases // n_parts, (part + 1) * self.n_cases // n_parts)
+        edges = np.arange(n_parts + 1) * self.n_cases // n_parts
+        if self.stage is not None:
+            edges = np.unique(edges - np.append(self.stage, 0)[edges])
+        for start, stop in pairwise(edges.tolist()):
+            yield self.part(start, stop)
 
     def part(self, start: int, stop: int) -> "ChoiceSets":
         """Return the cases from `start` up to `stop`."""

@@ -10,18 +10,14 @@ from sklearn_choice._data.blanks import find_empty_rows, settle_blanks
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.columns import Columns
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import in_order
+from sklearn_choice._data.outcomes import check_outcome
 from sklearn_choice._data.problems import (
     ABSENT_ADVICE,
     CONSTANT_ADVICE,
     DROP_ADVICE,
-    NO_CHOSEN_ADVICE,
     NO_ID_ADVICE,
-    SELECTOR_ADVICE,
-    SEVERAL_CHOSEN_ADVICE,
     SHUFFLED_ADVICE,
     Problem,
-    misspelt_advice,
 )
 from sklearn_choice._data.sparse import read_sparse
 from sklearn_choice._data.spec import Spec, as_list
@@ -66,8 +62,7 @@ def check(
         missing[name, ""] = data.rows_with(data.alternatives.missing)
         repeated = _repeated_alternatives(data)
     if data.chosen is not None:
-        missing["y", ""] = data.undecided
-        _check_outcome(data, repeated)
+        check_outcome(data, repeated)
         _check_chosen_available(data, available, weightless)
     advice = DROP_ADVICE if layout.text is None else f"{SHUFFLED_ADVICE} {DROP_ADVICE}"
     data.report(f"an alternative twice in {name!r}", repeated, advice)
@@ -76,6 +71,10 @@ def check(
             reason = f"missing (NaN) or infinite values in {name!r}"
             advice = DROP_ADVICE if label == "" else f"{ABSENT_ADVICE} {DROP_ADVICE}"
             data.report(reason, data.among(data.live, rows, label), advice)
+    if data.undecided is not None:
+        cells = np.broadcast_to(data.undecided, data.grid)
+        cells = cells if data.live is None else cells & data.live
+        data.report("missing (NaN) or infinite values in 'y'", cells)
 
 
 def require_constant(data: ChoiceData, features: list[Name], what: str, advice: str) -> None:
@@ -211,42 +210,6 @@ def _all_distinct(numbers: IntArray) -> bool:
     seen = np.zeros(high + 1, dtype=bool)
     seen[numbers] = True
     return bool(np.count_nonzero(seen) == len(numbers))
-
-
-def _check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
-    """Require one chosen cell in each case."""
-    assert data.chosen is not None
-    if data.spec.several_chosen:
-        return
-    cases, cells, width = data.cases, data.chosen, data.grid[1]
-    case = cases.codes[cells] if cases.period is None else cells // (cases.period * width)
-    if len(case) == len(cases) and case[0] >= 0 and (case[1:] > case[:-1]).all():
-        return
-    if repeated is not None and data.alternatives is not None:
-        # A chosen row that was entered twice is one choice, and a fault of its own.
-        pairs = pd.MultiIndex.from_arrays([case, data.alternatives.codes.ravel()[cells]])
-        case = case[~(pairs.duplicated() & repeated.ravel()[cells])]
-
-    counts = np.bincount(case + 1, minlength=len(cases) + 1)
-    matters = data.sizes(data.live) > 0
-    several, none = matters & (counts[1:] > 1), matters & (counts[1:] == 0)
-    if data.undecided is not None:
-        none &= ~data.cases_with(data.among(data.live, data.undecided))
-    if data.misspelt is not None:
-        labels = in_order(data.misspelt.values)
-        reason = f"a label in y that is no alternative: {first_few(labels)}"
-        advice = misspelt_advice(labels, data.layout.alternatives or [], data.spec.classes)
-        data.report(reason, data.among(None, cases.rows_of(none)), advice)
-        return
-    if several.any():
-        marked = data.among(None, cases.rows_of(several))
-        # Where other cases have none, a tool may have moved the ids.
-        moved = f" {SHUFFLED_ADVICE} {SELECTOR_ADVICE}" if none.any() else ""
-        data.report("several chosen rows", marked, SEVERAL_CHOSEN_ADVICE + moved)
-    if np.count_nonzero(none) > counts[0]:
-        data.report("no chosen row", data.among(None, cases.rows_of(none)), NO_CHOSEN_ADVICE)
-    elif none.any():
-        data.report("a chosen row without its case id", data.among(None, cases.rows_of(none)))
 
 
 def _check_chosen_available(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.columns import Columns, Levels
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in
+from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, require_seen
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import DROP_ADVICE, Problem
 from sklearn_choice._data.spec import Spec
@@ -41,9 +41,11 @@ class ChoiceData:
     alternatives: Labels | None
     #: Whether the cells come case by case, with the same labels in the same order.
     regular: bool
-    #: The numbers of the chosen cells, in order; None without y.
+    #: The numbers of the cells that y marks, in order; None without y.
     chosen: IntArray | None = None
-    #: The rows whose y is missing.
+    #: Their ranks, counts, or 1 and -1 for the best and the worst; None if all are just chosen.
+    marks: NDArray[Any] | None = None
+    #: The cells whose y is missing, as an array that broadcasts to `grid`; None if none is.
     undecided: BoolArray | None = None
     #: The label that each row chose, if that is no alternative.
     misspelt: Labels | None = None
@@ -97,6 +99,13 @@ class ChoiceData:
         marked = np.zeros(self.grid, dtype=bool)
         marked.ravel()[self.chosen] = True
         return marked
+
+    @cached_property
+    def marked(self) -> FloatArray:
+        """Each cell's mark, or 0."""
+        marks = np.zeros(self.grid)
+        marks.ravel()[self.chosen] = 1.0 if self.marks is None else self.marks
+        return marks
 
     @cached_property
     def owners(self) -> Labels | None:
@@ -184,6 +193,12 @@ class ChoiceData:
     def inapplicable(self, feature: Name) -> BoolArray:
         """Mark, in the shape `shape`, the cells that a feature did not apply to at fit."""
         return self.cells_of(self.layout.inapplicable.get(feature, ())).reshape(self.shape)
+
+    def require_seen(self, labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
+        """Refuse levels or alternatives that the model has no terms for, unless told not to."""
+        if self.spec.handle_unknown == "error":
+            advice = " Or let it count as 0, with handle_unknown='ignore'."
+            require_seen(labels, known, kind, where, advice)
 
     def levels_of(self, feature: Name) -> Levels:
         """Find the levels that a text feature has where they can matter."""

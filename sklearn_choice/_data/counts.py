@@ -12,6 +12,7 @@ import pandas as pd
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.stages import in_stages
 from sklearn_choice._state import saved
 from sklearn_choice._typing import IntArray
 
@@ -52,16 +53,17 @@ class Counts:
         buckets, labels, spec = data.sets, data.labels, data.spec
         sizes = [sets.sizes[:1] if sets.available is None else sets.sizes for sets in buckets]
         chosen = np.zeros(len(labels or ()))
-        for sets in buckets:
+        staged = [in_stages(data, sets) for sets in buckets]
+        for sets in staged:
             if labels is not None and sets.chosen is not None:
-                chosen += np.bincount(sets.chosen_alternative, sets.weight, len(labels))
+                chosen += sets.wins(len(labels))
         # An array has no index, and that of partitions often restarts.
         has_ids = not spec.one_row_per_case or (whole and data.table.header.named)
         hashes = _id_hashes(data) if has_ids else None
         return cls(
-            n_cases=sum(sets.n_cases for sets in buckets),
-            n_cells=sum(sets.n_cells for sets in buckets),
-            total_weight=sum(sets.total_weight for sets in buckets),
+            n_cases=sum(sets.n_independent for sets in staged),
+            n_cells=sum(sets.n_cells for sets in staged),
+            total_weight=sum(sets.total_weight for sets in staged),
             weighted=any(sets.weight is not None for sets in buckets),
             smallest_set=min((int(part.min()) for part in sizes), default=sys.maxsize),
             largest_set=max((int(part.max()) for part in sizes), default=0),

@@ -91,7 +91,9 @@ def refuse_lookalikes(labels: Iterable[Any], where: str) -> None:
             )
 
 
-def require_seen(labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
+def require_seen(
+    labels: Iterable[Any], known: list[Any], kind: str, where: str, advice: str = ""
+) -> None:
     """Refuse levels or alternatives for which the model would need terms that it lacks."""
     if not (unseen := in_order(set(labels).difference(known))):
         return
@@ -99,7 +101,7 @@ def require_seen(labels: Iterable[Any], known: list[Any], kind: str, where: str)
         f"The {kind} {first_few(unseen)} in {where} was not seen at fit, or only in cases that "
         f"were left out, so the model has no terms for it; it knows {first_few(known, 10)}. If a "
         f"rare {kind} can be absent from a training fold, give the column a categorical dtype that "
-        "declares it: .astype('category') before splitting."
+        f"declares it: .astype('category') before splitting.{advice}"
     )
 
 

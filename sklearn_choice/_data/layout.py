@@ -108,6 +108,10 @@ class Layout(ABC):
         value = getattr(self.spec, role)
         return {} if value is None else self.columns_of(role_stem(role, value))
 
+    def spare_column(self, stem: Name, label: Any) -> str:
+        """Name the column in which a scenario can give an attribute to one that lacks it."""
+        return f"{stem}[{label}]"
+
     def may_vary(self, feature: Name) -> bool:
         """Tell whether a feature has a value for each cell, rather than for each case."""
         return feature in self.attributes or not self.spec.one_row_per_case

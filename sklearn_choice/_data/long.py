@@ -14,15 +14,17 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.keys import Key, comparable
 from sklearn_choice._data.labels import Labels, refuse_lookalikes
 from sklearn_choice._data.layout import Layout, saved_row_numbers
+from sklearn_choice._data.outcomes import read_marks
 from sklearn_choice._data.outside import find_outside_option, marks_of
-from sklearn_choice._data.problems import NO_CASES, SEVERAL_CHOSEN_ADVICE
+from sklearn_choice._data.problems import NO_CASES
 from sklearn_choice._data.spec import Metadata, as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._data.values import read_flags
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name, Positions
 from sklearn_choice._words import first_few
 
 
+@saved("long layout")
 @dataclass(frozen=True, kw_only=True)
 class LongLayout(Layout):
     """Each row is a cell, and y marks the chosen ones."""
@@ -42,13 +44,7 @@ class LongLayout(Layout):
             alternatives=labels and replace(labels, codes=labels.codes[:, None]),
             regular=regular,
         )
-        classes = np.arange(2)
-        if y is not None:
-            advice = "" if self.spec.several_chosen else SEVERAL_CHOSEN_ADVICE
-            where = "In the long layout y marks the chosen row, so it"
-            flags = read_flags(table.beside(y, "y"), where, advice)
-            data.chosen, data.undecided = np.flatnonzero(flags.yes), flags.missing
-            classes = flags.spellings
+        classes = np.arange(2) if y is None else read_marks(data, [table.beside(y, "y")])
         if first:
             data.layout = replace(self._with_features(table, metadata), classes=classes)
             if labels is None and not self.spec.several_chosen:

@@ -4,6 +4,7 @@ import numpy as np
 
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.spec import Spec
 
 
 def require_one_per_person(choices: ChoiceData, *roles: str) -> None:
@@ -24,3 +25,12 @@ def require_one_per_person(choices: ChoiceData, *roles: str) -> None:
             )
             reason = f"several values of the {role} {name!r}"
             raise Problem(reason, mixed, advice=advice, unit="person").error(persons.ids)
+
+
+def require_choosers(spec: Spec, caller: str) -> None:
+    """Refuse counts without a panel, whose choices are those of as many unnamed persons."""
+    if spec.outcome == "count" and spec.panel is None:
+        raise ValueError(
+            f"{caller} learns about a person from their choices, but with outcome='count' and no "
+            "panel= each counted choice is another person's. Name the persons with panel=."
+        )

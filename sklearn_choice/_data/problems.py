@@ -33,11 +33,6 @@ SELECTOR_ADVICE = (
     "RFE and RFECV hand on an array and drop any of its columns, ids too: search over features= "
     "with GridSearchCV instead, or use the lasso (l1_ratio=1)."
 )
-SEVERAL_CHOSEN_ADVICE = (
-    "y must mark exactly one row per case. If the ids restart for each person, use a compound "
-    "key such as case=['person', 'trip']. For groups with several positives, use "
-    "FixedEffectsLogit. For ranks or labels, pass y = (rank == 1) or y = (label == alternative)."
-)
 CONSTANT_ADVICE = "It must have one value per case."
 TYPO_ADVICE = (
     "In all other cases it has one value, so it seems to describe the case, and these look like "

@@ -119,7 +119,7 @@ def _drop_problems(data: ChoiceData) -> BoolArray:
     """Count what each problem costs, and return the cells that stay."""
     cases, spec = data.cases, data.spec
     kept = np.ones(data.grid, dtype=bool) if data.live is None else data.live
-    needed = True if data.chosen is None or spec.several_chosen else data.is_chosen
+    needed = True if data.chosen is None or spec.several_chosen else data.marked > 0
     lost = np.zeros(len(cases), dtype=bool)
     for problem in data.problems:
         assert problem.cells is not None
@@ -147,18 +147,22 @@ def _informative(data: ChoiceData, kept: BoolArray | None) -> BoolArray | None:
         single = (sizes > 0) & ((n_chosen == 0) | (n_chosen == sizes))
     else:
         single = sizes == 1
+    if data.spec.outcome == "count":
+        # Like a weight of zero, a case that was never decided is an absent one.
+        absent = data.sizes(data.is_chosen if kept is None else data.is_chosen & kept) == 0
+        kept, single = data.among(kept, data.cases.rows_of(~absent)), single & ~absent
     data.n_single = int(np.count_nonzero(single))
     return data.among(kept, data.cases.rows_of(~single)) if data.n_single else kept
 
 
 def _with_values(data: ChoiceData, sets: ChoiceSets) -> ChoiceSets:
-    """Add the offsets, the choices and the values of whole cases."""
+    """Add the offsets, the values of whole cases, and plain choices; see `in_stages`."""
     offset = chosen = None
     if data.offset is not None:
         offset = sets.take(data.offset.ravel())
         offset = offset if sets.available is None else np.where(sets.available, offset, 0.0)
         offset = np.ascontiguousarray(offset, dtype=float)
-    if data.chosen is not None and not data.spec.several_chosen:
+    if data.chosen is not None and data.spec.outcome == "choice" and not data.spec.several_chosen:
         if isinstance(sets.cells, slice):
             chosen = data.chosen - np.arange(0, sets.cells.stop, sets.n_slots)
         else:

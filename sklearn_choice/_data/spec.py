@@ -41,7 +41,9 @@ class Spec:
     traits: Any = None
     #: A column with one level per case, by which utility is multiplied.
     scale: Name = None
+    outcome: str = "choice"
     on_invalid: str = "raise"
+    handle_unknown: str = "error"
     #: Whether a case may have any number of chosen rows, as in a fixed-effects logit.
     several_chosen: bool = False
 
@@ -50,6 +52,8 @@ class Spec:
         check_option("fit_intercept", self.fit_intercept, [True, False])
         check_option("weight_type", self.weight_type, ["sampling", "frequency"])
         check_option("on_invalid", self.on_invalid, ["raise", "drop_case", "drop_row"])
+        check_option("outcome", self.outcome, ["choice", "rank", "best_worst", "count"])
+        check_option("handle_unknown", self.handle_unknown, ["error", "ignore"])
         for name in ("attributes", "classes") if self.layout == "long" else ():
             if getattr(self, name) is not None:
                 raise ValueError(f"{name}= describes wide data; set layout='wide' to use it.")
@@ -61,6 +65,14 @@ class Spec:
             value = getattr(self, name)
             if value is not None and not fits(value):
                 raise ValueError(f"{name}= takes {shape.format(name)}; got {_shown(value)}.")
+
+    def require_single_choices(self, caller: str, advice: str) -> None:
+        """Refuse the outcomes that make several choices in a case."""
+        if self.outcome != "choice":
+            raise ValueError(
+                f"{caller} needs one choice per case, but the model has "
+                f"outcome={self.outcome!r}. {advice}"
+            )
 
     @property
     def one_row_per_case(self) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,20 @@ from numpy.typing import NDArray
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.containers import as_frame, is_frame
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import Labels, in_order, positions_in, refuse_lookalikes
 from sklearn_choice._data.layout import Layout, saved_row_numbers
-from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.outcomes import read_marks
+from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.stems import attributes_of, features_among
 from sklearn_choice._data.table import Table
+from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name, Positions
 from sklearn_choice._words import counted, first_few
 
 
+@saved("wide layout")
 @dataclass(frozen=True, kw_only=True)
 class WideLayout(Layout):
     """Each row holds a cell for every alternative, and y is the chosen label."""
@@ -29,26 +33,18 @@ class WideLayout(Layout):
     def locate(
         self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
     ) -> ChoiceData:
-        series = None if y is None else table.beside(y, "y")
+        several = y is not None and self.spec.outcome != "choice"
+        columns = _columns_of_y(table, y, self.spec) if several else {}
+        series = None if y is None or several else table.beside(y, "y")
         given = None if series is None else read_chosen_labels(series)
         chosen = given and given.among(counted if counted is not None and counted.any() else None)
-        layout = self._with_columns(table, series, chosen) if first else self
+        named = [] if as_list(self.spec.attributes) else list(columns)
+        found = chosen or Labels(np.empty(0, dtype=int), named)
+        layout = self._with_columns(table, series, found) if first else self._with_spares(table)
         labels, cells, misspelt = list(layout.alternatives or ()), None, None
         if chosen is not None:
-            slots = positions_in(layout.classes.tolist(), chosen.values)
-            unseen = [chosen.values[code] for code in np.flatnonzero(slots < 0)]
-            if unseen:
-                refuse_lookalikes([*labels, *unseen], "y and the alternatives")
-            if unseen and (as_list(self.spec.attributes) or as_list(self.spec.classes)):
-                misspelt = Labels(chosen.places_in(unseen), unseen)
-            else:
-                # Nothing says that these are wrong: a rare class may be absent from a fold.
-                slots[slots < 0] = len(labels) + np.arange(len(unseen))
-                labels += unseen
-            slot = np.append(slots, -1)[chosen.codes]
-            cells = np.arange(0, table.n_rows * len(labels), len(labels)) + slot
-            cells = cells if slot.min() >= 0 else cells[slot >= 0]
-        return ChoiceData(
+            labels, cells, misspelt = layout._chosen_cells(chosen)
+        data = ChoiceData(
             layout=layout,
             table=table,
             cases=_EachRow(table, self.spec.case),
@@ -56,9 +52,12 @@ class WideLayout(Layout):
             alternatives=Labels(np.arange(len(labels))[None], labels, layout.declared),
             regular=True,
             chosen=cells,
-            undecided=None if given is None else given.missing,
+            undecided=given.missing[:, None] if given and given.codes.min() < 0 else None,
             misspelt=misspelt,
         )
+        if several:
+            read_marks(data, _in_label_order(columns, labels, self.spec))
+        return data
 
     def arrange(
         self, data: ChoiceData, cells: BoolArray | None
@@ -106,9 +105,34 @@ class WideLayout(Layout):
     def _slots(self) -> dict[Any, int]:
         return {label: slot for slot, label in enumerate(self.alternatives or ())}
 
-    def _with_columns(self, table: Table, y: pd.Series | None, chosen: Labels | None) -> Layout:
+    def _chosen_cells(self, chosen: Labels) -> tuple[list[Any], IntArray, Labels | None]:
+        """Return the labels of the cells, the chosen cells, and the choices of no alternative."""
+        labels, misspelt = list(self.alternatives or ()), None
+        slots = positions_in(self.classes.tolist(), chosen.values)
+        if unseen := [chosen.values[code] for code in np.flatnonzero(slots < 0)]:
+            refuse_lookalikes([*labels, *unseen], "y and the alternatives")
+            if as_list(self.spec.attributes) or as_list(self.spec.classes):
+                misspelt = Labels(chosen.places_in(unseen), unseen)
+            else:
+                # Nothing says that these are wrong: a rare class may be absent from a fold.
+                slots[slots < 0] = len(labels) + np.arange(len(unseen))
+                labels += unseen
+        slot = np.append(slots, -1)[chosen.codes]
+        cells = np.arange(0, len(slot) * len(labels), len(labels)) + slot
+        return labels, cells if slot.min() >= 0 else cells[slot >= 0], misspelt
+
+    def _with_spares(self, table: Table) -> Self:
+        """Also read the columns that a scenario has added; see `spare_column`."""
+        attributes = {stem: dict(columns) for stem, columns in self.attributes.items()}
+        for stem, columns in attributes.items():
+            for label in self._slots.keys() - columns.keys():
+                if (name := self.spare_column(stem, label)) in table.positions:
+                    columns[label] = name
+        return self if attributes == self.attributes else replace(self, attributes=attributes)
+
+    def _with_columns(self, table: Table, y: pd.Series | None, chosen: Labels) -> Self:
         """Find the attributes, and the alternatives in `classes`, the columns' names or y."""
-        spec, found = self.spec, [] if chosen is None else chosen.values
+        spec, found = self.spec, chosen.values
         listed = pd.Series(as_list(spec.classes), dtype=object).infer_objects().tolist()
         attributes = attributes_of(spec, table.header.names, listed or found)
         named = in_order(label for columns in attributes.values() for label in columns)
@@ -123,7 +147,12 @@ class WideLayout(Layout):
         refuse_lookalikes(alternatives, "the names of the columns" if named else "y")
         _require_a_choice(alternatives, named, has_y=y is not None)
         ranks = list(range(len(listed)))
-        encoded = bool(listed) and listed == alternatives and in_order(found) == ranks != listed
+        encoded = (
+            bool(listed)
+            and listed == alternatives
+            and y is not None
+            and in_order(found) == ranks != listed
+        )
         ignored = saved_row_numbers(table) if spec.features is None else []
         ignored = [name for name in ignored if name not in spec.case_roles]
         return replace(
@@ -131,7 +160,7 @@ class WideLayout(Layout):
             features=features_among(spec, table, attributes, ignored),
             attributes=attributes,
             alternatives=alternatives,
-            declared=None if chosen is None or encoded else chosen.declared,
+            declared=None if encoded else chosen.declared,
             classes=as_classes(ranks if encoded else alternatives, y),
             ignored=dict.fromkeys(ignored, "row numbers"),
         )
@@ -176,6 +205,35 @@ def read_chosen_labels(y: pd.Series) -> Labels:
             "Unknown label type: continuous. y must hold the chosen labels, not fractions or inf."
         )
     return labels
+
+
+def _columns_of_y(table: Table, y: Data, spec: Spec) -> dict[Any, pd.Series]:
+    """Split ranks or counts into their columns; an array's are named by position."""
+    if np.ndim(y) != 2:
+        raise ValueError(
+            f"With outcome={spec.outcome!r} and one row per case, y needs a column for each "
+            "alternative, named by its label. For one chosen label, set outcome='choice'."
+        )
+    frame = as_frame(y) if is_frame(y) else pd.DataFrame(y)
+    table.pair(y, "y")
+    return {name: table.beside(column.array, "y") for name, column in frame.items()}
+
+
+def _in_label_order(columns: dict[Any, pd.Series], labels: list[Any], spec: Spec) -> list[Any]:
+    """Find each label's column of y by its name, such as "car" or "rank_car", or by position."""
+    spelled = {str(name): column for name, column in columns.items()}
+    if len(columns) == len(labels):
+        for stem in (next(iter(spelled)).removesuffix(str(label)) for label in labels):
+            if all(f"{stem}{label}" in spelled for label in labels):
+                return [spelled[f"{stem}{label}"] for label in labels]
+        # Unless `classes` is sorted, it would suggest another order than `classes_`.
+        if list(columns) == list(range(len(labels))) and as_list(spec.classes) in ([], labels):
+            return list(columns.values())
+    raise ValueError(
+        f"y has the columns {first_few(columns, 10)}, but the alternatives are "
+        f"{first_few(labels, 10)}. Name each column of y by its label, and list any alternative "
+        "without attributes in classes=."
+    )
 
 
 def _require_a_choice(alternatives: list[Any], named: list[Any], *, has_y: bool) -> None:

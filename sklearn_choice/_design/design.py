@@ -20,6 +20,7 @@ from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
+from sklearn_choice._data.stages import in_stages
 from sklearn_choice._design.derived import Derivation, FeatureValues
 from sklearn_choice._design.encode import Encoder
 from sklearn_choice._design.terms import Coding, Terms
@@ -174,6 +175,7 @@ class Design:
             require_seen(data.scale_levels().present, self.scale_levels, "level", where)
             codes = positions_in(self.scale_levels, data.keys["scale"].ids.tolist())
             buckets = [replace(sets, scale=codes[sets.scale]) for sets in buckets]
+        buckets = [in_stages(data, sets) for sets in buckets]
         n_labels = len(alternatives or ())
         values = FeatureValues(data, self.derivation)
         encoder = Encoder(values, buckets, n_labels, self.terms, self.traits, relative=relative)
@@ -198,7 +200,7 @@ class Design:
             # A label that meets no other in any case needs no terms.
             rivals = compress(data.alternatives.values, data.count_by_owner(data.contested))
             where = repr(self.spec.alternative or "alternatives")
-            require_seen(rivals, known, "alternative", where)
+            data.require_seen(rivals, known, "alternative", where)
         numbered = list(dict.fromkeys([*numbered, *new]))
         places = positions_in(numbered, data.labels)
         if (places == np.arange(len(places))).all():

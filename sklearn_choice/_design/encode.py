@@ -11,7 +11,7 @@ from sklearn_choice._core.block import Block, cases_per_block
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import specific_design
-from sklearn_choice._data.labels import positions_in, require_seen
+from sklearn_choice._data.labels import positions_in
 from sklearn_choice._design.derived import FeatureValues
 from sklearn_choice._design.sparse import SparseEncoder
 from sklearn_choice._design.terms import Coding, Terms
@@ -134,7 +134,8 @@ class Encoder:
         ) * sets.n_cases
 
     def _level_codes(self, feature: Name, levels: list[Any]) -> IntArray:
-        require_seen(self._data.levels_of(feature).present, levels, "level", repr(feature))
+        present = self._data.levels_of(feature).present
+        self._data.require_seen(present, levels, "level", repr(feature))
         codes = positions_in(self._data.columns.levels[feature], levels[1:])
         # A missing value is -1, and must not match a level that the data lacks.
         return np.where(codes < 0, -2, codes)
@@ -176,7 +177,8 @@ class Encoder:
             self._fill_cases(traits, self._traits, sets)
         designs = [design for encoder in self._sparse for design in encoder.designs(sets)]
         sparse = SparseDesign.joined(designs) if designs else None
-        return Block(sets, len(terms), generic, self._generic_terms, specific, sparse, traits)
+        block = Block(sets, len(terms), generic, self._generic_terms, specific, sparse, traits)
+        return block if sets.sign is None else block.scaled(sets.sign)
 
     def _fill(self, columns: FloatArray, codings: list[Coding], features: list[Any]) -> None:
         start = 0

@@ -80,6 +80,10 @@ def choose_design(
     formula = None if layout.spec.formula is None else fit_formula(layout, facts, data)
     terms = choose_terms(layout, facts, formula, max_terms)
     terms = terms if uncentred is None else terms.uncentred(uncentred(terms))
+    if layout.spec.handle_unknown == "ignore":
+        # Centring a column that the base has a term for would move all but a new alternative.
+        own = {coding.feature for coding in terms.per_alternative}
+        terms = terms.uncentred(own.union(layout.spec.listed_case_specific))
     traits = [plain_coding(name, facts) for name in as_list(layout.spec.traits)]
     scale_levels = None if facts.scale is None else facts.scale.from_first_present()
     refuse_lookalikes(scale_levels or (), repr(layout.spec.scale))

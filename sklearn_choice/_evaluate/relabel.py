@@ -18,7 +18,9 @@ def with_offset(predictions: Predictions, offsets: FloatArray | None) -> Predict
         offset = None if offsets is None else np.where(sets.is_available, sets.take(offsets), 0.0)
         if offset is not None and not np.isfinite(offset).all():
             raise ValueError("The column named by offset= has missing or infinite values.")
-        return replace(sets, offset=offset)
+        return replace(
+            sets, offset=offset if offset is None or sets.sign is None else offset * sets.sign
+        )
 
     return _with_sets(predictions, change)
 
@@ -53,8 +55,8 @@ def without_unused_labels(predictions: Predictions, keep: set[Any]) -> Predictio
 
 
 def _with_sets(predictions: Predictions, change: Callable[[ChoiceSets], ChoiceSets]) -> Predictions:
-    batches = predictions.batches.map(lambda batch: Predicted(change(batch.sets), batch.log_proba))
-    return replace(predictions, batches=batches)
+    stages = predictions.stages.map(lambda batch: Predicted(change(batch.sets), batch.log_proba))
+    return replace(predictions, stages=stages)
 
 
 def _times_offered(sets: ChoiceSets, n_labels: int) -> IntArray:

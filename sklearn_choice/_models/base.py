@@ -66,6 +66,7 @@ class ChoiceModel(BaseEstimator, ABC):
     penalty_weights: Any = None
     standardize: bool = False
     on_invalid: str = "raise"
+    handle_unknown: str = "error"
     tol: float = 1e-8
     max_iter: int = 100
     warm_start: bool = False

@@ -39,6 +39,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
     """A choice model whose family gives probabilities."""
 
     classes: Any = None
+    outcome: str = "choice"
     fit_intercept: bool = True
     base_alternative: Any = None
 
@@ -240,7 +241,9 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
                 "base_alternative": results.design.terms.base,
             },
         )
-        if not family.has_panel:
+        # One person makes all the choices of a ranking, with one set of tastes.
+        in_stages = results.design.spec.outcome in ("rank", "best_worst")
+        if not (family.has_panel or (in_stages and family.random_terms)):
             return predictions
         joint = partial(_joint_log_likelihood, results, data, predictions, n_seen)
         return replace(predictions, joint_log_likelihood=joint)

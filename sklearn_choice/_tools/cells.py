@@ -27,7 +27,8 @@ def offered_cells(data: ChoiceData) -> pd.DataFrame:
         categories = pd.Index(labels, tupleize_cols=False)
         cells["alternative"] = pd.Categorical.from_codes(codes, categories)
     if data.chosen is not None:
-        cells["chosen"] = data.is_chosen[marked]
+        marks = np.nan_to_num(data.marked[marked], posinf=0).clip(min=0)
+        cells["chosen"] = marks if data.spec.outcome == "count" else marks == 1
     if "weight" in data.case_values:
         weight = data.case_values["weight"][case]
         cells["weight"] = np.where(np.isfinite(weight) & (weight > 0), weight, 0.0)

@@ -68,7 +68,10 @@ class ChoiceDescription(Report):
         self.rows_without_id = _joined([p for p in data.problems if p.unit == "row"])
         distinct, counts = np.unique(sizes[sizes > 0], return_counts=True)
         self.set_sizes = _frequencies(counts, pd.Index(distinct, name="size"))
-        self.alternatives = None if data.alternatives is None else _alternatives(cells)
+        counted = data.spec.outcome == "count"
+        self.alternatives = (
+            None if data.alternatives is None else _alternatives(cells, counted=counted)
+        )
         self._sets = None if data.alternatives is None else _ChoiceSetCounts(cells)
         self.attributes = attribute_ranges(data, cells, attributes)
 
@@ -87,8 +90,10 @@ class ChoiceDescription(Report):
             _NO_CHOICE if problem.advice == NO_CHOSEN_ADVICE else problem.advice
             for problem in data.problems
         )
+        # An alternative that is never the best may still beat others.
+        plain = counted or data.spec.outcome == "choice"
         overlap = [] if self.invalid.index.is_unique else [_OVERLAP]
-        notes = [*overlap, *refusals(data), *advice, *self._unchosen()]
+        notes = [*overlap, *refusals(data), *advice, *(self._unchosen() if plain else ())]
         super().__init__("Choice data", sections, notes)
 
     @cached_property
@@ -139,6 +144,7 @@ def describe_choices(
     layout: str = "long",
     attributes: Any = None,
     classes: Any = None,
+    outcome: str = "choice",
     groups: Data = None,
     alternatives: Data = None,
     sample_weight: Data = None,
@@ -154,8 +160,8 @@ def describe_choices(
     y : array-like of shape (n_rows,), optional
     case, alternative, features, case_specific, availability, offset, weight, cluster
         As in `ConditionalLogitClassifier`.
-    layout, attributes, classes
-        Likewise.
+    layout, attributes, classes, outcome
+        Likewise. Of a ranking, or of a best and a worst, the tables count the best.
     groups, alternatives, sample_weight
         As in its ``fit``. For wide data, `alternatives` lists labels to add to those in
         the names of the columns, or without attributes in y.
@@ -182,6 +188,7 @@ def describe_choices(
         features=features,
         attributes=attributes,
         classes=classes,
+        outcome=outcome,
         case_specific=case_specific,
         availability=availability,
         offset=offset,
@@ -233,7 +240,7 @@ def _frequencies(counts: IntArray, index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame({"cases": counts, "share": counts / max(counts.sum(), 1)}, index)
 
 
-def _alternatives(cells: pd.DataFrame) -> pd.DataFrame:
+def _alternatives(cells: pd.DataFrame, *, counted: bool) -> pd.DataFrame:
     labels = cells["alternative"].array
     table = pd.DataFrame(index=labels.categories.rename("alternative"))
 
@@ -244,8 +251,9 @@ def _alternatives(cells: pd.DataFrame) -> pd.DataFrame:
     if "chosen" in cells:
         table["chosen"] = total(cells["chosen"]).astype(int)
         table["share"] = table["chosen"] / table["chosen"].sum()
-        has_choice = np.bincount(cells["case"], cells["chosen"]) > 0
-        table["share_when_offered"] = table["chosen"] / total(has_choice[cells["case"]])
+        n_choices = np.bincount(cells["case"], cells["chosen"])
+        n_choices = n_choices if counted else n_choices > 0
+        table["share_when_offered"] = table["chosen"] / total(n_choices[cells["case"]])
         if "weight" in cells:
             table["weighted_share"] = total(cells["chosen"] * cells["weight"])
             table["weighted_share"] /= table["weighted_share"].sum()

@@ -174,6 +174,6 @@ def _as_flags(column: pd.Series) -> pd.Series:
 
 def _marks(data: ChoiceData, labels: list[Any]) -> Any:
     marks = data.is_chosen[:, positions_in(data.layout.alternatives or [], labels)].astype(int)
-    if data.undecided is not None and data.undecided.any():
-        marks = np.where(data.undecided[:, None], np.nan, marks)
+    if data.undecided is not None:
+        marks = np.where(data.undecided, np.nan, marks)
     return marks.ravel()

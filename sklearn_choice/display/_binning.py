@@ -60,7 +60,8 @@ class Bins:
         proba, weight = rows.proba, rows.weight
         # A probability that was given on an edge may have been rounded to just above it.
         place = np.searchsorted(self.edges[1:-1] * (1 + TIE), proba)
-        addends = (None, weight, weight**2, weight * proba, weight * rows.is_chosen)
+        squares = weight**2 / rows.repeats
+        addends = (rows.repeats, weight, squares, weight * proba, weight * rows.is_chosen)
         self._sums += [np.bincount(place, values, len(self.edges) - 1) for values in addends]
 
     def summary(self, repeats: float, min_count: float, z: float) -> dict[str, FloatArray]:

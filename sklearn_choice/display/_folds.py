@@ -117,7 +117,7 @@ def _draws(
 
     while True:
         params = results.params + root @ rng.standard_normal(len(root))
-        yield replace(fitted, batches=blocks.map(predict, params))
+        yield replace(fitted, stages=blocks.map(predict, params))
 
 
 def _covariance_to_draw_from(results: Results) -> FloatArray:

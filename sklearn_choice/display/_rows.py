@@ -23,6 +23,8 @@ class Rows:
     log_odds: FloatArray
     is_chosen: BoolArray
     weight: FloatArray
+    #: How many identical rows each one stands for, whose weights it has.
+    repeats: FloatArray
     #: Positions in the list of labels that the rows were read with.
     alternative: IntArray
     frequency: bool
@@ -38,12 +40,15 @@ class Rows:
                     np.nan_to_num(log_proba - log_complement(log_proba), posinf=1e300),
                     sets.is_chosen,
                     sets.weights,
+                    np.int8(1) if sets.repeats is None else sets.repeats,
                     np.int32(0) if labels is None else codes[sets.alternative_of_cell],
                 )
                 keep = sets.is_available
                 columns.append([np.broadcast_to(values, sets.shape)[keep] for values in cells])
-        log_odds, is_chosen, weight, alternative = map(np.concatenate, zip(*columns, strict=True))
-        return cls(log_odds, is_chosen, weight, alternative, parts[0].frequency)
+        log_odds, is_chosen, weight, repeats, codes = map(
+            np.concatenate, zip(*columns, strict=True)
+        )
+        return cls(log_odds, is_chosen, weight, repeats, codes, parts[0].frequency)
 
     def __len__(self) -> int:
         return len(self.log_odds)
@@ -56,12 +61,12 @@ class Rows:
     @property
     def unit(self) -> float:
         """The weight that counts as one row."""
-        return 1.0 if self.frequency else float(self.weight.mean())
+        return 1.0 if self.frequency else float(self.weight.sum() / self.repeats.sum())
 
     def of(self, code: int) -> "Rows":
         """Keep one alternative's rows."""
         kept = np.flatnonzero(self.alternative == code)
-        names = ("log_odds", "is_chosen", "weight", "alternative")
+        names = ("log_odds", "is_chosen", "weight", "repeats", "alternative")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def ranked(self) -> SortedRows:

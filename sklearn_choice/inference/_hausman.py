@@ -15,6 +15,7 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.stages import in_stages
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -130,7 +131,7 @@ def _refit(
     """Fit the same terms to the smaller choice sets, and give the weight of their cases."""
     choices = results.design.observe(X, y, metadata)
     codes = positions_in(choices.labels or [], dropped)
-    remaining = [_without(sets, codes) for sets in choices.sets]
+    remaining = [_without(in_stages(choices, sets), codes) for sets in choices.sets]
     choices.sets = [sets for sets in remaining if sets.n_cases]
     if not choices.sets:
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
@@ -145,7 +146,8 @@ def _without(sets: ChoiceSets, codes: IntArray) -> ChoiceSets:
     """Make alternatives unavailable, and keep the cases that still made a choice."""
     available = sets.is_available & ~np.isin(sets.alternative_of_cell, codes)
     kept = sets.at_chosen(available) & (available.sum(axis=0) > 1)
-    return replace(sets, available=available).select(np.flatnonzero(kept))
+    # A ranking may lose its first choice, so its other choices count by themselves.
+    return replace(sets, available=available, stage=None).select(np.flatnonzero(kept))
 
 
 def _contrast(

@@ -81,6 +81,10 @@ def influence(
     if results.firth or results.estimate.hessian is None:
         reason = "has Firth's penalty" if results.firth else "has too many terms for a Hessian"
         raise ValueError(f"influence needs the hat matrix of a plain fit, but the model {reason}.")
+    if not results.is_fit:
+        raise ValueError("influence needs a fit, but these coefficients were given or changed.")
+    advice = "Write each choice as a case of its own, or use inference.bootstrap."
+    results.design.spec.require_single_choices("influence", advice)
     if y is None:
         raise ValueError("influence needs y, the actual choices.")
     data = read_casewise(results, fit.transformed, y, metadata)

@@ -58,6 +58,11 @@ def apply_metric(metric: Callable[..., Any], predictions: Predictions, **options
 def _as_arrays(predictions: Predictions) -> tuple[Any, Any, dict[str, Any]]:
     """Give the scored rows, in input order, as the arguments of a metric function."""
     wide, first = len(predictions.shape) == 2, next(iter(predictions.sets))
+    if first.repeats is not None:
+        raise ValueError(
+            "A metric of your own gets one chosen row per case, which outcome='count' does not "
+            "have. Use the measures of sklearn_choice.metrics, or call it on predict_proba."
+        )
     case = _by_cell(predictions, lambda sets, _: sets.case_numbers, -1)
     rows = (case >= 0).any(axis=1) if wide else case >= 0
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import NO_LEVEL, Labels, require_seen
+from sklearn_choice._data.labels import NO_LEVEL, Labels
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._design.formula.expression import Expression
 from sklearn_choice._design.formula.values import Value, as_numbers, evaluate
@@ -93,7 +93,7 @@ class FormulaColumns:
         places = labels.places_in(known)
         unseen = (places < 0) & _cells(places, sets.is_available) & (sets.sizes > 1)
         found = {labels.values[code] for code in np.unique(labels.codes[unseen])} - {NO_LEVEL}
-        require_seen(found, known, "level", repr(factor.text))
+        self._data.require_seen(found, known, "level", repr(factor.text))
         return Labels(places, known)
 
     def _finite(self, part: Expression, inputs: dict[str, Value], sets: ChoiceSets) -> Any:

@@ -36,6 +36,7 @@ class FixedEffectsLogit(ChoiceModel):
     <weight_type, cluster, cov_type>
     on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
         What to do about missing values, or a positive row that is unavailable.
+    <handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 

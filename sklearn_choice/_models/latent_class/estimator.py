@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._data.persons import require_choosers
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import CONSTANT
@@ -49,6 +50,7 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
     <case, alternative, features, fit_intercept, base_alternative, case_specific>
     <alternative_specific, availability, offset, weight, weight_type, cluster, cov_type>
     <on_invalid, layout, attributes, classes>
+    <outcome, handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
@@ -101,6 +103,8 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
         """
         classes, params = self._family.classes, self._fitted().params
         data = self._read(X, y, Metadata(groups, alternatives), weighted=True)
+        if y is not None:
+            require_choosers(data.choices.spec, "predict_membership")
         blocks = data.blocks
         if data.unknown:
             blocks = blocks.map(Block.among_first, len(self.classes_))

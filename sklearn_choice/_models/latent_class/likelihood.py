@@ -41,8 +41,8 @@ class Panel:
     @classmethod
     def of(cls, blocks: Iterable[Block]) -> "Panel":
         blocks = list(blocks)
-        all_sets = [block.sets for block in blocks]
-        ids = [sets.case_numbers if sets.panel is None else sets.panel for sets in all_sets]
+        all_sets = [block.sets.choosers() for block in blocks]
+        ids = [sets.case_numbers for sets in all_sets]
         numbers, first, owners = np.unique(np.hstack(ids), return_index=True, return_inverse=True)
 
         def per_person(values: list[Any]) -> Any:
@@ -55,6 +55,7 @@ class Panel:
             cells=slice(0, 0),
             weight=per_person([sets.weight for sets in all_sets]),
             cluster=per_person([sets.cluster for sets in all_sets]),
+            repeats=per_person([sets.repeats for sets in all_sets]),
         )
         by_block = np.split(owners, np.cumsum([len(own) for own in ids])[:-1])
         return cls(blocks, by_block, sets, per_person(list(map(traits_of, blocks))))
@@ -89,7 +90,8 @@ class Panel:
     @cached_property
     def _members(self) -> Any:
         owners = self._owner
-        return sparse.csr_array((np.ones(len(owners)), owners, np.arange(len(owners) + 1)))
+        times = np.hstack([np.broadcast_to(b.sets.times, b.sets.n_cases) for b in self.blocks])
+        return sparse.csr_array((times, owners, np.arange(len(owners) + 1)))
 
 
 class Posterior(NamedTuple):
@@ -160,7 +162,7 @@ class LatentClasses:
         hessian = self._hessian_beyond_utility(panel, found) if with_hessian else None
         for block, owners, all_proba in zip(panel.blocks, panel.owners, found.proba, strict=True):
             for number, proba in enumerate(all_proba):
-                own, weight = self.terms_of(number), weights[number].take(owners)
+                own, weight = self.terms_of(number), weights[number].take(owners) * block.sets.times
                 if hessian is not None:
                     weighted = replace(block, sets=replace(block.sets, weight=weight))
                     hessian[own, own] += weighted.covariance(proba)

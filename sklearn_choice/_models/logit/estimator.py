@@ -79,6 +79,7 @@ class ConditionalLogitClassifier(EitherLayoutClassifier, PlainLogit):
     <case, alternative, features, formula, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
+    <outcome, handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>
@@ -115,6 +116,7 @@ class LogitClassifier(PlainLogit):
     ----------
     <features, formula, fit_intercept, base_alternative, weight, weight_type, cluster, cov_type>
     <on_invalid, classes>
+    <outcome, handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale, firth>
     <tol, max_iter, warm_start, n_jobs, verbose>

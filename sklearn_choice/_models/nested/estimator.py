@@ -44,6 +44,7 @@ class NestedLogitClassifier(EitherLayoutClassifier):
     <features, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
+    <outcome, handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
     <scale>
     <tol, max_iter, warm_start, n_jobs, verbose>
