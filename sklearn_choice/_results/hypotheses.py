@@ -60,7 +60,9 @@ def wald_test_of_terms(
 ) -> ChiSquaredTest:
     """Test that the marked terms have no effect: that they are 0, or for a scale 1."""
     distances = (results.coefficients - results.parameters.neutral)[tested]
-    statistic = wald_statistic(distances, submatrix(results.covariance, tested))
+    statistic = np.nan
+    if results.uncertainty.covariance is not None:
+        statistic = wald_statistic(distances, submatrix(results.covariance, tested))
     return ChiSquaredTest(name, statistic, int(tested.sum()), note, results.uncertainty.df)
 
 
