@@ -1,25 +1,28 @@
-"""Time fits and predictions beside the fastest peers, from a frame to standard errors.
+"""Time dense fits and predictions beside the fastest peers, from a frame to standard errors."""
 
-pip install ".[benchmark]"
-python examples/benchmarks/peers.py [small medium ... predict binary leave-one-out]
-"""
-
-import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
-from timing import SHAPES, Shape, header, medians, ms, row
+from timing import Shape, medians, report, run
 from xlogit import MultinomialLogit
 
 from sklearn_choice import LogitClassifier
 from sklearn_choice.model_selection import leave_one_out_proba
 
-MORE_SHAPES = {
-    "pairs": Shape(300_000, 2, 6, constants=False),
-    "survey": Shape(7_000, 4, 5, 3),
-    "shop": Shape(30_000, 25, 20, min_alternatives=10),
+#: Each shape, and how many times faster than xlogit its fit should be.
+SHAPES = {
+    "small": (Shape(500, 3, 1, 4), 4),
+    "survey": (Shape(7_000, 4, 5, 3), 4),
+    "medium": (Shape(100_000, 5, 10), 6),
+    "wide": (Shape(20_000, 10, 4, 10), 14),
+    "many": (Shape(5_000, 200, 8, constants=False), 5),
+    "ragged": (Shape(100_000, 12, 10, min_alternatives=2, constants=False), 5),
+    "pairs": (Shape(300_000, 2, 6, constants=False), 5),
+    "shop": (Shape(30_000, 25, 20, min_alternatives=10), 5),
+    "large": (Shape(1_000_000, 5, 10), 10.7),
 }
 
 
@@ -43,41 +46,29 @@ def xlogit_arguments(shape, X, y):
     }
 
 
-def compare(name, ours, peer, difference, **options):
-    our_time, peer_time = medians(ours, peer, **options)
-    row(name, ms(our_time), ms(peer_time), f"{peer_time / our_time:.1f}x", f"{difference():.0e}")
+def tabulate(model, X, y):
+    return model.fit(X, y).coef_table()
 
 
-def fit(name):
-    shape = (SHAPES | MORE_SHAPES)[name]
-    X, y = shape.data()
-    chosen, arguments = xlogit_arguments(shape, X, y)
-    model, peer = shape.model(), MultinomialLogit()
-    # On small data xlogit runs in its default mode, with a Hessian; else in its fastest.
-    options = {"fit_intercept": shape.constants, "num_hess": name == "small"}
-    compare(
-        name,
-        lambda: model.fit(X, y).coef_table(),
-        lambda: peer.fit(y=chosen, **arguments, **options),
-        lambda: abs(model.log_likelihood_ / peer.loglikelihood - 1),
-        repeats=51 if shape.n_cases < 10_000 else 11,
-    )
-
-
-def predict():
-    shape = SHAPES["medium"]
-    X, y = shape.data()
-    chosen, arguments = xlogit_arguments(shape, X, y)
-    model, peer = shape.model().fit(X, y), MultinomialLogit()
-    peer.fit(y=chosen, **arguments, fit_intercept=True, num_hess=False)
-
-    def peer_proba():
-        return peer.predict(**arguments, return_proba=True)[1].ravel()
-
-    def difference():
-        return np.abs(model.predict_proba(X)[:, 1] - peer_proba()).max()
-
-    compare("predict", lambda: model.predict_proba(X), peer_proba, difference, repeats=21)
+def fits():
+    """The conditional logit against xlogit, which skips the Hessian except on "small"."""
+    for name, (shape, target) in SHAPES.items():
+        X, y = shape.data()
+        chosen, arguments = xlogit_arguments(shape, X, y)
+        model, peer = shape.model(), MultinomialLogit()
+        options = {"fit_intercept": shape.constants, "num_hess": name == "small"}
+        seconds = medians(
+            partial(tabulate, model, X, y),
+            partial(peer.fit, y=chosen, **arguments, **options),
+            repeats=51,
+            budget=3,
+        )
+        gap = abs(model.log_likelihood_ / peer.loglikelihood - 1)
+        report(name, *seconds, faster=target, note=f"log-likelihoods differ by {gap:.0e}")
+        if name == "medium":
+            theirs = partial(peer.predict, **arguments, return_proba=True)
+            seconds = medians(partial(model.predict_proba, X), theirs)
+            report("`predict_proba` on medium", *seconds, faster=2)
 
 
 def binary_data(n_cases, n_features):
@@ -86,41 +77,23 @@ def binary_data(n_cases, n_features):
     return X, X @ rng.normal(0, 0.3, n_features) + rng.logistic(size=n_cases) > 0
 
 
-def unpenalised(**params):
-    peer = LogisticRegression(**params)
-    return peer.set_params(**{"alpha": 0} if "alpha" in peer.get_params() else {"C": np.inf})
-
-
 def binary():
+    """The binary logit against an unpenalised `LogisticRegression`."""
+    model, peer = LogitClassifier(), LogisticRegression()
+    peer.set_params(**{"alpha": 0} if "alpha" in peer.get_params() else {"C": np.inf})
     X, y = binary_data(1_000_000, 20)
-    model, peer = LogitClassifier(), unpenalised()
-    compare(
-        "binary",
-        lambda: model.fit(X, y).coef_table(),
-        lambda: peer.fit(X, y),
-        lambda: np.abs(model.coef_ - peer.coef_).max(),
-    )
+    seconds = medians(partial(tabulate, model, X, y), partial(peer.fit, X, y))
+    note = f"coefficients differ by {np.abs(model.coef_ - peer.coef_).max():.0e}"
+    report("1,000,000 x 20", *seconds, faster=3, note=note)
 
+    calls = (partial(fitted.predict_proba, X[:1]) for fitted in (model, peer))
+    report("`predict_proba` on one case", *medians(*calls, repeats=501), faster=2)
 
-def leave_one_out():
     X, y = (part.to_numpy() for part in binary_data(1_800, 6))
-    found = {}
-
-    def ours():
-        found["ours"] = leave_one_out_proba(LogitClassifier(), X, y)
-
-    def peer():
-        found["peer"] = cross_val_predict(
-            unpenalised(), X, y, cv=LeaveOneOut(), method="predict_proba"
-        )
-
-    compare(
-        "leave-one-out", ours, peer, lambda: np.abs(found["ours"] - found["peer"]).max(), repeats=3
-    )
+    refits = partial(cross_val_predict, peer, X, y, cv=LeaveOneOut(), method="predict_proba")
+    seconds = medians(partial(leave_one_out_proba, model, X, y), refits, repeats=1)
+    report("Leave-one-out, 1,800 x 6", *seconds, faster=30)
 
 
 if __name__ == "__main__":
-    others = {"predict": predict, "binary": binary, "leave-one-out": leave_one_out}
-    header("Task", "Ours", "Peer", "Ratio", "Results differ by")
-    for name in sys.argv[1:] or [*SHAPES, *MORE_SHAPES, *others]:
-        others[name]() if name in others else fit(name)
+    run(fits, binary)

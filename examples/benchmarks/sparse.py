@@ -1,7 +1,4 @@
-"""Time fits of sparse columns and of many levels, beside scikit-learn.
-
-python examples/benchmarks/sparse.py [binary conditional levels ...]
-"""
+"""Time fits of sparse columns, of many levels, and along a path of penalties."""
 
 from functools import partial
 
@@ -9,9 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from timing import Shape, medians, report, run
+from sklearn.model_selection import GridSearchCV
+from timing import KEYS, Shape, medians, report, run
 
-from sklearn_choice import ConditionalLogitClassifier, LogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, ConditionalLogitClassifierCV, LogitClassifier
+from sklearn_choice.metrics import log_likelihood_scorer
+from sklearn_choice.model_selection import CaseKFold
 
 ALPHA = 1e-4
 
@@ -34,6 +34,7 @@ def penalised_loss(model, X, y, l1_ratio):
 
 
 def binary():
+    """The binary logit on 100,000 sparse rows, against `LogisticRegression`."""
     for n_columns in (1_000, 100_000):
         X, utility, rng = indicators(100_000, n_columns)
         y = (utility + rng.logistic(size=len(utility)) > 0).astype(int)
@@ -53,14 +54,13 @@ def binary():
 
 
 def conditional():
+    """The conditional logit on 50,000 cases of five."""
     X, utility, rng = indicators(250_000, 100_000)
     utility = (utility + rng.gumbel(size=len(utility))).reshape(-1, 5)
     y, cases = (utility == utility.max(axis=1)[:, None]).ravel(), np.arange(250_000) // 5
     fit = partial(ConditionalLogitClassifier(alpha=ALPHA).fit, X, y, groups=cases)
-    report("Conditional ridge, 100,000 columns, against 0.6 s", *medians(fit), 0.6, within=1)
+    report("Ridge, 100,000 columns, against 0.6 seconds", *medians(fit), 0.6, within=1)
 
-
-def levels():
     shape, rng = Shape(50_000, 5, 10), np.random.default_rng(0)
     X, y = shape.data()
     branded = X.assign(brand=pd.Categorical(rng.integers(2000, size=len(X))))
@@ -71,8 +71,20 @@ def levels():
         repeats=3,
     )
     report("2,000 levels, ridge, against the fit without them", ridge, plain, within=12)
-    report("2,000 levels with errors, against 1 s", free, 1.0, within=1)
+    report("2,000 levels with errors, against one second", free, 1.0, within=1)
+
+
+def path():
+    """`ConditionalLogitClassifierCV` against `GridSearchCV`, for 5 folds x 20 penalties."""
+    shape, alphas, folds = Shape(20_000, 5, 10), np.logspace(0, -5, 20), CaseKFold(5, case="case")
+    for l1_ratio in (0, 1):
+        options = {"cv": folds, "scoring": log_likelihood_scorer}
+        ours = ConditionalLogitClassifierCV(alphas=alphas, l1_ratio=l1_ratio, **options, **KEYS)
+        grid = GridSearchCV(shape.model(l1_ratio=l1_ratio), {"alpha": alphas}, **options)
+        seconds = medians(*(partial(search.fit, *shape.data()) for search in (ours, grid)))
+        note = f"they pick {ours.alpha_:.1e} and {grid.best_params_['alpha']:.1e}"
+        report("Lasso" if l1_ratio else "Ridge", *seconds, faster=4, note=note)
 
 
 if __name__ == "__main__":
-    run(binary, conditional, levels)
+    run(binary, conditional, path)
