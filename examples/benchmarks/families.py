@@ -6,8 +6,6 @@ A yardstick in whole words is a time that was once measured on two cores, not in
 from functools import partial
 
 import numpy as np
-from lightgbm import LGBMClassifier
-from sklearn.metrics import log_loss
 from timing import KEYS, Shape, medians, panel, report, run
 from xlogit import MixedLogit
 
@@ -54,20 +52,6 @@ def fits():
     report("Fixed effects, 4 x 5,000, against 0.1.0's 15 seconds", seconds, 15, faster=10)
 
 
-def boosting():
-    """Boosted utilities against LightGBM on the wide table, for 1,200 persons x 9 cases x 3."""
-    X, y = panel(1200, 9, 3, lambda rng, n_persons: np.ones((n_persons, 4)))
-    X, train = X.assign(x0=np.exp(X["x0"])).drop(columns="person"), X["person"] < 960
-    wide = X.pivot(index="case", columns="alternative").to_numpy()
-    labels, early = X["alternative"][y == 1].to_numpy(), train[::3].to_numpy()
-    model, peer = choice.BoostedChoiceClassifier(**KEYS), LGBMClassifier(verbose=-1)
-    ours = partial(model.fit, X[train], y[train])
-    seconds = medians(ours, partial(peer.fit, wide[early], labels[early]))
-    own = model.predict_proba(X[~train])[:, 1].reshape(-1, 3)
-    losses = [log_loss(labels[~early], p) for p in (own, peer.predict_proba(wide[~early]))]
-    report("Fit", *seconds, within=2, note="held-out losses {:.3f} and {:.3f}".format(*losses))
-
-
 def after_the_fit():
     """Effects and leave-one-out."""
     X, y = Shape(20_000, 50, 3).data()
@@ -88,4 +72,4 @@ def after_the_fit():
 
 
 if __name__ == "__main__":
-    run(fits, boosting, after_the_fit)
+    run(fits, after_the_fit)

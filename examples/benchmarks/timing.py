@@ -1,7 +1,7 @@
 """What the benchmarks share: the shapes of data, a stopwatch, a memory gauge and a table.
 
-Run this file to run them all, in about five minutes. Each script also takes the names of
-some of its groups of tasks, as in `python peers.py fits`.
+Run this file for all that need no data or cluster, in about five minutes. Each script also
+takes the names of some of its groups of tasks, as in `python peers.py fits`.
 
     pip install ".[benchmark,boost]"
     python examples/benchmarks/timing.py
