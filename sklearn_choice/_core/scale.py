@@ -44,6 +44,16 @@ def linearised(block: Block, params: FloatArray, n_scales: int) -> tuple[Block, 
     return wider, params
 
 
+def product_rule(
+    block: Block, gradients: FloatArray, params: FloatArray, n_scales: int
+) -> FloatArray:
+    """Return what the Hessian on a `linearised` block lacks, given each case's gradient there."""
+    scales, hessian = block.n_terms + np.arange(n_scales), np.zeros((len(params),) * 2)
+    in_group = np.equal.outer(block.sets.scale, np.arange(1, n_scales + 1))
+    hessian[: block.n_terms, scales] = gradients[: block.n_terms] @ (in_group / params[scales])
+    return hessian + hessian.T
+
+
 @dataclass(frozen=True)
 class ScaledLikelihood:
     """A likelihood of independent cases, with scaled utilities."""
@@ -54,14 +64,12 @@ class ScaledLikelihood:
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
         at = linearised(block, params, self.n_scales)
         loss = self.inner.loss(*at, with_hessian)
-        if loss.hessian is not None:
-            # Utility is a product, so it has a second derivative by a term and a scale.
-            scores = block.sets.weighted(self.inner.scores(*at)[: block.n_terms])
-            for group, term in enumerate(block.n_terms + np.arange(self.n_scales), start=1):
-                cross = scores @ (block.sets.scale == group) / params[term]
-                loss.hessian[term, : block.n_terms] -= cross
-                loss.hessian[: block.n_terms, term] -= cross
-        return loss
+        if loss.hessian is None:
+            return loss
+        gradients = -block.sets.weighted(self.inner.scores(*at))
+        return replace(
+            loss, hessian=loss.hessian + product_rule(block, gradients, params, self.n_scales)
+        )
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         return self.inner.scores(*linearised(block, params, self.n_scales))

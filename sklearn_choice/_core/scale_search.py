@@ -32,6 +32,7 @@ _EXTREME, _COLLAPSED = 1e4, 1e-6
 _SMALL_ALLOCATION = 0.02
 # In log-likelihood, about the 5% point of a likelihood ratio test.
 _CHANCE = 2.0
+_PILOT_CASES, _PILOT_STEP = 20_000, 8
 _SAME_LOSS, _NO_INFORMATION = 1e-11, 1e-20
 
 
@@ -72,8 +73,8 @@ class ScaleSearch:
             points = [np.where(np.isnan(parameters.start), first, parameters.start)]
             points[0][np.flatnonzero(logit.omitted)] = 0.0
         table, information = self._identified(parameters, first)
-        climbs = [self._climb(table, information, _valid(table, point)) for point in points]
-        found = min(climbs, key=self._rank)
+        points = [self._after_pilot(table, information, _valid(table, point)) for point in points]
+        found = min((self._climb(table, information, point) for point in points), key=self._rank)
         # A maximum at a negative scale may lie beyond zero, or beyond infinity.
         if (turned := _runaway(found)[table.tie] & (table.lower < 0) & (table.upper > 0)).any():
             start = _valid(table, np.where(turned, -np.sign(found.estimate.params), first))
@@ -83,32 +84,40 @@ class ScaleSearch:
         return _labelled(found, parameters)
 
     def _identified(self, table: Parameters, start: FloatArray) -> tuple[Parameters, FloatArray]:
-        """Fix what the data cannot identify, and measure the information on the other terms."""
+        """Fix what the data cannot identify, and estimate the information from the scores."""
         start, n_terms = _valid(table, start), len(self.logit.params)
         negligible = negligible_weight(self.blocks)
-        products = self.blocks.sum(self._score_products, start, negligible).mean().hessian
-        assert products is not None
-        information = np.where(products.diagonal() > _NO_INFORMATION, products.diagonal(), 0.0)
-        products = table.to_free(products)
-        kept = table.free & (products.diagonal() > np.maximum(1e-12 * information, _NO_INFORMATION))
+        information = self.blocks.sum(self._score_products, start, negligible).mean().hessian
+        assert information is not None
+        of_free, rounding = table.to_free(information), 1e-12 * information.diagonal()
+        kept = table.free & (of_free.diagonal() > np.maximum(rounding, _NO_INFORMATION))
         kept[:n_terms] = self.logit.identified & ~table.penalty.penalised[:n_terms]
-        kept[kept] = independent_columns(submatrix(products, kept))
+        kept[kept] = independent_columns(submatrix(of_free, kept))
         omitted = (table.free & ~kept & (np.arange(len(table)) >= n_terms))[table.tie]
         held = np.where(table.of_kind(Kind.SCALE), _valid_scales(table, table.neutral), start)
-        # Cases that the logit predicts almost perfectly have little information to lose.
-        information = np.where(information, information.clip(min=100 / self._n_cases), 0.0)
-        return table.changed(omitted, fixed=held[omitted]), information[n_terms:]
+        return table.changed(omitted, fixed=held[omitted]), information
 
     def _score_products(self, block: Block, params: FloatArray, negligible: float) -> Loss:
         """Sum the outer products of the scores, without the outcomes that the logit rules out."""
         sets = block.sets
         if self.logit.unbounded.size:
-            proba = sets.weighted(Logit().proba(block, self.logit.params))
-            block = replace(
-                block, sets=replace(sets, available=sets.is_chosen | (proba > negligible))
-            )
+            likely = sets.weighted(Logit().proba(block, self.logit.params)) > negligible
+            block = replace(block, sets=replace(sets, available=sets.is_chosen | likely))
         scores = self.likelihood.scores(block, params)
         return Loss(0.0, np.zeros(0), as_array(sets.weighted(scores) @ scores.T), sets.total_weight)
+
+    def _after_pilot(
+        self, table: Parameters, information: FloatArray, start: FloatArray
+    ) -> FloatArray:
+        """Move the start to a rough fit to part of large data, unless that is worse on all."""
+        if self._n_cases < _PILOT_CASES or self.blocks.count() < _PILOT_STEP:
+            return start
+        pilot = replace(self, blocks=self.blocks.every(_PILOT_STEP), options=Options(1e-2, 15))
+        rough = pilot._climb(table, information, start)
+        points = start, rough.estimate.params
+        before, after = (self.blocks.sum(self.likelihood.loss, at, False).value for at in points)
+        is_sound = rough.estimate.converged and not _runaway(rough).any()
+        return rough.estimate.params if is_sound and after < before else start
 
     def _rank(self, found: Found) -> float:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""
@@ -117,12 +126,15 @@ class ScaleSearch:
         return _loss(found) + _CHANCE / self._n_cases
 
     @cached_property
-    def _n_cases(self) -> int:
-        return self.blocks.sum(lambda block: block.sets.n_cases)
+    def _n_cases(self) -> float:
+        return self.blocks.sum(lambda block: block.sets.n_independent)
 
     def _climb(self, table: Parameters, information: FloatArray, params: FloatArray) -> Found:
         """Go uphill in rounds, until the limits of a round hold no term back."""
         n_iter, last, max_iter = 0, np.inf, self.options.max_iter
+        own = information.diagonal()[len(self.logit.params) :]
+        # Cases that the logit predicts almost perfectly have little information to lose.
+        own = own.clip(min=100 / self._n_cases) * (own > _NO_INFORMATION)
         while True:
             table = with_roomiest_last(table, params)
             found = extend(
@@ -131,9 +143,9 @@ class ScaleSearch:
                 self.blocks,
                 _near(table, params),
                 params,
-                replace(self.options, max_iter=max_iter - n_iter),
-                information=information,
-                omitted=np.zeros(len(information), dtype=bool),
+                replace(self.options, max_iter=max_iter - n_iter, refresh_above=0.1),
+                information=own,
+                omitted=np.zeros(len(own), dtype=bool),
             )
             params, n_iter = found.params, n_iter + found.n_iter
             limited = found.on_bound & ~table.penalty.on_bound(params) & ~_is_extreme(params)
@@ -147,10 +159,8 @@ class ScaleSearch:
         self, found: Found, term: int, information: FloatArray, first: FloatArray
     ) -> Found:
         """Put a small allocation at 0 if that is no worse. Its nest may then lose its scale."""
-        table, params = (
-            with_roomiest_last(found.parameters, found.estimate.params),
-            found.estimate.params,
-        )
+        params = found.estimate.params
+        table = with_roomiest_last(found.parameters, params)
         if not table.free[term] or params[term] > _SMALL_ALLOCATION:
             return found
         at_zero = table.changed(table.tie == term, fixed=0.0)

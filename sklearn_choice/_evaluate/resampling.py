@@ -79,10 +79,12 @@ class Resampler:
         return sample.with_columns({name: pd.Series(distinct(c)) for name, c in self.ids.items()})
 
     def _take(self, rows: IntArray) -> ModelOnData:
-        """Take rows. What lies beside X loses its index, since the ids in X's may change."""
+        """Take rows. What lies beside X gets an unrelated index, since the ids in X's change."""
         sample = self.data.take(rows)
         y, *beside = (
-            part.array if isinstance(part, pd.Series) else part
+            part.set_axis(range(-len(rows), 0))
+            if isinstance(part, pd.Series | pd.DataFrame)
+            else part
             for part in (sample.y, *vars(sample.metadata).values())
         )
         return replace(sample, y=y, metadata=type(sample.metadata)(*beside))

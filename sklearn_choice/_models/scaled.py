@@ -82,39 +82,13 @@ class ScaledFamily(Family):
         return self.inner.log_sum_gradient(*linearised(block, params, len(self.terms)))
 
     def warnings(self, results: Results) -> list[Warning]:
-        scales, listed = self._scales(results), results.parameters.listed
-        found: list[Warning] = []
-        if (omitted := scales & results.omitted).any():
-            message = (
-                "Omitted because no case has that level, or other terms can undo any change in "
-                f"it, as when the groups share no coefficient: {listed(omitted)}. An omitted "
-                "scale is held at 1 and has no standard error."
-            )
-            found.append(OmittedTermWarning(message))
-        if (runaway := scales & results.separated).any():
-            message = (
-                f"No estimate exists for {listed(runaway)}: the likelihood keeps rising as the "
-                "scale nears 0 or infinity, because utility predicts one group's choices "
-                "perfectly, or not at all. At that limit the other terms' errors are not "
-                "reliable either. Merge the level with another, or use bounds=."
-            )
-            found.append(SeparationWarning(message))
-        return found + self.inner.warnings(results)
+        return scale_warnings(results) + self.inner.warnings(results)
 
     def notes(self, results: Results) -> list[str]:
-        design, negative = results.design, self._scales(results) & (results.params < 0)
-        assert design.scale_levels is not None
-        notes = [f"The scale of {feature_name(design.spec.scale)}={design.scale_levels[0]} is 1."]
-        if negative.any():
-            notes.append(
-                f"Negative: {results.parameters.listed(negative)}. That group prefers the opposite "
-                "of the first, so check its coding, or fit it separately."
-            )
-        return notes + self.inner.notes(results)
+        return scale_notes(results) + self.inner.notes(results)
 
     def tests(self, results: Results) -> list[ChiSquaredTest]:
-        tested = self._scales(results) & results.estimated
-        return wald_tests_of_scales(results, tested) + self.inner.tests(results)
+        return scale_tests(results) + self.inner.tests(results)
 
     def sections(self, results: Results) -> list[Section]:
         return self.inner.sections(results)
@@ -128,7 +102,46 @@ class ScaledFamily(Family):
         terms = block.n_terms + np.arange(len(self.terms))
         return scaled(block, params[terms]), np.delete(params, terms)
 
-    def _scales(self, results: Results) -> BoolArray:
-        return np.isin(
-            np.arange(len(results.names)) - len(results.design.terms), range(len(self.terms))
+
+def scale_warnings(results: Results) -> list[Warning]:
+    scales, listed = _scales(results), results.parameters.listed
+    found: list[Warning] = []
+    if (omitted := scales & results.omitted).any():
+        message = (
+            "Omitted because no case has that level, or other terms can undo any change in "
+            f"it, as when the groups share no coefficient: {listed(omitted)}. An omitted "
+            "scale is held at 1 and has no standard error."
         )
+        found.append(OmittedTermWarning(message))
+    if (runaway := scales & results.separated).any():
+        message = (
+            f"No estimate exists for {listed(runaway)}: the likelihood keeps rising as the "
+            "scale nears 0 or infinity, because utility predicts one group's choices "
+            "perfectly, or not at all. At that limit the other terms' errors are not "
+            "reliable either. Merge the level with another, or use bounds=."
+        )
+        found.append(SeparationWarning(message))
+    return found
+
+
+def scale_notes(results: Results) -> list[str]:
+    design, negative = results.design, _scales(results) & (results.params < 0)
+    if not design.scale_levels:
+        return []
+    notes = [f"The scale of {feature_name(design.spec.scale)}={design.scale_levels[0]} is 1."]
+    if negative.any():
+        notes.append(
+            f"Negative: {results.parameters.listed(negative)}. That group prefers the opposite "
+            "of the first, so check its coding, or fit it separately."
+        )
+    return notes
+
+
+def scale_tests(results: Results) -> list[ChiSquaredTest]:
+    tested = _scales(results) & results.estimated
+    return wald_tests_of_scales(results, tested)
+
+
+def _scales(results: Results) -> BoolArray:
+    names = set(scale_terms(results.design).names)
+    return np.array([name in names for name in results.names], dtype=bool)

@@ -22,6 +22,7 @@ from sklearn_choice._evaluate.resampling import Resampler
 from sklearn_choice._models.base import silent_fits
 from sklearn_choice._results.results import term_index
 from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice.inference._comparable import training_difference
 
 Statistic = Callable[[Any, Data], Any]
 
@@ -96,12 +97,15 @@ def bootstrap(
         raise ValueError("bootstrap needs y, the choices that the model was fitted to.")
     if not (statistic is None or callable(statistic)):
         raise TypeError(f"statistic must be a function of (model, X); got {statistic!r}.")
-    if (
-        sample_weight is None
-        and fit.results.counts.weighted
-        and fit.results.design.spec.weight is None
-    ):
-        raise ValueError("The model was fitted with sample_weight. Pass it to bootstrap too.")
+    if not fit.results.is_fit:
+        raise ValueError("bootstrap needs a fitted model, but these coefficients were set.")
+    with silent_fits():
+        again = fit.with_model(fit.refit(start=fit.results))
+    if difference := training_difference(fit.results, again.results):
+        raise ValueError(
+            "bootstrap needs the X, y and any sample_weight that the model was fitted to, but "
+            f"the fit and these differ: {difference}."
+        )
 
     estimate = _values(fit, statistic)
     replicate = _Replicate(Resampler.of(fit), statistic, estimate.index)

@@ -28,14 +28,14 @@ def require_comparable(fits: Sequence[ModelOnData], purpose: str) -> None:
             )
     for place, first in enumerate(fits):
         for second in fits[place + 1 :]:
-            if difference := _difference(first.results, second.results):
+            if difference := training_difference(first.results, second.results):
                 raise ValueError(
                     f"{purpose} needs fits to the same cases, but {first.name} and {second.name} "
                     f"were fitted on different cases: {difference}."
                 )
 
 
-def _difference(first: Results, second: Results) -> str | None:
+def training_difference(first: Results, second: Results) -> str | None:
     """Say how the training data of two fits differs, as far as their counts and hashes show."""
     one, other = first.counts, second.counts
     if one.n_cases != other.n_cases:

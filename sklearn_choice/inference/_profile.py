@@ -23,7 +23,7 @@ from sklearn_choice._results.uncertainty import normal_quantile
 from sklearn_choice._typing import Data, FloatArray
 
 # An interval is open on a side where this many doubling steps find no end.
-_DOUBLINGS = 6
+_DOUBLINGS, _DOUBLINGS_IF_SEPARATED = 12, 6
 # No step starts out by moving utility further than this.
 _LONGEST_STEP = 10.0
 # Likelihoods are singular at a scale of 0 and at the ends of a share or a correlation.
@@ -160,7 +160,12 @@ class _Profile:
         self._refits, self._place, self._results = refits, place, refits.results
         self._estimate = float(self._results.coefficients[place])
         self._known: dict[float, Estimate] = {self._estimate: refits.best}
-        self.failed = False
+        self._ends: list[float] = []
+
+    @property
+    def failed(self) -> bool:
+        fits = [self._known[end] for end in self._ends]
+        return not all(fit.converged or fit.unbounded.size for fit in fits)
 
     def p_value(self) -> float:
         neutral, (low, high) = self._refits.parameters.neutral[self._place], self._range
@@ -174,12 +179,14 @@ class _Profile:
         reach, inner = self._reach[int(quantile > 0)], self._estimate
 
         def excess(value: float) -> float:
-            return self._distance(value) - abs(quantile)
+            return min(self._distance(value), 100.0) - abs(quantile)
 
-        for size in 1.1 * step * 2.0 ** np.arange(_DOUBLINGS):
+        n_steps = _DOUBLINGS_IF_SEPARATED if results.separated[place] else _DOUBLINGS
+        for size in 1.1 * step * 2.0 ** np.arange(n_steps):
             outer = np.clip(self._estimate + np.sign(quantile) * size, *self._reach)
             if excess(outer) > 0:
-                return optimize.brentq(excess, inner, outer, xtol=1e-7 * step)
+                self._ends.append(optimize.brentq(excess, inner, outer, xtol=1e-7 * step))
+                return self._ends[-1]
             if outer == reach:
                 break
             inner = outer
@@ -188,18 +195,20 @@ class _Profile:
     def _distance(self, value: float) -> float:
         """Return the root of the likelihood ratio statistic, which is nearly linear."""
         if value not in self._known:
-            table, nearest = (
-                self._refits.parameters,
-                min(self._known, key=lambda at: abs(at - value)),
-            )
-            table = replace(table, start=self._known[nearest].params)
-            found = self._refits.maximize(
-                table.changed(table.tie == table.tie[self._place], fixed=value)
-            )
-            self.failed |= not (found.converged or found.unbounded.size)
-            self._known[value] = found
+            table = self._refits.parameters
+            held = table.changed(table.tie == table.tie[self._place], fixed=value)
+            fits = (self._refits.maximize(replace(held, start=at)) for at in self._starts(value))
+            self._known[value] = min(fits, key=_objective)
         rise = _objective(self._known[value]) - _objective(self._refits.best)
         return float(np.sqrt(2 * self._results.n_cases * max(rise, 0.0)))
+
+    def _starts(self, value: float) -> list[FloatArray]:
+        nearest = min(self._known, key=lambda known: abs(known - value))
+        start = self._known[nearest].params
+        if not self._results.firth:
+            return [start]
+        # Far out, Firth's likelihood can have several maxima.
+        return [start, 0 * start, start * np.clip(value / (nearest or np.inf), 0, 4)]
 
     @cached_property
     def _range(self) -> FloatArray:

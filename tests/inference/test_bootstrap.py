@@ -127,3 +127,9 @@ def test_failed_resamples_are_counted_and_cost_only_their_terms():
             y,
             lambda model, _: 1 // (not model.warm_start),
         )
+
+
+def test_other_data_than_that_of_the_fit_is_refused(uneven):
+    X, y = uneven
+    with pytest.raises(ValueError, match="weights differ"):
+        run(long_model().fit(X, y, sample_weight=1 + X["case"] % 2), X, y)

@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.estimation import Objective
-from sklearn_choice._core.linalg import expand, independent_columns
+from sklearn_choice._core.linalg import expand, independent_columns, is_positive
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Loss, Options
@@ -18,6 +18,8 @@ from sklearn_choice._results.family import Maximum
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
+
+_ROUNDING = 1e-13
 
 
 @saved("firth logit")
@@ -41,7 +43,10 @@ class FirthFamily(LogitFamily):
         unit = 1.0 if is_frequency else counts.total_weight / counts.n_cases
         start = parameters.penalty.within_bounds(np.where(moving, parameters.guess(), 0.0))
         # The penalty is no sum over blocks, so all of them make one batch.
-        whole, likelihood = Batches([blocks]), _Penalised(directions, unit)
+        whole, likelihood = (
+            Batches([blocks]),
+            _Penalised(directions, unit, counts.total_weight * _ROUNDING * information),
+        )
         penalised = Objective(likelihood, whole, parameters, parameters.complete(start), moving)
         # Its Hessian is approximate, so updates serve better than new ones.
         solution = penalised.solve(information, replace(options, refresh_above=np.inf))
@@ -64,14 +69,16 @@ class _Penalised:
     directions: FloatArray
     #: The weight that counts as one case.
     unit: float
+    #: Below this, the information is lost in its rounding errors.
+    least: FloatArray
 
     def loss(self, blocks: Batches[Block], params: FloatArray, with_hessian: bool) -> Loss:
         plain = blocks.sum(Logit().loss, params, True)
-        try:
-            root = np.linalg.cholesky(self.directions.T @ plain.hessian @ self.directions)
-        except np.linalg.LinAlgError:
+        directions = self.directions
+        if not is_positive(directions.T @ (plain.hessian - self.least) @ directions):
             return replace(plain, value=np.inf)
-        axes = solve_triangular(root, self.directions.T, lower=True)
+        root = np.linalg.cholesky(directions.T @ plain.hessian @ directions)
+        axes = solve_triangular(root, directions.T, lower=True)
         penalty = blocks.sum(self._slopes, params, axes, with_hessian)
         return plain + replace(penalty, value=-self.unit * np.log(root.diagonal()).sum())
 

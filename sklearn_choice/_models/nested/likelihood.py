@@ -14,11 +14,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp
 from sklearn_choice._core.solver import Loss
@@ -114,7 +116,7 @@ class NestedBlock:
         value = -sets.weighted(log_sum_exp(log_chosen)).sum()
         return Loss(value, gradient, hessian, sets.total_weight)
 
-    def scores(self) -> FloatArray:
+    def scores(self) -> Any:
         posterior = np.exp(log_softmax(self.sets.at_chosen(self.log_leaf_proba)))
         return -self.case_sums(self._steps(posterior)[0].slope)
 
@@ -127,23 +129,24 @@ class NestedBlock:
             log_proba = np.where(self.sets.is_available, self.log_proba, 0.0)
             size = (size * np.exp(self.log_leaf_proba - log_proba)).reshape(-1, self.sets.n_cases)
         # Along a path, a node's Z is added for the step into it and taken away for the next.
-        inverse = [self.to_leaves(1 / level.scale, height) for height, level in self._by_height]
+        inverse = [
+            self.to_leaves(1 / level.scale, height)
+            for height, level in enumerate(self.levels, start=1)
+        ]
         direct = size * inverse[0]
-        linear = outcomes.of_columns(self.block, self.to_cells(direct))
-        own = np.zeros((len(linear), len(self.own_columns)))
-        for term, column in enumerate(self.own_columns):
-            own[:, term] = outcomes.of_cells(self.to_cells(direct * column))
+        own = [outcomes.of_cells(self.to_cells(direct * column)) for column in self.own_columns]
+        gradient = np.column_stack([outcomes.of_columns(self.block, self.to_cells(direct)), *own])
         for height, (below, above) in enumerate(pairwise([*inverse, 0.0]), start=1):
             net = size * (above - below)
-            for within in self._nest_rows(height):
-                sizes, proba = self.to_cells(net * within), self._given[height] * within
-                linear += outcomes.of_means(self.block, sizes, self.to_cells(proba))
-                own += outcomes.of_cases(sizes, self._own_sums(proba))
-        return np.hstack([linear, own])
+            for within, means in self._nest_means(height):
+                slots = self.to_cells(within).any(axis=1)
+                part = replace(outcomes, codes=outcomes.codes[slots])
+                gradient += as_array(part.of_cases(self.to_cells(net * within)[slots], means))
+        return gradient
 
     def to_cells(self, by_leaf: FloatArray) -> FloatArray:
         """Add up each alternative's leaves."""
-        return reduce(np.add, by_leaf.reshape(self.n_copies, *self.sets.shape))
+        return reduce(np.add, by_leaf.reshape(self.n_copies, self.sets.n_slots, -1))
 
     def to_leaves(self, by_nest: FloatArray, height: int) -> FloatArray:
         """Give each leaf the value of its nest, `height` levels above it."""
@@ -151,22 +154,23 @@ class NestedBlock:
             by_nest = level.nests.spread(by_nest)
         return by_nest
 
-    def case_sums(self, weight: FloatArray) -> FloatArray:
-        """Sum z over each case's leaves: ``(n_params, n_cases)``."""
-        return np.vstack([self.block.case_gradients(self.to_cells(weight)), self._own_sums(weight)])
+    def case_sums(self, weight: FloatArray, leaves: Any = slice(None)) -> Any:
+        """Sum z over each case's leaves: ``(n_params, n_cases)``, sparse if the terms are."""
+        linear = self.block.sparse_case_gradients(self.to_cells(weight))
+        own = np.einsum("kln,ln->kn", self.own_columns[:, leaves], weight[leaves])
+        return (
+            sparse.vstack([linear, own], "csr")
+            if sparse.issparse(linear)
+            else np.vstack([linear, own])
+        )
 
-    def _own_sums(self, weight: FloatArray) -> FloatArray:
-        return np.einsum("kln,ln->kn", self.own_columns, weight)
-
-    def _nest_rows(self, height: int) -> Iterator[BoolArray]:
-        """Mark the leaves below each row of the nests at a height."""
+    def _nest_means(self, height: int) -> Iterator[tuple[BoolArray, Any]]:
+        """Yield the leaves and the Z of each row of the nests at a height."""
         nests = self.levels[height - 1].nests
         rows = self.to_leaves(nests.row, height - 1)
-        return (rows == row for row in range(nests.n_rows))
-
-    @property
-    def _by_height(self) -> Iterator[tuple[int, Level]]:
-        return enumerate(self.levels, start=1)
+        for row in range(nests.n_rows):
+            within = rows == row
+            yield within, self.case_sums(self._given[height] * within, within.any(axis=1))
 
     @cached_property
     def own_columns(self) -> FloatArray:
@@ -226,9 +230,8 @@ class NestedBlock:
         ]
         for height, step in enumerate(steps, start=1):
             weights = (of_children[height] if height < len(steps) else 0.0) - step.curvature
-            for weight, within in zip(weights, self._nest_rows(height), strict=True):
-                means = self.case_sums(self._given[height] * within)
-                hessian += (means * weight) @ means.T
+            for weight, (_, means) in zip(weights, self._nest_means(height), strict=True):
+                hessian += as_array((means * weight) @ means.T)
         hessian[:n_terms, :n_terms] += _second_moments(self.block, self.to_cells(of_children[0]))
 
         # A lambda also divides the gradient of its step.
@@ -255,7 +258,7 @@ class NestedBlock:
     ) -> FloatArray:
         """Add the doubt about which leaf was chosen, and the curvature of log(allocation)."""
         units = np.eye(self.n_copies)[:, :, None]
-        by_copy = [self.case_sums(self._steps(unit)[0].slope) for unit in units]
+        by_copy = [as_array(self.case_sums(self._steps(unit)[0].slope)) for unit in units]
         mean = sum(chance * scores for chance, scores in zip(posterior, by_copy, strict=True))
         for chance, scores in zip(self.sets.weighted(posterior), by_copy, strict=True):
             hessian -= ((scores - mean) * chance) @ (scores - mean).T
@@ -277,5 +280,5 @@ def _second_moments(block: Block, weights: FloatArray) -> FloatArray:
     # `covariance` subtracts the squared sums, and small weights let us add them back intact.
     unit = np.abs(weights).max() or 1.0
     unweighted = replace(block, sets=replace(block.sets, weight=None))
-    sums = block.case_gradients(weights / unit)
-    return unit * (unweighted.covariance(weights / unit) + sums @ sums.T)
+    sums = block.sparse_case_gradients(weights / unit)
+    return unit * (unweighted.covariance(weights / unit) + as_array(sums @ sums.T))
