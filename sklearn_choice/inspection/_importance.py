@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
-from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._design.editing import Place, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
@@ -24,6 +26,7 @@ from sklearn_choice.inspection._probing import response_of
 
 # Beyond this many values of a number, its quantiles stand for them.
 _MAX_VALUES = 41
+_MAX_FEATURES = 500
 
 
 @documented
@@ -66,6 +69,11 @@ def attribute_importance(
     metadata = Metadata(groups, alternatives, sample_weight)
     sample = ModelOnData(model, X, None, metadata, caller="attribute_importance")
     results, delta = sample.results, Delta(sample.results)
+    if (n_features := len(results.design.layout.features)) > _MAX_FEATURES:
+        raise ValueError(
+            f"attribute_importance compares up to {_MAX_FEATURES} attributes, but the model has "
+            f"{n_features:,} features. Its feature_importances_ sizes up any number of them."
+        )
     attributes = [name for name in raw_features(sample) if not describes_case(sample, name)]
     if not attributes:
         raise ValueError("The model has no attribute that differs between a case's alternatives.")
@@ -86,9 +94,15 @@ def attribute_importance(
     return table
 
 
-def _mean_columns(sample: ModelOnData, feature: Name) -> FloatArray:
+def _mean_columns(sample: ModelOnData, feature: Name) -> Any:
     """Average the terms' columns with the attribute at each level, less those at its first."""
     places = [sample.rows.offered(place) for place in places_of(sample, feature)]
+    design, values = sample.results.design, _values(sample, feature, places)
+    own = next((coding for coding in design.terms.generic if coding.feature == feature), None)
+    if own and own.levels and not sample.steps and design.is_plain(feature):
+        # Each level is one term, however many there are; the first, or an unseen one, is none.
+        terms = np.array([-1, *design.terms_of(feature), -1])[positions_in(own.levels, values)]
+        return sparse.eye_array(len(design.terms) + 1, format="csr")[terms][:, :-1]
     applies = np.logical_or.reduce(
         [cells_of(sample.choices, place.alternative) & place.rows[:, None] for place in places]
     )
@@ -101,7 +115,7 @@ def _mean_columns(sample: ModelOnData, feature: Name) -> FloatArray:
         with_values(sample, *((place, value) for place in places))
         .read(relative=False)
         .blocks.sum(sums)
-        for value in _values(sample, feature, places)
+        for value in values
     ]
     return (np.array(means) - means[0]) / weight.sum()
 
@@ -109,7 +123,7 @@ def _mean_columns(sample: ModelOnData, feature: Name) -> FloatArray:
 def _values(sample: ModelOnData, feature: Name, places: list[Place]) -> Any:
     if response_of(sample, places[0].column, places[0].rows).kind == "levels":
         found = levels_in(sample, places)
-        if len(found) <= _MAX_VALUES or isinstance(found[0], str):
+        if len(found) <= _MAX_VALUES or not holds_numbers(sample.table.column(places[0].column)):
             return found
     shown = [values_of(sample.table.column(place.column))[place.rows] for place in places]
     values = pd.Series(np.concatenate(shown)).dropna()

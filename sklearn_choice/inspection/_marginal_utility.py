@@ -210,7 +210,7 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
 def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
     """Return how the offset and each term's column differ between two versions of the data."""
     design = before.results.design
-    read = design.layout.columns_read
+    read = before.choices.layout.columns_read
     features = {read[column] for column in differing(before, after, read)}
     terms = [t for f in features for t in ([OFFSET] if f is None else design.terms_of(f))]
     old, new = (end.read(relative=False, keep=True) for end in (before, after))

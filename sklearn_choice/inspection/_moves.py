@@ -168,7 +168,7 @@ def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any
     places = places_of(sample, feature)
     design, columns = sample.results.design, [sample.table.column(p.column) for p in places]
     if not sample.steps:
-        source = design.layout.columns_read[places[0].column]
+        source = sample.choices.layout.columns_read[places[0].column]
         coded = [coding.levels for coding in design.terms.codings if coding.feature == source]
         if coded and coded[0] is not None:
             return coded[0]

@@ -64,8 +64,9 @@ def cells_of(choices: ChoiceData, label: Any = "") -> BoolArray:
 
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     """Find a feature's raw column for each alternative, or under "" its one column."""
-    layout = sample.results.design.layout
-    return find_columns(layout, sample.table, feature, transformed=bool(sample.steps))
+    return find_columns(
+        sample.choices.layout, sample.table, feature, transformed=bool(sample.steps)
+    )
 
 
 def describes_case(sample: ModelOnData, feature: Name) -> bool:
@@ -128,12 +129,27 @@ def ready_for(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
     """Write as 0 what does not apply to a named alternative, so that it has a value to change."""
     for feature, label in map(split_target, targets):
         if label != "" and label in inapplicable(sample, feature)[0]:
+            if not {"", label} & columns_of(sample, feature).keys():
+                sample = _with_spare_column(sample, feature, label)
             (place,) = places_of(sample, (feature, label))
             column = sample.table.column(place.column)
             blank = place.rows & column.isna().to_numpy()
-            if blank.any() and (holds_numbers(column) or blank.all()):
+            is_text = feature in (sample.results.design.layout.text or ())
+            if blank.any() and not is_text and (holds_numbers(column) or blank.all()):
                 sample = with_values(sample, (replace(place, rows=blank), 0.0))
     return sample
+
+
+def _with_spare_column(sample: ModelOnData, stem: Name, label: Any) -> ModelOnData:
+    design = sample.results.design
+    has_term = any(design.terms.names[term][1] == "" for term in design.terms_of(stem))
+    if sample.steps or not (has_term and sample.table.header.named):
+        raise ValueError(
+            f"X has no column of {stem!r} for {label!r}, and this model cannot take another. Add "
+            "one that is 0 throughout, and refit."
+        )
+    spare = {design.layout.spare_column(stem, label): np.nan}
+    return sample.with_X(sample.table.frame.assign(**spare))
 
 
 def places_of(sample: ModelOnData, target: Any) -> list[Place]:
@@ -189,7 +205,7 @@ def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolA
     The probabilities that such a term rules are stuck at 0 or 1, so no gradient shows it.
     """
     design, involved = delta.results.design, delta.separated_terms
-    read = design.layout.columns_read if involved.any() else {}
+    read = before.choices.layout.columns_read if involved.any() else {}
     changed = {read[column] for column in differing(before, after, read)}
     moved = [term for feature in changed - {None} for term in design.terms_of(feature)]
     return np.logical_or.reduce(involved[moved])

@@ -57,11 +57,11 @@ class Response:
 def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
     """Examine some rows of a raw column."""
     design, raw = sample.results.design, sample.table.column(column)
-    if not sample.steps and column not in design.layout.columns_read:
+    if not sample.steps and column not in sample.choices.layout.columns_read:
         return Response("unused")
     if not holds_numbers(raw) or _is_encoded(sample, column):
         return Response("levels")
-    if not sample.steps and design.is_plain(design.layout.columns_read[column]):
+    if not sample.steps and design.is_plain(sample.choices.layout.columns_read[column]):
         return Response("smooth", 1 / _sensitivity(sample, column))
     values = values_of(raw)
     try:
@@ -75,7 +75,9 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
     whole, half = sizes[:, ::2], sizes[:, 1::2]
     if not (half <= _HALVED * whole).all():
         return Response("levels" if (half == whole).all() else "broken")
-    reached = [design.layout.columns_read[name] for name in compress(moved, sizes.any(axis=1))]
+    reached = [
+        sample.choices.layout.columns_read[name] for name in compress(moved, sizes.any(axis=1))
+    ]
     if not reached:
         return Response("unused")
     if all(design.is_plain(feature) for feature in reached):
@@ -85,7 +87,7 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
 
 def _is_encoded(sample: ModelOnData, column: Name) -> bool:
     """Tell whether the estimator or one of scikit-learn's encoders reads a column as levels."""
-    layout = sample.results.design.layout
+    layout = sample.choices.layout
     if not sample.steps:
         return layout.holds_levels(column)
     read = (sample.lineage[name] for name in layout.columns_read if name in sample.lineage)
@@ -108,7 +110,7 @@ def _shifts(sample: ModelOnData, column: Name, trials: list[Any]) -> dict[Name, 
     before, *after = (_moved(sample, column, steps).model_table for steps in (0.0, *trials))
     return {
         name: np.array([_change(before.column(name), table.column(name)) for table in after])
-        for name in sample.results.design.layout.columns_read
+        for name in sample.choices.layout.columns_read
         if name in before
     }
 
@@ -142,7 +144,7 @@ def require_use(
 
 def is_used(sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()) -> bool:
     """Tell whether a raw column may reach the estimator, under these changes or any others."""
-    layout, places = sample.results.design.layout, places_of(sample, feature)
+    layout, places = sample.choices.layout, places_of(sample, feature)
     used = [
         *layout.columns_read,
         *layout.columns_of_role("availability").values(),
@@ -200,7 +202,7 @@ def _sizes(sample: ModelOnData) -> FloatArray:
 def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
     design = sample.results.design
-    feature = design.layout.columns_read[column]
+    feature = sample.choices.layout.columns_read[column]
     own = [] if feature is None else design.terms_of(feature)
     return float(_sizes(sample)[own].max(initial=0.0)) or 1.0
 

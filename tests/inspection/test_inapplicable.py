@@ -20,7 +20,7 @@ NUMBERS = ["estimate", "std_err"]
 KEYS = {"case": "traveller", "alternative": "mode"}
 
 
-@pytest.fixture(params=["blank", "scaled", "wide", "wide blank"])
+@pytest.fixture(params=["blank", "scaled", "wide", "wide blank", "wide absent"])
 def other_form(request, travel):
     """A model of travel's waiting times, which a car lacks, and its data in some other form."""
     X, y = travel[0][["traveller", "mode", "gcost", "wait"]], travel[1]
@@ -32,7 +32,7 @@ def other_form(request, travel):
         model = make_pipeline(StandardScaler(), model).set_output(transform="pandas")
     if "wide" in request.param:
         X, y = long_to_wide(X, y, **KEYS)
-        X = X.filter(regex="gcost|wait")
+        X = X.filter(regex="gcost|wait").drop(columns=["wait_car"] * ("absent" in request.param))
         model = ConditionalLogitClassifier(layout="wide", attributes=["gcost", "wait"])
     return model.fit(X, y), X
 
