@@ -64,12 +64,12 @@ def check(
     if data.chosen is not None:
         check_outcome(data, repeated)
         _check_chosen_available(data, available, weightless)
-    advice = DROP_ADVICE if layout.text is None else f"{SHUFFLED_ADVICE} {DROP_ADVICE}"
-    data.report(f"an alternative twice in {name!r}", repeated, advice)
+    later = DROP_ADVICE if layout.text is None else f"{SHUFFLED_ADVICE} {DROP_ADVICE}"
+    data.report(f"an alternative twice in {name!r}", repeated, later)
     for (name, label), rows in missing.items():
         if rows is not None and rows.any():
             reason = f"missing (NaN) or infinite values in {name!r}"
-            advice = DROP_ADVICE if label == "" else f"{ABSENT_ADVICE} {DROP_ADVICE}"
+            advice = DROP_ADVICE if label == "" else f"{ABSENT_ADVICE} {later}"
             data.report(reason, data.among(data.live, rows, label), advice)
     if data.undecided is not None:
         cells = np.broadcast_to(data.undecided, data.grid)
@@ -220,4 +220,5 @@ def _check_chosen_available(
     rows = np.ones(data.grid[0], dtype=bool) if weightless is None else ~weightless
     for label, column in data.layout.columns_of_role("availability").items():
         cells = data.among(data.is_chosen & ~available, rows, label)
-        data.report(f"a chosen alternative that {column!r} marks unavailable", cells)
+        reason = f"a chosen alternative that {column!r} marks unavailable"
+        data.report(reason, cells, f"{SHUFFLED_ADVICE} {DROP_ADVICE}")

@@ -27,11 +27,18 @@ NO_CHOSEN_ADVICE = (
 )
 SHUFFLED_ADVICE = (
     "If scikit-learn's permutation_importance shuffled single rows, use "
-    "sklearn_choice.inspection.permutation_importance, which keeps cases whole."
+    "sklearn_choice.inspection.permutation_importance, which keeps cases whole. "
+    "permutation_test_score needs long data, with the case ids as groups=."
 )
 SELECTOR_ADVICE = (
     "RFE and RFECV hand on an array and drop any of its columns, ids too: search over features= "
     "with GridSearchCV instead, or use the lasso (l1_ratio=1)."
+)
+ARRAY_ADVICE = (
+    f"X is an array, so its columns have no names. {SELECTOR_ADVICE} Bagging hands on an array "
+    "too: give it wide data (see long_to_wide) and make_pipeline(FunctionTransformer("
+    "pd.DataFrame, kw_args={'columns': X.columns}), model). For AdaBoost, use "
+    "BoostedChoiceClassifier."
 )
 CONSTANT_ADVICE = "It must have one value per case."
 TYPO_ADVICE = (

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sklearn_choice._data.layout import Attributes, role_stem
+from sklearn_choice._data.problems import ARRAY_ADVICE
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._typing import Name
@@ -120,6 +121,7 @@ def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> A
                 f"'{stem}_{_spelling(labels[0]) if labels else 'car'}'. Its columns are "
                 f"{first_few(columns, 12)}. For other names, pass "
                 "attributes={stem: {alternative: column}}."
+                + ("" if any(isinstance(name, str) for name in columns) else f" {ARRAY_ADVICE}")
             )
         for suffix, column in found.items():
             others = [other for other in suffixes.values() if other is not found]

@@ -18,7 +18,7 @@ from sklearn_choice._data.containers import (
     key_parts,
     plain,
 )
-from sklearn_choice._data.problems import SELECTOR_ADVICE
+from sklearn_choice._data.problems import ARRAY_ADVICE
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, Name
@@ -102,7 +102,7 @@ class Table:
             return
         message = f"X has no column or index level {first_few(missing)}, needed for {role}=."
         if not self.header.named:
-            message += f" X is an array, so its columns have no names. {SELECTOR_ADVICE}"
+            message += f" {ARRAY_ADVICE}"
         else:
             spelled = {str(name).strip().casefold(): name for name in self.header.names}
             close = get_close_matches(str(missing[0]).casefold(), spelled, n=1, cutoff=0.8)

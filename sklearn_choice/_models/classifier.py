@@ -102,7 +102,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         -------
         ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
         """
-        data = self._read(X, None, Metadata(groups, alternatives))
+        data = _warn_if_cut(self._read(X, None, Metadata(groups, alternatives)))
         log_proba = data.by_cell(self._log_proba, unavailable=-np.inf)
         return data.design.layout.log_proba_by_class(log_proba, data.choices)
 
@@ -190,7 +190,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         return self._fitted().design.layout.classes
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
-        results, data = self._fitted(), self._read(X, None, metadata)
+        results, data = self._fitted(), _warn_if_cut(self._read(X, None, metadata))
         proba = data.by_cell(
             lambda block: results.family.proba(block, results.params), unavailable=0.0
         )
@@ -261,6 +261,20 @@ class EitherLayoutClassifier(ChoiceClassifier):
     offset: Any = None
     layout: str = "long"
     attributes: Any = None
+
+
+def _warn_if_cut(data: Encoded) -> Encoded:
+    """Look for the traces of a split by row, which without y no check can prove."""
+    counts, sizes = data.design.counts, data.choices.sizes(None)
+    n_single = np.count_nonzero(sizes == 1)
+    if max(10, len(sizes) / 10) <= n_single < len(sizes) and not counts.n_single:
+        warnings.warn(
+            f"{n_single:,} of {len(sizes):,} cases have a single row, which gets probability 1; at "
+            "fit none had. If a tool split the rows, as CalibratedClassifierCV does even for a "
+            "FrozenEstimator, give it cv=CaseKFold(case=...).",
+            stacklevel=3,
+        )
+    return data
 
 
 def _joint_log_likelihood(

@@ -35,7 +35,7 @@ def folds_of(
             groups = None  # they are the case ids
         if key is not None or groups is not None:
             cv = CaseKFold(5 if cv is None else int(cv), case=key)
-    cv = check_cv(cv, y, classifier=True)
+    cv = check_cv(cv, y, classifier=getattr(estimator, "outcome", "choice") == "choice")
     labels = {"alternatives": metadata.alternatives} if isinstance(cv, ByCase) else {}
     splits = list(cv.split(X, y, groups, **labels))
     if cases is not None:

@@ -43,6 +43,7 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
     <case, alternative, features, formula, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
+    <outcome, handle_unknown>
     <fixed, tied, bounds, l1_ratio, penalty_weights, standardize, scale>
     <tol, max_iter, n_jobs, verbose>
 
