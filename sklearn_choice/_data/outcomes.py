@@ -15,7 +15,7 @@ from sklearn_choice._data.problems import (
 )
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.values import not_finite, read_flags, read_numbers
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray
 from sklearn_choice._words import first_few
 
 _MEANINGS = {
@@ -32,6 +32,10 @@ _OTHER_KINDS = (
     "y = (label == alternative). For groups with several positives, use FixedEffectsLogit."
 )
 _CUT = "Splitting by row causes this too: use CaseKFold or case_train_test_split."
+_RENUMBERED = (
+    "For probabilities, cross_val_predict, voting and stacking renumber y from 0; predict each "
+    "fold from cross_validate(..., return_estimator=True, return_indices=True) instead."
+)
 _RESTARTING_IDS = (
     "If the ids restart for each person, use a compound key such as case=['person', 'trip']."
 )
@@ -56,7 +60,7 @@ def read_marks(data: ChoiceData, columns: list[pd.Series]) -> Any:
         values = np.where(blank, 0.0, values)
         data.undecided = None if spec.outcome == "rank" else blank.reshape(data.grid)
     data.chosen = np.flatnonzero(values if values.dtype == bool else values != 0)
-    data.marks = values[data.chosen]
+    data.marks = values[data.chosen] if spec.outcome == "choice" else values[data.chosen] * 1.0
     return np.array([0, 1], dtype=dtype if spec.outcome == "choice" else int)
 
 
@@ -68,7 +72,8 @@ def check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
     marks = np.ones(len(cells), dtype=bool) if data.marks is None else data.marks
     if not (valid := _is_valid(marks, spec.outcome)).all():
         advice = "y must be 0/1, True/False or yes/no." if spec.several_chosen else _advice(spec)
-        reason = f"a y that holds {first_few(np.unique(marks[~valid]).tolist())}"
+        wrong = (f"{mark:g}" for mark in np.unique(marks[~valid]))
+        reason = f"a y that holds {first_few(wrong, quote=False)}"
         data.report(reason, data.among(None, cases.rows_of(_count(data, case[~valid]) > 0)), advice)
         return
     if spec.several_chosen or spec.outcome == "count":
@@ -82,6 +87,21 @@ def check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
         once = ~(rows.duplicated() & repeated.ravel()[cells])
         case, marks = case[once], marks[once]
     _check_each_case(data, case, marks)
+
+
+def refuse_ranks_from_zero(data: ChoiceData, y: Data) -> None:
+    """Refuse an array of integers, as argsort and scikit-learn make them, with one 0 per case.
+
+    If that 0 is the best, reading it as unranked would make it the worst.
+    """
+    if data.spec.outcome == "rank" and isinstance(y, np.ndarray) and y.dtype.kind in "iu":
+        sizes = data.sizes(data.live)
+        if sizes.any() and (sizes - data.sizes(data.is_chosen) == 1)[sizes > 0].all():
+            raise ValueError(
+                "Every case has exactly one 0 in y, so the ranks may count from 0. If 0 is the "
+                "best, pass y + 1; if it is the unranked last, np.where(y == 0, np.nan, y). "
+                f"{_RENUMBERED}"
+            )
 
 
 def _is_valid(marks: FloatArray, outcome: str) -> BoolArray:
@@ -113,7 +133,7 @@ def _check_each_case(data: ChoiceData, case: IntArray, marks: FloatArray) -> Non
         case, marks = case[order], marks[order]
         steps = np.where(np.diff(case, prepend=-2) != 0, marks, np.diff(marks, prepend=0))
         tied = _count(data, case[steps == 0]) > 0
-        _report(data, "tied ranks", tied, advice)
+        _report(data, "tied ranks", tied, f"{advice} {_RENUMBERED}")
         gaps = (_count(data, case[steps > 1]) > 0) & ~tied
         _report(data, "a gap in the ranks", gaps, f"{_MEANINGS['rank']} {_CUT}")
     else:
@@ -128,7 +148,8 @@ def _check_each_case(data: ChoiceData, case: IntArray, marks: FloatArray) -> Non
 
 
 def _advice(spec: Spec) -> str:
-    return f"{_MEANINGS[spec.outcome]} {_OTHER_KINDS}"
+    renumbered = "" if spec.outcome == "choice" else f" {_RENUMBERED}"
+    return f"{_MEANINGS[spec.outcome]} {_OTHER_KINDS}{renumbered}"
 
 
 def _count(data: ChoiceData, case: IntArray) -> IntArray:

@@ -11,6 +11,7 @@ from sklearn_choice._data.checks import check
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.long import LongLayout
+from sklearn_choice._data.outcomes import refuse_ranks_from_zero
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_numbers
@@ -59,6 +60,8 @@ def read_choices(
     counted = None if weight is None or not weighted or weight.all() else weight != 0
     data = known.locate(table, y, metadata, counted, first=first)
     check(data, weight, required, weighted=weighted, first=first)
+    if first:
+        refuse_ranks_from_zero(data, y)
     if settle:
         settle_problems(data)
         if y is not None and not data.sets:

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.stages import in_stages
 from sklearn_choice._design.derived import FeatureValues
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.terms import Coding
@@ -36,7 +37,8 @@ def _moments(design: Design, data: ChoiceData) -> FloatArray:
     """
     terms, values = design.terms, FeatureValues(data, design.derivation)
     moments = np.zeros((3, sum(coding.width for coding in terms.codings)))
-    for sets in data.sets:
+    for cases in data.sets:
+        sets = in_stages(data, cases) if data.spec.outcome == "count" else cases
         moments += np.hstack(
             [
                 np.zeros((3, 0)),

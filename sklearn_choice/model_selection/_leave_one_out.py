@@ -195,7 +195,7 @@ def _fit_to_all(data: ModelOnData) -> Refits:
     named = with_roles(Metadata(), data.X, roles, "case").groups
     if full.is_ours:
         spec = full.results.design.spec
-        advice = "Use cross_val_score or cross_val_predict with ByCase(LeaveOneOut(), case=...)."
+        advice = "Use cross_validate with ByCase(LeaveOneOut(), case=...)."
         spec.require_single_choices("Leaving out one choice at a time", advice)
         own = None if spec.case is None else full.model_table.key(spec.case, "case")
         cases = None if spec.one_row_per_case else Key(own) if own else key_of(groups)

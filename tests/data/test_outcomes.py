@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
@@ -127,6 +127,7 @@ def test_stages_equal_choices_clustered_by_case(outcome):
         {"weight": "w"},
         {"weight": "w", "weight_type": "frequency", "cov_type": "robust"},
         {"cluster": "person"},
+        {"alpha": 0.1, "standardize": True},
     ],
     ids=str,
 )
@@ -258,6 +259,12 @@ def test_faulty_outcomes_name_their_cases(outcome, y, message):
     with pytest.raises(ValueError, match=message):
         ConditionalLogitClassifier(case="case", outcome=outcome).fit(rows, y)
     assert describe_choices(rows, y, case="case", outcome=outcome).invalid.index.tolist() == [5]
+
+
+def test_ranks_that_count_from_zero_are_refused():
+    model, complete = long_model(**FEATURES, outcome="rank"), X.groupby("case")["x0"].rank()
+    with pytest.raises(ValueError, match=r"count from 0.*cross_val_predict"):
+        cross_val_predict(model, X, complete, cv=CaseKFold(case="case"), method="predict_proba")
 
 
 def test_what_needs_single_choices_says_so():
