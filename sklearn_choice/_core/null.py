@@ -3,28 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.block import Block, cases_per_block
-from sklearn_choice._core.logit import Logit
-from sklearn_choice._core.penalty import Penalty
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._core.softmax import log_softmax
-from sklearn_choice._core.solver import Loss, Options, minimize
-from sklearn_choice._core.specific import specific_design
+from sklearn_choice._core.softmax import log_softmax, softmax_in_place
+from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray, IntArray
 
 # A choice set and its choice fit in one integer up to this many alternatives.
 _MAX_PACKED = 56
-# Beyond this many constants, a Hessian costs more than the iterations that it saves.
-_MAX_NEWTON = 300
-# Up to this many alternatives, counting every pair beats building a sparse graph.
-_MAX_DENSE_GRAPH = 300
+# Constants move this far at most before the probabilities are computed anew.
+_REACH, _MAX_ROUNDS = 50.0, 1000
 
 
 @dataclass(frozen=True)
@@ -76,19 +70,60 @@ def constants_only(batches: Batches[ChoiceSets], n_alternatives: int) -> Null:
 
     if n_alternatives <= _MAX_PACKED and not batches.sum(_cannot_merge):
         batches = batches.rebuild(partial(_merge_equal_cases, n_alternatives))
+    batches = batches.rebuild(_split_by_sign)
     _, component = connected_components(batches.sum(_beats, n_alternatives), connection="strong")
-    bases = np.unique(component, return_index=True)[1]
-    free = ~np.isin(np.arange(n_alternatives), bases)
-    constants = np.zeros(n_alternatives)
-    if not free.any():
-        return Null(0.0, constants, component)
-
-    blocks = batches.rebuild(
-        partial(_constant_blocks, component, np.where(free, free.cumsum() - 1, -1))
+    batches, constants = (
+        batches.map(_within_component, component),
+        np.nan_to_num(log_shares, neginf=0),
     )
-    start = log_shares[free] - log_shares[bases[component[free]]]
-    constants[free], loss = _fit_constants(blocks, start, shares[free])
+    for _ in range(_MAX_ROUNDS):
+        change, loss = _best_change(batches.map(_Offers.at, constants), shares)
+        constants = constants + change
+        if np.abs(change).max() < 0.99 * _REACH:
+            break
     return Null(-loss, constants, component)
+
+
+class _Offers(NamedTuple):
+    """Probabilities at some constants. Other constants scale them, at the cost of a product."""
+
+    sets: ChoiceSets
+    #: ``(n_cases, n_alternatives)``, dense or sparse.
+    proba: Any
+    #: The weight of the cases that chose each alternative.
+    chosen: FloatArray
+    value: float
+
+    @classmethod
+    def at(cls, sets: ChoiceSets, constants: FloatArray) -> "_Offers":
+        proba = _sign(sets) * constants[sets.alternative].reshape(sets.n_slots, -1)
+        proba = proba + (np.zeros(sets.n_cases) if sets.offset is None else sets.offset)
+        chosen_utility = sets.at_chosen(proba)
+        value = sets.weighted(softmax_in_place(proba, sets.available) - chosen_utility).sum()
+        chosen = np.bincount(sets.chosen_alternative, sets.weight, len(constants))
+        return cls(sets, _by_label(sets, proba, len(constants)), chosen, value)
+
+    def loss(self, change: FloatArray) -> Loss:
+        sets, sign = self.sets, _sign(self.sets)
+        factors = np.exp(sign * change)
+        totals = self.proba @ factors
+        expected = factors * (self.proba.T @ sets.weighted(1 / totals))
+        value = self.value + sets.weighted(np.log(totals)).sum() - sign * self.chosen @ change
+        return Loss(value, sign * (expected - self.chosen), None, sets.total_weight)
+
+
+def _best_change(offers: Batches[_Offers], shares: FloatArray) -> tuple[FloatArray, float]:
+    """Return the change in the constants that minimises the mean loss, and that loss."""
+    scale = np.sqrt(np.maximum(shares, shares[shares > 0].min()))
+
+    def objective(scaled: FloatArray) -> tuple[float, FloatArray]:
+        loss = offers.sum(_Offers.loss, scaled / scale).mean()
+        return loss.value, loss.gradient / scale
+
+    found, loss, _ = optimize.fmin_l_bfgs_b(
+        objective, 0 * scale, bounds=np.outer(scale, [-_REACH, _REACH]), factr=1, pgtol=1e-9
+    )
+    return found / scale, float(loss)
 
 
 def _is_uneven(sets: ChoiceSets, ever_chosen: Any) -> bool:
@@ -130,18 +165,37 @@ def _packed_set(sets: ChoiceSets) -> IntArray:
     return np.einsum("jn,jn->n", np.broadcast_to(bits, sets.shape), sets.is_available)
 
 
+def _split_by_sign(batches: Sequence[ChoiceSets]) -> list[ChoiceSets]:
+    """Part the choices of the best from those of the worst."""
+    return [
+        sets if sets.sign is None else sets.select(np.flatnonzero(sets.sign == sign))
+        for sets in batches
+        for sign in ([1] if sets.sign is None else np.unique(sets.sign))
+    ]
+
+
+def _sign(sets: ChoiceSets) -> float:
+    return 1.0 if sets.sign is None else sets.sign[0]
+
+
+def _by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
+    """Turn values by slot into a matrix with a row per case and a column per alternative."""
+    if np.array_equal(sets.alternative, np.arange(n_alternatives)):
+        return values.T
+    return _rows(values, sets.alternative_of_cell, n_alternatives)
+
+
+def _rows(values: Any, columns: IntArray, width: int) -> Any:
+    starts = np.arange(0, values.size + 1, len(values), dtype=np.int32)
+    entries = values.T.ravel(), columns.T.astype(np.int32, order="C").ravel(), starts
+    return sparse.csr_array(entries, (len(starts) - 1, width))
+
+
 def _beats(sets: ChoiceSets, n_alternatives: int) -> Any:
     """Return the graph with an edge from each chosen alternative to those beside it."""
-    winner, loser = np.broadcast_to(sets.chosen_alternative, sets.shape), sets.alternative_of_cell
-    if sets.sign is not None:
-        winner, loser = np.where(sets.sign > 0, [winner, loser], [loser, winner])
-    if n_alternatives <= _MAX_DENSE_GRAPH:
-        pairs = winner * np.intp(n_alternatives) + loser
-        pairs = pairs.ravel() if sets.available is None else pairs[sets.available]
-        return np.bincount(pairs, minlength=n_alternatives**2).reshape(n_alternatives, -1)
-    winner, loser = winner[sets.is_available], loser[sets.is_available]
-    edges = (np.ones(len(winner), dtype=bool), (winner, loser))
-    return sparse.csr_array(edges, shape=(n_alternatives, n_alternatives))
+    chosen = _rows(np.ones((1, sets.n_cases), bool), sets.chosen_alternative[None], n_alternatives)
+    graph = sparse.csr_array(chosen.T.tocsr() @ _by_label(sets, sets.is_available, n_alternatives))
+    return graph if _sign(sets) > 0 else graph.T
 
 
 def _within_component(sets: ChoiceSets, component: IntArray) -> ChoiceSets:
@@ -149,51 +203,3 @@ def _within_component(sets: ChoiceSets, component: IntArray) -> ChoiceSets:
         return sets
     rivals = component[sets.alternative_of_cell] == component[sets.chosen_alternative]
     return replace(sets, available=rivals & sets.is_available)
-
-
-def _constant_blocks(
-    component: IntArray, terms: IntArray, batches: Sequence[ChoiceSets]
-) -> list[Block]:
-    n_terms = int(terms.max()) + 1
-    parts = [
-        part
-        for sets in batches
-        for part in _within_component(sets, component).split(
-            cases_per_block(3 * sets.n_slots, n_terms)
-        )
-    ]
-    return [
-        Block(
-            sets,
-            n_terms,
-            generic=np.empty((0, *sets.shape)),
-            generic_terms=np.empty(0, dtype=int),
-            specific=specific_design(
-                sets,
-                terms[:, None],
-                np.ones((1, sets.n_cases)) if sets.sign is None else sets.sign[None],
-            ),
-        )
-        for sets in parts
-    ]
-
-
-def _fit_constants(
-    blocks: Batches[Block], start: FloatArray, shares: FloatArray
-) -> tuple[FloatArray, float]:
-    def objective(params: FloatArray, with_hessian: bool) -> Loss:
-        return blocks.sum(Logit().loss, params, with_hessian).mean()
-
-    if len(start) <= _MAX_NEWTON:
-        solution = minimize(objective, start, np.diag(shares), Penalty.none(len(start)), Options())
-        return solution.params, solution.value
-
-    scale = np.sqrt(shares)
-
-    def scaled(params: FloatArray) -> tuple[float, FloatArray]:
-        loss = objective(params / scale, False)
-        return loss.value, loss.gradient / scale
-
-    options = {"ftol": 1e-14, "gtol": 1e-10}
-    found = optimize.minimize(scaled, start * scale, jac=True, method="L-BFGS-B", options=options)
-    return found.x / scale, float(found.fun)

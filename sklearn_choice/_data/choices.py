@@ -136,6 +136,20 @@ class ChoiceData:
             return sets.take(rows)
         return np.broadcast_to(rows[self.layout.first_rows(sets)], sets.shape)
 
+    def often_repeated(self) -> list[Name]:
+        """List the sparse features whose entries mostly recur in another row of their case.
+
+        Only these can describe cases. Finding them is much quicker than `count_varying`.
+        """
+        names = self.layout.sparse
+        matrix, excess = self.columns.take_sparse(names), np.zeros(len(names))
+        for sets in self.sets:
+            first, last = (matrix[rows] for rows in self.rows_of_cells(sets)[[0, -1]])
+            both = first.multiply(last)
+            excess += 2 * np.bincount(both.indices, minlength=len(names))
+            excess -= np.bincount(first.indices[first.data != 0], minlength=len(names))
+        return [names[place] for place in np.flatnonzero(excess > 0)]
+
     def count_varying(self, sparse_features: list[Name]) -> tuple[IntArray, IntArray]:
         """Count the cases in which each feature varies, and those in which it is one non-zero."""
         matrix = self.columns.take_sparse(sparse_features)

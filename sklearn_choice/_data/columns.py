@@ -80,7 +80,7 @@ class Columns:
         ]
         table.require(names, "features")
         if sparse.issparse(table.matrix):
-            self.matrix = table.matrix[:, [table.positions[name] for name in names]].toarray("F")
+            self.matrix = table.matrix[:, [table.positions[name] for name in names]].toarray()
             self.positions = {name: place for place, name in enumerate(names)}
         elif table.matrix is None:
             self.positions = {}

@@ -46,7 +46,9 @@ class Facts:
         layout, labels, found = data.layout, data.labels, _Scan(data)
         declared = (data.alternatives and data.alternatives.declared) or ()
         return cls(
-            counts=Counts.of(data, list(found.varying), whole=whole),
+            counts=Counts.of(
+                data, [name for name in layout.dense if name in found.varying], whole=whole
+            ),
             alternatives=None if labels is None else Levels(frozenset(labels), tuple(declared)),
             levels={name: data.levels_of(name) for name in data.columns.levels},
             scale=None if layout.spec.scale is None else data.scale_levels(),
@@ -101,9 +103,7 @@ class _Scan:
         if not data.sets:
             return
         if layout.sparse and not data.spec.one_row_per_case:
-            counts = data.count_varying(layout.sparse)
-            for found, own in zip((self.varying, self.unusual), counts, strict=True):
-                found.update(compress(zip(layout.sparse, own.tolist(), strict=True), own.tolist()))
+            self._count_sparse()
         sets = max(data.sets, key=lambda sets: sets.n_cases)
         if sets.n_cases > len(_SAMPLE):
             sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
@@ -151,6 +151,17 @@ class _Scan:
             )
             if len(cases):
                 self.varying[feature] = len(cases)
+
+    def _count_sparse(self) -> None:
+        """Count those that may describe cases; the others, even if empty, are attributes."""
+        self.varying |= dict.fromkeys(self._data.layout.sparse, self._n_cases)
+        if names := self._data.often_repeated():
+            for name, n_varying, n_unusual in zip(
+                names, *self._data.count_varying(names), strict=True
+            ):
+                self.varying[name], self.unusual[name] = int(n_varying), int(n_unusual)
+                if not n_varying:
+                    del self.varying[name]
 
     def _find_zeros(self, features: list[Name], values: FloatArray, sets: ChoiceSets) -> None:
         data, owners = self._data, self._data.owners

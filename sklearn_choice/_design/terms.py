@@ -64,7 +64,10 @@ class Coding:
         if self.derived is not None:
             return [self.derived]
         if self.levels is None:
-            return list(map(feature_name, self.features))
+            # An array's many columns are named without a call for each.
+            return [
+                f"x{name}" if type(name) is int else feature_name(name) for name in self.features
+            ]
         name = feature_name(self.feature)
         return [f"{name}={level}" for level in self.levels[1:]]
 
@@ -147,11 +150,7 @@ def choose_terms(
     for feature, columns in _features_and_runs(layout, facts):
         if formula is not None and feature in formula.sources.values():
             continue
-        # A sparse column without any entry counts as an attribute.
-        varies = feature in facts.varying or (
-            columns is not None and layout.may_vary(feature) and feature not in facts.unusual
-        )
-        part = part_of(layout, feature, varies) if alternatives else "generic"
+        part = part_of(layout, feature, feature in facts.varying) if alternatives else "generic"
         kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, None)
         coding = Coding(feature, columns=columns)
         coding = coding if columns else _coding(layout, feature, facts, kind, bool(constants))
@@ -252,7 +251,9 @@ def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, lis
     """Yield each dense feature; and of sparse ones that get like terms, the first and all."""
     spec = layout.spec
     kinds: dict[Name, Any] = dict.fromkeys(layout.sparse, "plain")
-    kinds |= dict.fromkeys(facts.unusual.keys() - facts.varying.keys(), "constant")
+    kinds |= dict.fromkeys(
+        (name for name in facts.unusual if name not in facts.varying), "constant"
+    )
     listed = spec.listed_case_specific, spec.listed_alternative_specific
     kinds |= {name: [role.get(name, False) for role in listed] for name in chain(*listed)}
     kinds |= dict.fromkeys(layout.dense if spec.formula is None else layout.features)
