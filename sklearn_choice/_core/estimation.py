@@ -76,7 +76,7 @@ class Objective:
     def point(self, values: FloatArray) -> FloatArray:
         """Return all terms, given those that move."""
         params = self.start.copy()
-        params[self.moving] = values
+        params[self._places] = values
         return self.parameters.complete(params)
 
     def narrow(self, hessian: FloatArray) -> FloatArray:
@@ -110,17 +110,22 @@ class Objective:
             converged=solution.converged,
         )
 
+    @cached_property
+    def _places(self) -> BoolArray | slice:
+        """`moving`, as an index that costs nothing where all terms move."""
+        return slice(None) if self.moving.all() else self.moving
+
     def _quadratic(self, values: FloatArray) -> Quadratic:
         parameters, likelihood = self.parameters, cast(ConcaveLikelihood, self.likelihood)
         parts = self.batches.map(likelihood.expansion, self.point(values))
         loss = parts.sum(lambda part: part.loss)
 
         def mean(derivatives: FloatArray) -> FloatArray:
-            return parameters.to_free(derivatives)[self.moving] / loss.weight
+            return parameters.to_free(derivatives)[self._places] / loss.weight
 
         def times(step: FloatArray) -> FloatArray:
             direction = np.zeros(len(parameters))
-            direction[self.moving] = step
+            direction[self._places] = step
             direction = parameters.to_terms(direction)
             return mean(parts.sum(lambda part: part.times(direction)))
 

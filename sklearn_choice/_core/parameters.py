@@ -100,6 +100,8 @@ class Parameters:
     def __add__(self, other: "Parameters") -> "Parameters":
         """Append another table's terms."""
         size = len(self)
+        if not len(other):
+            return self
         return Parameters(
             names=self.names + other.names,
             columns=self.columns + other.columns,

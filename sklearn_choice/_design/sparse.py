@@ -1,5 +1,6 @@
 """The part of a block that holds sparse columns, and the dummies of many levels."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class SparseEncoder:
             if coding.levels is not None and not coding.void:
                 dummies = _dummies(codes[coding.feature], len(data.columns.levels[coding.feature]))
                 self._sources.append((dummies, terms[..., owner == number], coding.feature))
-        if names := [name for coding in codings for name in coding.columns or ()]:
+        if names := list(chain.from_iterable(coding.columns or () for coding in codings)):
             in_matrix = np.array([coding.columns is not None for coding in codings])[owner]
             self._sources.append((data.columns.take_sparse(names), terms[..., in_matrix], None))
 
