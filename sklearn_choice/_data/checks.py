@@ -79,7 +79,7 @@ def check(
 
 def require_constant(data: ChoiceData, features: list[Name], what: str, advice: str) -> None:
     """Refuse features that vary within a case."""
-    for feature in features:
+    for feature in filter(data.layout.may_vary, features):
         if len(numbers := data.cases_varying(feature)):
             reason = f"several values of the {what} {feature!r}"
             raise Problem(reason, numbers, advice=advice).error(data.ids)

@@ -68,8 +68,8 @@ class Columns:
         self.declared: dict[Name, list[Any]] = {}
         #: Why some features are neither numbers nor levels.
         self.unreadable: dict[Name, Exception] = {}
-        self.matrix, self.positions = table.matrix, table.positions
-        self._arrays, self._in_matrix = dict(made), []
+        self.matrix, self._arrays = table.numbers, dict(made)
+        self.positions = {} if self.matrix is None else table.positions
         self._sparse_part, self._sparse_names = sparse_part, layout.sparse
         sources = {name: layout.attributes.get(name) for name in layout.variables}
         names = [
@@ -79,16 +79,14 @@ class Columns:
             for column in (columns.values() if columns else (name,))
         ]
         table.require(names, "features")
-        if sparse.issparse(table.matrix):
-            self.matrix = table.matrix[:, [table.positions[name] for name in names]].toarray()
-            self.positions = {name: place for place, name in enumerate(names)}
-        elif table.matrix is None:
-            self.positions = {}
-        if table.matrix is not None:
-            self._in_matrix = names
-        for name in (
-            sources if table.matrix is None else layout.text or layout.spec.categorical or ()
-        ):
+        if sparse.issparse(self.matrix):
+            if names != table.header.names:
+                self.matrix = self.matrix[:, [table.positions[name] for name in names]]
+                self.positions = {name: place for place, name in enumerate(names)}
+            self.matrix = self.matrix.toarray()
+        self._in_matrix = list(filter(self.positions.__contains__, names))
+        coded = layout.text or layout.spec.categorical or ()
+        for name in sources if len(self._in_matrix) < len(names) else coded:
             if name not in made:
                 try:
                     self._read(table, layout, name)

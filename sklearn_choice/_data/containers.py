@@ -25,7 +25,7 @@ def is_distributed(X: Data) -> bool:
 def as_frame(X: Data) -> pd.DataFrame:
     """Convert a table to pandas, with ordinary types."""
     if isinstance(X, pd.DataFrame):
-        rare = [place for place, dtype in enumerate(X.dtypes) if _is_rare(dtype)]
+        rare = [place for place, dtype in enumerate(X.dtypes.to_numpy()) if _is_rare(dtype)]
         X = X.copy(deep=False) if rare else X
         for place in rare:
             X.isetitem(place, plain(X.iloc[:, place]).array)

@@ -1,6 +1,7 @@
 """Which column of wide data holds which attribute of which alternative."""
 
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from typing import Any
 
 from sklearn_choice._data.layout import Attributes, role_stem
@@ -15,6 +16,8 @@ _SEPARATORS = "_."
 
 def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attributes:
     """Find the columns of the attributes, the availability and the offset."""
+    if all(value is None for value in (spec.attributes, spec.availability, spec.offset)):
+        return {}
     taken = {*spec.case_roles, *spec.listed_case_specific, *spec.family_columns}
     free = [name for name in columns if name not in taken]
     roles = {"availability": spec.availability, "offset": spec.offset}
@@ -47,12 +50,11 @@ def features_among(
             f"{first_few(clash)} is both an attribute and a column of X. Rename the column."
         )
     listed = table.header.names if spec.features is None else as_list(spec.features)
-    features = dict.fromkeys(
-        name if name in attributes else stem_of.get(name, name) for name in listed
-    )
+    renamed = (name if name in attributes else stem_of.get(name, name) for name in listed)
+    features = dict.fromkeys(renamed if attributes else listed)
     if spec.features is None:
         roles.update(spec.family_columns, ignored)
-        return [name for name in features | attributes if name not in roles]
+        return list(filterfalse(roles.__contains__, features | attributes))
     partial = [
         name
         for name, columns in attributes.items()

@@ -30,6 +30,8 @@ _KEY_RECIPES = (
     "..., remainder='passthrough', verbose_feature_names_out=False)"
     ".set_output(transform='pandas')."
 )
+_FEW_ROWS = 2000
+_PLAIN_NUMBERS = frozenset([np.dtype(float), np.dtype(int)])
 _REPEATED_LABELS = " The labels repeat, so .loc needs a unique index first, set before sorting."
 
 
@@ -52,17 +54,22 @@ class Table:
         self.matrix: Any = None
         #: X and what was read beside it, whose indexes must not contradict each other.
         self._paired: dict[str, Data] = {"X": X}
-        if is_frame(X):
-            self.frame = as_frame(X)
-        else:
+        #: All columns as one matrix, where that is quicker than to look them up one by one.
+        self.numbers: Any = None
+        named = is_frame(X)
+        if not named:
             self._read_array(X)
+        elif _is_short_and_numeric(X):
+            self.frame, self.numbers = X, X.to_numpy(float)
+        else:
+            self.frame = as_frame(X)
         shape: Any = getattr(self.matrix, "shape", None) or self.frame.shape
         self.n_rows, n_columns = shape
         names = list(range(n_columns)) if self.frame is None else self.frame.columns.tolist()
-        self.header = Header(names, is_frame(X), owner if fitted is None else fitted.owner)
+        self.header = Header(names, named, owner if fitted is None else fitted.owner)
         if fitted is not None and not (fitted.named and self.header.named):
             self._name_by_position(fitted)
-        self.positions = {name: position for position, name in enumerate(self.header.names)}
+        self.positions = dict(zip(self.header.names, range(n_columns), strict=True))
         if len(self.positions) < len(names):
             repeated = {name for place, name in enumerate(names) if self.positions[name] != place}
             raise ValueError(f"X has several columns named {first_few(repeated)}; rename them.")
@@ -153,7 +160,7 @@ class Table:
         X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         array = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         if array.dtype.kind in "biuf":
-            self.matrix = array
+            self.matrix = self.numbers = array
         else:
             self.frame = pd.DataFrame(array)
 
@@ -178,6 +185,11 @@ class Header:
     owner: str
 
 
+def _is_short_and_numeric(X: Data) -> bool:
+    short = isinstance(X, pd.DataFrame) and len(X) <= _FEW_ROWS
+    return short and _PLAIN_NUMBERS.issuperset(X.dtypes.to_numpy())
+
+
 def require_same_order(first: Data, values: Data, what: str, *, first_name: str = "X") -> None:
     """Refuse pandas values whose index holds the labels of `first` in another order.
 
@@ -198,6 +210,8 @@ def require_same_order(first: Data, values: Data, what: str, *, first_name: str 
 
 def _is_reordered(left: pd.Index, right: pd.Index) -> bool:
     if left.is_(right) or len(left) != len(right) or left.nlevels != right.nlevels:
+        return False
+    if left.dtype == right.dtype == int and left.equals(right):
         return False
     left, right = (
         index if index.nlevels > 1 else pd.Index(as_series(index, "The index"), tupleize_cols=False)
