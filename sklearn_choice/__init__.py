@@ -1,5 +1,6 @@
 """Discrete-choice models for scikit-learn."""
 
+from sklearn_choice._models.boosted.estimator import BoostedChoiceClassifier
 from sklearn_choice._models.fixed_effects.estimator import FixedEffectsLogit
 from sklearn_choice._models.latent_class.estimator import LatentClassLogitClassifier
 from sklearn_choice._models.logit.estimator import ConditionalLogitClassifier, LogitClassifier
@@ -20,6 +21,7 @@ from sklearn_choice.model_selection._logit_cv import ConditionalLogitClassifierC
 __version__ = "0.1.0"
 
 __all__ = [
+    "BoostedChoiceClassifier",
     "ConditionalLogitClassifier",
     "ConditionalLogitClassifierCV",
     "FixedEffectsLogit",

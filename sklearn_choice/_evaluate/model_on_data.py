@@ -116,6 +116,7 @@ class ModelOnData:
     @cached_property
     def parameters(self) -> Parameters:
         """The table of the terms, with `column_name` for each feature."""
+        self.results.require_coefficients()
         table, names = self.results.parameters, []
         columns: list[Name] = []
         for (name, label), feature in zip(table.names, table.columns, strict=True):
@@ -194,7 +195,7 @@ class ModelOnData:
     def refit(self, start: Results | None = None) -> Any:
         """Return a clone of the whole model, fitted to these rows, and from `start` if given."""
         model = wrappers.unfitted(self.model)
-        if start is not None and not self.has_search:
+        if start is not None and start.family.has_coefficients and not self.has_search:
             *_, estimator = wrappers.layers(model)
             estimator.set_params(warm_start=True)._results = start
         given = {name: part for name, part in vars(self.metadata).items() if part is not None}

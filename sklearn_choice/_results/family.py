@@ -45,6 +45,8 @@ class Family(Protocol):
     #: Whether the probabilities are a softmax of ``block.utility(params)``, as the closed
     #: forms of effects, influence, leave-one-out and the IIA test assume.
     has_iia: ClassVar[bool] = False
+    #: Whether the table's terms are all that was fitted; not so for boosted trees.
+    has_coefficients: ClassVar[bool] = True
 
     # Fitting
 

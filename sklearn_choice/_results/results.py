@@ -160,7 +160,7 @@ class Results:
 
     @property
     def penalised(self) -> bool:
-        return bool(self.parameters.penalty.penalised.any())
+        return bool(self.parameters.penalty.penalised.any()) or not self.family.has_coefficients
 
     @property
     def is_fit(self) -> bool:
@@ -189,14 +189,24 @@ class Results:
         """The reason why likelihood ratios within this model are not chi-squared, if any."""
         if not self.is_fit:
             return "has no likelihood, as its coefficients were set"
+        if not self.family.has_coefficients:
+            return "has trees in place of coefficients"
         if self.penalised:
             return "is penalised (alpha > 0)"
         if self.sampling_weights:
             return "has sampling weights"
         return None if self.design.spec.cluster is None else "has clusters"
 
+    def require_coefficients(self) -> None:
+        if not self.family.has_coefficients:
+            raise TypeError(
+                "Boosted trees have no coefficients. Compare models by cross-validation, and "
+                "read the trees through predicted_shares or permutation_importance."
+            )
+
     def table(self, confidence: float = 0.95, odds_ratios: bool = False) -> pd.DataFrame:
         """Tabulate the coefficients with their errors, tests and intervals."""
+        self.require_coefficients()
         coef, std_err = self.coefficients, np.sqrt(self.covariance.diagonal())
         margin = self.uncertainty.quantile(confidence) * std_err
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

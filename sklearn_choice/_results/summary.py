@@ -30,7 +30,11 @@ def summarise(
     tests = [*_slope_tests(results), *family.tests(results)]
     sections = [
         _sample(results, style),
-        _coefficients(results, confidence, odds_ratios, style),
+        *(
+            [_coefficients(results, confidence, odds_ratios, style)]
+            if family.has_coefficients
+            else []
+        ),
         *(_styled(section, results, style) for section in family.sections(results)),
         tests_section(tests, style),
         *([_fit(results, style)] if results.is_fit else []),
@@ -159,7 +163,9 @@ def _fit(results: Results, style: Style) -> Section:
     ]
     rows += no_slopes_row(results, results.log_likelihood_null, style)
     if results.log_likelihood_null < 0:
-        rows += [(TITLES[name], style.figure(fit_index(name, results.gain))) for name in INDICES]
+        # The adjusted index counts the coefficients.
+        names = [name for name in INDICES if results.family.has_coefficients or "adj" not in name]
+        rows += [(TITLES[name], style.figure(fit_index(name, results.gain))) for name in names]
     if not results.penalised:
         aic, bic = information_criteria(results.log_likelihood, results.n_params, results.n_cases)
         rows += [("AIC", style.figure(aic, 2)), ("BIC", style.figure(bic, 2))]

@@ -44,8 +44,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         )
     content = {"estimator": name, "parameters": model.get_params(deep=False)}
     if model.__sklearn_is_fitted__():
-        table = model.coef_table()[["coef", "std_err"]].reset_index().astype(object)
-        content["coefficients"] = [list(table), *table.where(table.notna(), None).values.tolist()]
+        if model._results.family.has_coefficients:
+            table = model.coef_table()[["coef", "std_err"]].reset_index().astype(object)
+            rows = table.where(table.notna(), None).values.tolist()
+            content["coefficients"] = [list(table), *rows]
         content["fitted"] = {"_results": model._results} | {
             key: value for key, value in vars(model).items() if key.endswith("_")
         }

@@ -13,6 +13,7 @@ from sklearn_choice._words import counted
 def require_comparable(fits: Sequence[ModelOnData], purpose: str) -> None:
     """Refuse fits that are no maxima of a likelihood of the same choices."""
     for fit in fits:
+        fit.results.require_coefficients()
         if not fit.results.is_fit:
             raise ValueError(f"{purpose} needs fits, but {fit.name} {fit.results.why_no_lr_test}.")
         if fit.results.penalised:

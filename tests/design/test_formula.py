@@ -19,6 +19,8 @@ from sklearn_choice import (
     NestedLogitClassifier,
     OmittedTermWarning,
     add_outside_option,
+    load,
+    save,
 )
 from sklearn_choice.datasets import load_election, make_choices
 from sklearn_choice.inference import likelihood_ratio_test
@@ -280,7 +282,7 @@ def test_every_family(travel, family, params):
     assert_same_fit(model, expected, rtol=1e-4)
 
 
-def test_grid_over_formulas_and_pickling(shop):
+def test_grid_over_formulas_and_saving(shop, tmp_path):
     X, y = shop
     grid = {"formula": ["time", "time + bs(log(cost), df=4) + C(seat, contr.sum) | scale(income)"]}
     search = GridSearchCV(
@@ -289,6 +291,8 @@ def test_grid_over_formulas_and_pickling(shop):
     assert search.best_index_ == 1
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
     assert_allclose(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
+    save(search.best_estimator_, tmp_path / "model.json")
+    assert_allclose(load(tmp_path / "model.json").predict_proba(X), search.predict_proba(X))
 
 
 def test_dask(shop):

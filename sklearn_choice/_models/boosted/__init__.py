@@ -1,0 +1,1 @@
+"""Utilities from boosted trees."""

@@ -1,0 +1,107 @@
+"""Fitted trees as a step of the design: they derive one column, the utility."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.labels import positions_in
+from sklearn_choice._design.derived import Derivation, Deriver, FeatureValues
+from sklearn_choice._design.terms import Coding
+from sklearn_choice._state import saved
+from sklearn_choice._typing import FloatArray, Name
+
+UTILITY = "boosted trees"
+
+
+def lightgbm() -> ModuleType:
+    """Import the optional LightGBM."""
+    try:
+        return import_module("lightgbm")
+    except ImportError as error:
+        raise ImportError(
+            "BoostedChoiceClassifier needs LightGBM: pip install 'sklearn-choice[boost]'."
+        ) from error
+
+
+@saved("trees")
+@dataclass(frozen=True)
+class Trees:
+    """What the trees split on, and the trees in LightGBM's text form."""
+
+    #: The features, with the sparse ones last.
+    codings: list[Coding]
+    formula: Derivation | None
+    inputs: dict[Name, list[Name]]
+    of_case: list[Name]
+    #: The labels that the first column numbers; None if the trees do not see them.
+    alternatives: list[Any] | None
+    text: str = ""
+
+    @cached_property
+    def booster(self) -> Any:
+        return lightgbm().Booster(model_str=self.text)
+
+    @property
+    def columns(self) -> list[Coding | None]:
+        """The coding behind each column of `matrix`; None for the labels."""
+        labels = [None] if self.alternatives else []
+        return [*labels, *(coding for coding in self.codings for _ in coding.features)]
+
+    def gains(self) -> dict[Name, float]:
+        """Credit each feature of the layout with the gain of the splits that it feeds."""
+        inputs = self.formula.inputs if self.formula else {}
+        features = [name for coding in self.codings for name in coding.features]
+        totals: dict[Name, float] = defaultdict(float)
+        gains = self.booster.feature_importance("gain")[bool(self.alternatives) :]
+        for feature, gain in zip(features, gains, strict=True):
+            for name in inputs.get(feature, [feature]):
+                totals[name] += gain
+        return totals
+
+    def references(self) -> list[str]:
+        return []
+
+    def on(self, data: ChoiceData) -> Deriver:
+        values = FeatureValues(data, self.formula)
+        for coding in self.codings:
+            if coding.levels is not None:
+                present = data.levels_of(coding.feature).present
+                data.require_seen(present, coding.levels, "level", repr(coding.feature))
+        if self.alternatives:
+            if data.labels is None:
+                raise ValueError("The trees use the alternatives' labels: pass them as at fit.")
+            data.require_seen(data.labels, self.alternatives, "alternative", "the alternatives")
+
+        def derive(wanted: list[Coding], sets: ChoiceSets) -> list[FloatArray]:
+            utility = np.zeros(sets.shape)
+            if wanted:
+                matrix = self.matrix(values, sets)
+                utility[sets.is_available] = self.booster.predict(matrix, num_threads=1)
+            return [utility] * len(wanted)
+
+        return derive
+
+    def matrix(self, values: FeatureValues, sets: ChoiceSets) -> Any:
+        """Return a row per available cell. The sets number the alternatives as the model does."""
+        data, dense = values.data, [coding for coding in self.codings if coding.columns is None]
+        columns = [sets.alternative_of_cell] if self.alternatives else []
+        for coding, found in zip(dense, values.of(dense, sets, per_case=False), strict=True):
+            if coding.levels is not None:
+                # LightGBM takes -1, for no level or an unknown one, as a missing category.
+                found = positions_in(coding.levels, data.columns.levels[coding.feature])[found]
+            columns.append(found)
+        matrix = np.empty((sets.n_cells, len(columns)), order="F")
+        for place, found in enumerate(columns):
+            matrix[:, place] = np.broadcast_to(found, sets.shape)[sets.is_available]
+        if names := [name for coding in self.codings for name in coding.columns or ()]:
+            rest = data.columns.take_sparse(names)[data.rows_of_cells(sets)[sets.is_available]]
+            return sparse.csr_matrix(sparse.hstack([matrix, rest]))
+        return matrix
