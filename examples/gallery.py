@@ -1,11 +1,17 @@
 """Draw every picture of docs/plots.md, and the README's, into the current folder."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from PIL import Image
 
-from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier, display
-from sklearn_choice.datasets import load_travel_mode
+from sklearn_choice import (
+    ConditionalLogitClassifier,
+    ConditionalLogitClassifierCV,
+    MixedLogitClassifier,
+    display,
+)
+from sklearn_choice.datasets import load_travel_mode, make_choices
 from sklearn_choice.inspection import willingness_to_pay
 
 
@@ -84,3 +90,9 @@ save(display.InfluenceDisplay.from_estimator(model, X, y).figure_, "influence")
 
 fares = {("gcost", "air"): range(50, 201, 10)}
 save(display.PredictedSharesDisplay.from_estimator(simple, X, over=fares).figure_, "shares")
+
+X, y = make_choices(150, 4, 4, random_state=0)
+rng = np.random.default_rng(0)
+X = X.assign(**{f"noise{k}": rng.normal(size=len(X)) for k in range(20)})
+lasso = ConditionalLogitClassifierCV(case="case", alternative="alternative", l1_ratio=1.0).fit(X, y)
+save(display.RegularizationPathDisplay.from_estimator(lasso).figure_, "path")

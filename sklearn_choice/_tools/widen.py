@@ -28,6 +28,7 @@ def long_to_wide(
     alternative: Name = None,
     availability: Name = None,
     case_specific: Any = "auto",
+    outcome: str = "choice",
 ) -> Any:
     """Give each case one row, for the tools that sample rows. The inverse of `wide_to_long`.
 
@@ -39,7 +40,7 @@ def long_to_wide(
     X : DataFrame or array
         One row per case and alternative.
     y : array-like of shape (n_rows,), optional
-        Marks the chosen rows.
+        Marks the chosen rows, unless `outcome` says otherwise.
     case : str or list of str
         The column or index level that holds the case id.
     alternative : str, optional
@@ -50,6 +51,8 @@ def long_to_wide(
     case_specific : "auto" or list, default="auto"
         The columns that stay one column; by default those that vary within no case. List
         them to convert a handful of cases, in which an attribute may not vary either.
+    outcome : {"choice", "rank", "best_worst", "count"}, default="choice"
+        What y holds, as in the estimators.
 
     Returns
     -------
@@ -57,8 +60,8 @@ def long_to_wide(
         Indexed by the case ids, in their order of appearance. Each attribute has the columns
         ``<attribute>_<label>``. Where a case has no row for a label they are missing, and
         ``available_<label>`` is 0.
-    y_wide : Series
-        The chosen labels. Returned only if y is given.
+    y_wide : Series or DataFrame
+        The chosen labels; for other outcomes, a column per label. Only if y is given.
 
     Examples
     --------
@@ -75,7 +78,7 @@ def long_to_wide(
     table = Table(X)
     availability = _AVAILABLE if availability is None and _AVAILABLE in table else availability
     keys = {"case": case, "alternative": alternative, "availability": availability}
-    data = read_cases(table, y, case_specific=case_specific, **keys)
+    data = read_cases(table, y, case_specific=case_specific, outcome=outcome, **keys)
     table.require(list(data.spec.listed_case_specific), "case_specific")
     cases, frame = data.cases, frame_of(table)
     offered = data.among(data.live, cases.codes >= 0)[:, 0]
@@ -101,6 +104,9 @@ def long_to_wide(
     wide = pd.DataFrame(dict(columns), cases.ids.set_names(as_list(case)))
     if data.chosen is None:
         return wide
+    if outcome != "choice":
+        marks = [values for _, values in _spread("", table.beside(y, "y"), labels, rows, absent=0)]
+        return wide, pd.DataFrame(dict(zip(labels, marks, strict=True)), wide.index)
     chosen = np.full(len(cases), -1)
     chosen[cases.codes[data.chosen]] = slots[data.chosen]
     return wide, pd.Series(labels.array.take(chosen, allow_fill=True), wide.index, name="chosen")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from sklearn_choice._data.containers import as_series
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.table import require_same_order
@@ -35,7 +36,9 @@ def folds_of(
             groups = None  # they are the case ids
         if key is not None or groups is not None:
             cv = CaseKFold(5 if cv is None else int(cv), case=key)
-    cv = check_cv(cv, y, classifier=getattr(estimator, "outcome", "choice") == "choice")
+    # As in scikit-learn, a number of folds is stratified, if y holds a label for every row.
+    has_labels = np.ndim(y) == 1 and not as_series(y, "y").hasnans
+    cv = check_cv(cv, y, classifier=has_labels)
     labels = {"alternatives": metadata.alternatives} if isinstance(cv, ByCase) else {}
     splits = list(cv.split(X, y, groups, **labels))
     if cases is not None:

@@ -20,6 +20,11 @@ def chosen_alternatives(
     """Number each case by its chosen alternative. An invalid case joins the commonest."""
     if y is None:
         raise ValueError("Stratifying needs y, the choices.")
+    if np.ndim(y) == 2 and np.shape(y)[1] > 1:
+        raise ValueError(
+            "y has a column per alternative, so it names no single choice to stratify on. Use a "
+            "splitter that does not stratify, such as KFold."
+        )
     if cases.key.sizes.max() == 1:
         labels, chosen = key_beside(X, y, "y"), cases.of_row >= 0
     else:

@@ -86,6 +86,13 @@ def test_settings(long, params):
     assert_like_a_search(KEYS | params, X, y, cv, alphas=[0.003, 0.03, 0.01])
 
 
+@pytest.mark.parametrize("outcome", ["rank", "count"])
+def test_other_outcomes(long, outcome):
+    X = long[0]
+    y = (X["x0"] + np.random.default_rng(0).gumbel(size=len(X))).groupby(X["case"]).rank()
+    assert_like_a_search(KEYS | {"outcome": outcome}, X, y, alphas=[0.1, 0.03, 0.01])
+
+
 def test_wide_data_is_stratified(long):
     params = {"layout": "wide", "attributes": [f"x{i}" for i in range(6)], "availability": "av"}
     assert_like_a_search(params, *widened(*long), cv=3)

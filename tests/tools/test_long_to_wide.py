@@ -74,3 +74,12 @@ def test_what_stays_one_column():
 def test_refusals(uneven, change, options, message):
     with pytest.raises(ValueError, match=message):
         long_to_wide(change(uneven[0]), uneven[1], **KEYS, **options)
+
+
+@pytest.mark.parametrize("outcome", ["rank", "count"])
+def test_other_outcomes_get_a_column_per_label(uneven, outcome):
+    X = uneven[0]
+    y = (X["x0"] + np.random.default_rng(0).gumbel(size=len(X))).groupby(X["case"]).rank()
+    model = ConditionalLogitClassifier(attributes=["x0", "x1"], outcome=outcome, **WIDE)
+    model.fit(*long_to_wide(X, y, outcome=outcome, **KEYS))
+    assert_same_fit(model, long_model(outcome=outcome).fit(X, y))
