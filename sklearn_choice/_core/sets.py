@@ -14,7 +14,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Positions
 
 # The fields whose last axis runs over cases.
 _BY_CASE = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
-_BY_CASE += ("stage", "sign", "repeats")
+_BY_CASE += ("stage", "sign", "repeats", "known")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class ChoiceSets:
     weight: FloatArray | None = None
     cluster: IntArray | None = None
     panel: IntArray | None = None
+    #: The person's position among those whom the model was conditioned on; else -1.
+    known: IntArray | None = None
     #: The level of the column that multiplies utility; 0 is the first.
     scale: IntArray | None = None
 
@@ -145,7 +147,7 @@ class ChoiceSets:
         elif repeats is not None:
             numbers = self.at_chosen(np.asarray(self.cells))
         values: Any = {"weight": weight, "cluster": self.cluster, "repeats": repeats}
-        return ChoiceSets(0, self.n_cases, numbers, slice(0, 0), **values)
+        return ChoiceSets(0, self.n_cases, numbers, slice(0, 0), known=self.known, **values)
 
     @cached_property
     def fixed_utility(self) -> FloatArray | None:

@@ -1,10 +1,14 @@
 """What must hold for all the cases of one person."""
 
+from typing import Any
+
 import numpy as np
 
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._data.spec import Spec
+from sklearn_choice._typing import IntArray
 
 
 def require_one_per_person(choices: ChoiceData, *roles: str) -> None:
@@ -25,6 +29,23 @@ def require_one_per_person(choices: ChoiceData, *roles: str) -> None:
             )
             reason = f"several values of the {role} {name!r}"
             raise Problem(reason, mixed, advice=advice, unit="person").error(persons.ids)
+
+
+def find_persons(choices: ChoiceData, known: list[Any]) -> IntArray:
+    """Map the codes of ``sets.panel`` to positions among the known ids, or to -1."""
+    if "panel" not in choices.keys:
+        raise ValueError(
+            f"This model was conditioned on persons' choices, so X needs {choices.spec.panel!r} "
+            "to find them. For the population's predictions, use the model that it was made from."
+        )
+    ids = choices.keys["panel"].ids.tolist()
+    positions = positions_in(known, ids)
+    if (positions < 0).all() and not set(map(str, ids)).isdisjoint(map(str, known)):
+        raise ValueError(
+            f"The ids in {choices.spec.panel!r} are like {ids[0]!r}, but those that the model was "
+            f"conditioned on are like {known[0]!r}. Give the column the same type."
+        )
+    return np.append(positions, -1)
 
 
 def require_choosers(spec: Spec, caller: str) -> None:

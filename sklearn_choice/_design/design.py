@@ -17,6 +17,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.counts import Counts
 from sklearn_choice._data.labels import in_order, positions_in, require_seen
 from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.persons import find_persons
 from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
@@ -51,6 +52,8 @@ class Design:
     unused: frozenset[Name] = frozenset()
     #: What makes further features out of those of the layout.
     derivation: Derivation | None = None
+    #: The ids of the persons that ``ChoiceSets.known`` numbers.
+    persons: list[Any] | None = None
 
     @property
     def spec(self) -> Spec:
@@ -175,6 +178,9 @@ class Design:
             require_seen(data.scale_levels().present, self.scale_levels, "level", where)
             codes = positions_in(self.scale_levels, data.keys["scale"].ids.tolist())
             buckets = [replace(sets, scale=codes[sets.scale]) for sets in buckets]
+        if self.persons is not None:
+            known = find_persons(data, self.persons)
+            buckets = [replace(sets, known=known[sets.panel]) for sets in buckets]
         buckets = [in_stages(data, sets) for sets in buckets]
         n_labels = len(alternatives or ())
         values = FeatureValues(data, self.derivation)

@@ -5,12 +5,14 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
     LatentClassLogitClassifier,
     LogitClassifier,
+    MixedLogitClassifier,
     NestedLogitClassifier,
     describe_choices,
     metrics,
@@ -204,15 +206,21 @@ def test_the_nested_logit(outcome):
         ("count", "person", "person"),
     ],
 )
-def test_a_person_keeps_their_class(outcome, panel, panel_by_hand):
-    params = {"features": ["x0", "x1"], "fit_intercept": False, "weight": "w", "n_init": 3}
-    params |= {"membership": ["odd"]}
-    model = LatentClassLogitClassifier(**KEYS, **params, panel=panel_by_hand)
+@pytest.mark.parametrize(
+    ("model", "noise"),
+    [
+        (LatentClassLogitClassifier(n_init=3, membership=["odd"]), 1e-8),
+        (MixedLogitClassifier(random=["x0"], n_draws=200), 0.02),
+    ],
+)
+def test_a_person_keeps_their_tastes(model, noise, outcome, panel, panel_by_hand):
+    params = {"features": ["x0", "x1"], "fit_intercept": False, "weight": "w"}
+    model = clone(model).set_params(**KEYS, **params, panel=panel_by_hand)
     expected = model.fit(*by_hand(outcome)).coef_table()
     model.set_params(outcome=outcome, panel=panel).fit(X, Y[outcome])
-    pd.testing.assert_frame_equal(model.coef_table(), expected, rtol=1e-4)
+    pd.testing.assert_frame_equal(model.coef_table(), expected, rtol=1e-4, atol=noise)
     score = metrics.log_likelihood_scorer(model, X, Y[outcome])
-    assert score * model.n_cases_ == pytest.approx(model.log_likelihood_)
+    assert score * model.n_cases_ == pytest.approx(model.log_likelihood_, abs=10 * noise)
 
 
 def test_rankings_stay_whole_in_blocks_and_folds():

@@ -7,7 +7,6 @@ from math import comb
 
 import numpy as np
 from scipy import special, stats
-from sklearn.utils import gen_batches
 
 from sklearn_choice._models.mixed.distributions import Distribution
 from sklearn_choice._state import saved
@@ -15,7 +14,7 @@ from sklearn_choice._typing import FloatArray
 
 N_ROTATIONS = 1021
 # The arrays of one step aim at the first size; past the second, the draws are cut up too.
-_STEP_VALUES, _MOST_VALUES = 200_000, 2_000_000
+_STEP_VALUES, _MOST_VALUES = 100_000, 500_000
 # Posteriors have heavier tails than a normal, so their points follow a widened Student's t.
 _FREEDOM, _WIDENING = 4, 1.3
 # With fewer points than this per dimension, forcing their moments would distort them.
@@ -53,7 +52,7 @@ class Draws:
 def steps(n_units: int, n_draws: int, size: int) -> tuple[list[slice], list[slice]]:
     """Cut up cases or persons, and their draws of `size` values each, to keep arrays small."""
     height, width = _STEP_VALUES // (size * n_draws) + 1, _MOST_VALUES // size + 1
-    return list(gen_batches(n_units, height)), list(gen_batches(n_draws, width))
+    return _slices(n_units, height), _slices(n_draws, width)
 
 
 def heavy_tailed_density(squares: FloatArray, size: int) -> FloatArray:
@@ -86,6 +85,10 @@ def rotations(size: int, seed: int) -> FloatArray:
     """Return random rotations, which set persons' points apart so that their errors cancel."""
     axes, upper = np.linalg.qr(np.random.default_rng(seed).normal(size=(N_ROTATIONS, size, size)))
     return axes * np.sign(upper.diagonal(axis1=1, axis2=2))[:, None]
+
+
+def _slices(size: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, size, step)]
 
 
 def _sobol(n_points: int, size: int, seed: int) -> FloatArray:

@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._core.batches import blas_threads_for
-from sklearn_choice._core.block import Block
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._data.persons import require_choosers
 from sklearn_choice._data.spec import Metadata, Spec, as_list, check_option
 from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import Terms
 from sklearn_choice._docstrings import documented
-from sklearn_choice._models.classifier import EitherLayoutClassifier
+from sklearn_choice._models.conditioning import PanelClassifier
 from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._models.mixed.draws import Draws
 from sklearn_choice._models.mixed.family import MixedFamily
@@ -39,7 +39,7 @@ _FIRST_DRAWS = 500
 
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
-class MixedLogitClassifier(EitherLayoutClassifier):
+class MixedLogitClassifier(PanelClassifier):
     """The mixed logit: a conditional logit whose coefficients vary between persons.
 
     It is fitted by maximum simulated likelihood. Predictions average over the population's
@@ -101,7 +101,6 @@ class MixedLogitClassifier(EitherLayoutClassifier):
     _title = "Mixed logit"
 
     random: Any = None
-    panel: Any = None
     n_draws: int | str = "auto"
     correlated: bool = False
     wtp_price: Any = None
@@ -141,14 +140,13 @@ class MixedLogitClassifier(EitherLayoutClassifier):
         """
         if y is None:
             raise ValueError("conditional_means needs y, the actual choices.")
-        results, data = self._fitted(), self._read(X, y, Metadata(groups, alternatives))
+        results = self._fitted()
+        require_choosers(results.design.spec, "conditional_means")
+        data = self._read_persons(X, y, Metadata(groups, alternatives))
         family, choices = results.family, data.choices
         assert isinstance(family, MixedFamily)
-        blocks = data.blocks
-        if data.unknown:
-            blocks = blocks.map(Block.among_first, len(self.classes_))
         with blas_threads_for(0):
-            persons = family.simulate(blocks, results.params)
+            persons = family.simulate(data.blocks, results.params)
             means = np.vstack(list(persons.map(Simulation.conditional_means)))
         # Centring shifts the constants' means, as it does their parameters.
         means += (results.coefficients - results.params)[family.mixing.terms]

@@ -15,6 +15,7 @@ from sklearn_choice._models.mixed import start, summary
 from sklearn_choice._models.mixed.distributions import Distribution
 from sklearn_choice._models.mixed.estimation import Search
 from sklearn_choice._models.mixed.factors import Reported, Triangular
+from sklearn_choice._models.mixed.known import Known
 from sklearn_choice._models.mixed.likelihood import SimulatedLikelihood
 from sklearn_choice._models.mixed.panels import by_person
 from sklearn_choice._models.mixed.probabilities import MixedLogit
@@ -26,7 +27,9 @@ from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
-from sklearn_choice._typing import BoolArray, FloatArray, Term
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Term
+
+_KNOWN_DRAWS = 1000
 
 
 @saved("mixed logit")
@@ -44,6 +47,8 @@ class MixedFamily(MixedLogit, Family):
     adds_draws: bool = False
     #: The standard error of the simulated log-likelihood, if the fit measured it.
     simulation_error: float | None = None
+    #: Whether the likelihood stays as high when all utilities grow together.
+    runs_away: bool = False
     #: None outside a panel; with frequency weights, the persons' total weight.
     n_persons: float | None = None
     #: The parameters and the mean loss of the fit without spreads.
@@ -70,8 +75,8 @@ class MixedFamily(MixedLogit, Family):
         units = np.divide(np.where(mixing.signs < 0, -1, 1), units, out=units, where=units > 0)
         progress, error = search.run(replace(self.sampler, units=units), first), None
         frequency, counts = training.design.spec.weight_type == "frequency", training.design.counts
+        weight = 1.0 if frequency else counts.n_cases / counts.total_weight
         if self.adds_draws:
-            weight = 1.0 if frequency else counts.n_cases / counts.total_weight
             progress, error = search.refine(progress, weight)
 
         n_persons = persons.sum(lambda batch: batch.sets.total_weight if frequency else len(batch))
@@ -80,14 +85,13 @@ class MixedFamily(MixedLogit, Family):
             mixing=mixing,
             sampler=progress.sampler,
             simulation_error=error,
+            runs_away=search.runs_away(progress, weight),
             n_persons=n_persons if self.has_panel else None,
             logit_params=logit.params,
             logit_loss=logit.loss,
         )
         likelihood = SimulatedLikelihood(Reported(mixing))
-        return Maximum(
-            family, parameters, search.conclude(progress), likelihood, progress.simulations
-        )
+        return Maximum(family, parameters, search.conclude(progress), likelihood, progress.fitted)
 
     def simulate(self, blocks: Batches[Block], params: FloatArray) -> Batches[Simulation]:
         """Regroup cases whose choices are known, with the draws that the fit would give them."""
@@ -95,11 +99,24 @@ class MixedFamily(MixedLogit, Family):
         return blocks.rebuild(by_person).map(self.sampler.simulate, self.mixing, loadings)
 
     def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
-        return self.simulate(blocks, params).sum(Simulation.log_likelihood)
+        return self.simulate(blocks, params).sum((self.known or Simulation).log_likelihood)
+
+    def conditioned(self, blocks: Batches[Block], params: FloatArray) -> tuple[Family, IntArray]:
+        # Each draw's weight is stored.
+        n_draws = _KNOWN_DRAWS if self.adds_draws else self.sampler.n_draws
+        sampler, loadings = (
+            replace(self.sampler, n_draws=n_draws),
+            Triangular(self.mixing).loadings(params),
+        )
+        batches = list(blocks.rebuild(by_person).map(sampler.simulate, self.mixing, loadings))
+        return replace(self, known=Known.of(batches)), np.hstack(
+            [each.sets.cases for each in batches]
+        )
 
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
         scales = params[self.mixing.n_terms : self.mixing.n_locations]
-        return self.logit.utility(block, np.append(self.mean_coefficients(params), scales))
+        means = self.logit.utility(block, np.append(self.mean_coefficients(params), scales))
+        return self._with_known(means, block, params)
 
     def mean_coefficients(self, params: FloatArray) -> FloatArray:
         return self.mixing.mean_coefficients(params)
@@ -138,7 +155,7 @@ class MixedFamily(MixedLogit, Family):
 
     def warnings(self, results: Results) -> list[Warning]:
         return summary.diagnose_mixing(
-            self.mixing, results, self.logit_params
+            self.mixing, results, self.logit_params, self.runs_away
         ) + self.logit.warnings(results)
 
     def notes(self, results: Results) -> list[str]:

@@ -16,19 +16,24 @@ from sklearn_choice._models.mixed.factors import Linear, Reported
 from sklearn_choice._models.mixed.simulation import Sample, Simulation
 from sklearn_choice._typing import FloatArray
 
-# Per person: too slight to move an estimate, but it lets the solver slide along an edge.
-_BARRIER = 2e-5
-
 
 @dataclass(frozen=True)
 class SimulatedLikelihood:
     """The likelihood of persons with their proposals, in one form of the parameters."""
 
     form: Reported | Linear
+    #: The weight per person of the barrier that keeps correlations possible.
+    barrier: float = 0.0
 
     def scores(self, batch: Simulation, params: FloatArray) -> FloatArray:
-        _, scores, _ = _derivatives(batch, self.form.loadings(params), with_hessian=False)
-        return np.tensordot(self.form.jacobian(params), scores, ([1, 2], [1, 2]))
+        return self.by_person(batch, params)[1:]
+
+    def by_person(self, batch: Simulation, params: FloatArray) -> FloatArray:
+        """Return a row of the persons' log-likelihoods, then their scores."""
+        values, scores, _ = _derivatives(batch, self.form.loadings(params), with_hessian=False)
+        return np.vstack(
+            [values, np.tensordot(self.form.jacobian(params), scores, ([1, 2], [1, 2]))]
+        )
 
     # A trial step may overflow; the solver turns back from the NaN.
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -36,7 +41,7 @@ class SimulatedLikelihood:
         form, weights = self.form, batch.sets.weights
         values, scores, hessian = _derivatives(batch, form.loadings(params), with_hessian)
         jacobian, by_loadings = form.jacobian(params), -np.tensordot(weights, scores, 1)
-        barrier, height = form.barrier(params), _BARRIER * weights.sum()
+        barrier, height = form.barrier(params), self.barrier * weights.sum()
         value = height * barrier.value - values @ weights
         gradient = height * barrier.gradient + np.tensordot(jacobian, by_loadings)
         if hessian is not None and barrier.hessian is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # The utility of padding: it vanishes beside the chosen alternative's 0, yet never underflows.
 _PADDING = -100.0
@@ -33,6 +33,8 @@ class Persons:
     offset: FloatArray
     #: ``(n_persons, n_rivals)``: the group whose scale multiplies utility.
     groups: IntArray
+    #: ``(n_persons, n_rivals)``: how often the person made the choice.
+    times: FloatArray
     #: ``(rivals per case, cases)`` of each rectangle.
     shapes: list[tuple[int, int]]
     #: The total weight of the cases.
@@ -41,22 +43,28 @@ class Persons:
     def __len__(self) -> int:
         return len(self.gaps)
 
-    def __getitem__(self, some: slice) -> "Persons":
+    def __getitem__(self, some: slice | BoolArray) -> "Persons":
         """Keep the rivals of some persons; `sets` and `case_weight` stay those of all."""
-        return replace(
-            self, gaps=self.gaps[some], offset=self.offset[some], groups=self.groups[some]
-        )
+        names = ("gaps", "offset", "groups", "times")
+        return replace(self, **{name: getattr(self, name)[some] for name in names})
 
     def log_likelihood_in_place(self, utility: FloatArray) -> FloatArray:
         """Overwrite rivals' utilities with probabilities; return ``(n_persons, n)`` joint logs."""
-        return -np.sum([_softmax_against_zero(r).sum(axis=1) for r in self.rectangles(utility)], 0)
+        pairs = zip(self.rectangles(self.times[..., None]), self.rectangles(utility), strict=True)
+        return -np.sum([times[:, 0].mT @ _softmax_against_zero(own) for times, own in pairs], 0)[
+            :, 0
+        ]
+
+    def counted(self, values: FloatArray) -> FloatArray:
+        """Multiply an array over rivals by `times`."""
+        return values if (self.times == 1).all() else values * self.times[..., None]
 
     def changes(self, proba: FloatArray, values: FloatArray) -> FloatArray:
         """Return the probabilities' derivatives, as the utilities change by `values`."""
         result = np.empty(proba.shape)
         for p, v, out in zip(*map(self.rectangles, [proba, values, result]), strict=True):
             np.subtract(v, np.einsum("pjtr,pjtr->ptr", p, v)[:, None], out=out)
-        result *= proba
+        result *= self.counted(proba)
         return result
 
     def information(self, columns: FloatArray, proba: FloatArray, weight: FloatArray) -> FloatArray:
@@ -64,6 +72,7 @@ class Persons:
 
         `weight`, ``(n_persons, n)``, averages it over the draws.
         """
+        columns = columns * np.sqrt(self.times[..., None])
         result = (columns * (proba @ weight[..., None])).mT @ columns
         for x, p in zip(*map(self.rectangles, [columns, proba]), strict=True):
             means = x.transpose(0, 2, 3, 1) @ p.swapaxes(1, 2)
@@ -82,55 +91,61 @@ class Persons:
 def by_person(blocks: Sequence[Block]) -> list[Persons]:
     """Regroup cases whose choices are known, in batches that need little padding."""
     rivals, counts = zip(*map(_rivals, blocks), strict=True)
-    gaps = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), _PADDING)])
-    sizes = np.concatenate(counts)
-    starts = np.cumsum(sizes) - sizes
-
-    def per_case(role: str) -> Any:
-        values = [getattr(block.sets, role) for block in blocks]
-        return None if values[0] is None else np.concatenate(values)
-
-    panel, weight, cluster, scale = map(per_case, ["panel", "weight", "cluster", "scale"])
-    groups = np.append(np.repeat(np.zeros_like(sizes) if scale is None else scale, sizes), 0)
+    table = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), [_PADDING, 0, 1])])
+    sizes, choosers = np.concatenate(counts), [block.sets.choosers() for block in blocks]
+    starts, case_weight = (
+        np.cumsum(sizes) - sizes,
+        np.hstack([_first_choices(b.sets) for b in blocks]),
+    )
+    own = {
+        role: np.hstack([getattr(sets, role) for sets in choosers])
+        for role in ("weight", "cluster", "repeats", "known")
+        if getattr(choosers[0], role) is not None
+    }
     numbers, person, n_cases = np.unique(
-        per_case("case_numbers") if panel is None else panel,
-        return_inverse=True,
-        return_counts=True,
+        np.hstack([sets.case_numbers for sets in choosers]), return_inverse=True, return_counts=True
     )
     # Person by person, the largest sets first, so that sizes line up between persons.
     order, first = np.lexsort([-sizes, person]), np.cumsum(n_cases) - n_cases
-    n_rivals = np.add.reduceat(np.maximum(sizes, 1)[order], first)
+    n_rivals, case_weights = (
+        np.bincount(person, np.maximum(sizes, 1)),
+        np.bincount(person, case_weight),
+    )
 
     def batch(members: IntArray) -> Persons:
         place = np.arange(n_cases[members].max())
         real = place < n_cases[members, None]
         cases = order[first[members, None] + place * real]
         rows, shapes = _lay_out(starts[cases], sizes[cases] * real)
-        sets = ChoiceSets(
-            n_slots=0,
-            n_cases=len(members),
-            cases=numbers[members],
-            cells=slice(0, 0),
-            weight=None if weight is None else weight[cases[:, 0]],
-            cluster=None if cluster is None else cluster[cases[:, 0]],
-        )
-        case_weight = float(sets.weights @ n_cases[members])
-        return Persons(sets, gaps[rows, :-1], gaps[rows, -1], groups[rows], shapes, case_weight)
+        values: Any = {role: each[cases[:, 0]] for role, each in own.items()}
+        sets = ChoiceSets(0, len(members), numbers[members], slice(0, 0), **values)
+        offset, groups, times = (table[rows, column] for column in (-3, -2, -1))
+        weight = float(case_weights[members].sum())
+        return Persons(sets, table[rows, :-3], offset, groups.astype(int), times, shapes, weight)
 
     # A person also takes the room of a Hessian.
-    costs = (n_rivals + gaps.shape[1]) * gaps.shape[1]
+    costs = (n_rivals + blocks[0].n_terms) * blocks[0].n_terms
     return [batch(members) for members in _alike(n_cases, n_rivals, costs)]
 
 
+def _first_choices(sets: ChoiceSets) -> FloatArray:
+    """Return each column's weight, or 0 for the later stages of a ranking."""
+    return sets.weights * (True if sets.stage is None else sets.stage == 0)
+
+
 def _rivals(block: Block) -> tuple[FloatArray, IntArray]:
-    """Return each rival's columns and offset less the chosen slot's, and their number by case."""
+    """Return a row per rival, of its gaps, offset, group and times; and their number by case."""
     sets = block.sets
     offset = np.zeros(sets.shape) if sets.offset is None else sets.offset
     gaps = np.concatenate([block.dense(), np.where(sets.is_available, offset, 0.0)[None]])
     gaps -= sets.at_chosen(gaps)[:, None]
     # Nothing explains a choice that the model rules out, so such a case has no rivals.
     is_rival = sets.is_available & ~sets.is_chosen & sets.at_chosen(sets.is_available)
-    return gaps.T[is_rival.T], is_rival.sum(axis=0)
+    sizes, groups = is_rival.sum(axis=0), 0 if sets.scale is None else sets.scale
+    of_case = [
+        np.broadcast_to(values, sets.n_cases).repeat(sizes) for values in (groups, sets.times)
+    ]
+    return np.column_stack([gaps.T[is_rival.T], *of_case]), sizes
 
 
 def _softmax_against_zero(utility: FloatArray) -> FloatArray:
@@ -147,7 +162,7 @@ def _softmax_against_zero(utility: FloatArray) -> FloatArray:
     return total if top is None else total + top
 
 
-def _alike(n_cases: IntArray, n_rivals: IntArray, costs: IntArray) -> list[IntArray]:
+def _alike(n_cases: IntArray, n_rivals: IntArray, costs: Any) -> list[IntArray]:
     """Group persons whose sizes are within about a quarter, up to a batch's size."""
     classes = np.floor(3 * np.log2([n_rivals, n_cases]))
     order = np.lexsort([n_rivals, n_cases, *classes])

@@ -1,8 +1,8 @@
 """The mixed logit's predictions: logit probabilities, averaged over draws of the tastes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, product
 
 import numpy as np
 
@@ -11,53 +11,30 @@ from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
 from sklearn_choice._models.mixed.draws import Draws, steps
 from sklearn_choice._models.mixed.factors import Triangular
+from sklearn_choice._models.mixed.known import Known, Tastes
 from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._models.mixed.utilities import Utilities
-from sklearn_choice._typing import FloatArray, IntArray, Positions
+from sklearn_choice._typing import FloatArray
 
 # Below this, a probability is simulated again in log space.
 _TINY = 1e-290
-
-
-class _Cases(NamedTuple):
-    """A block's arrays, case by case."""
-
-    columns: FloatArray
-    groups: IntArray
-    offset: FloatArray
-
-    @classmethod
-    def of(cls, block: Block) -> "_Cases":
-        sets = block.sets
-        groups = np.zeros(sets.n_cases, dtype=np.intp) if sets.scale is None else sets.scale
-        offset = np.zeros(sets.shape) if sets.fixed_utility is None else sets.fixed_utility
-        return cls(np.ascontiguousarray(block.dense().T), groups[:, None], offset.T)
-
-
-class _Part(NamedTuple):
-    """Some cases under some draws, which run along the last axis."""
-
-    cases: Positions
-    #: ``(n_cases or 1, 1 + n_random, n)`` and ``(n_cases or 1, n, 1)``
-    draws: FloatArray
-    shares: FloatArray
-    utilities: Utilities
-    #: ``(n_slots, n_cases, n)``: the utilities with their offsets, free to be overwritten.
-    values: FloatArray
+# Stands in for minus infinity, where that would be multiplied by a share of 0.
+_LOWEST = -1e300
 
 
 @dataclass(frozen=True)
 class MixedLogit:
-    """Predictions from the reported parameters. Every case has the same draws."""
+    """Predictions from the reported parameters. All but known persons share their draws."""
 
     mixing: Mixing
     draws: Draws
+    known: Known | None = field(default=None, kw_only=True)
 
     def proba(self, block: Block, params: FloatArray) -> FloatArray:
         total = np.zeros(block.sets.shape)
-        for part in self._parts(block, params):
-            softmax_in_place(part.values)
-            total[:, part.cases] += (part.values.swapaxes(0, 1) @ part.shares)[..., 0].T
+        for tastes, _, values in self._parts(block, params):
+            softmax_in_place(values)
+            total[:, tastes.cases] += tastes.mean(values)
         return total
 
     def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
@@ -67,7 +44,7 @@ class MixedLogit:
             log_proba = np.log(proba)
             if tiny.any():
                 exact = np.full(proba.shape, -np.inf)
-                for cases, _, shares, _, values in self._parts(block, params):
+                for (cases, _, shares, *_), _, values in self._parts(block, params):
                     logs = np.moveaxis(log_softmax(values) + np.log(shares[..., 0]), 2, 0)
                     exact[:, cases] = np.logaddexp(exact[:, cases], log_sum_exp(logs))
                 log_proba[tiny] = exact[tiny]
@@ -75,73 +52,111 @@ class MixedLogit:
 
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
         total = np.zeros(block.sets.n_cases)
-        for part in self._parts(block, params):
-            total[part.cases] += (softmax_in_place(part.values) * part.shares[..., 0]).sum(axis=1)
+        for tastes, _, values in self._parts(block, params):
+            total[tastes.cases] += tastes.mean(softmax_in_place(values)[None])[0]
+        return total
+
+    def log_sum_in_money(self, block: Block, unit: Block, params: FloatArray) -> FloatArray:
+        total, of_unit = np.zeros(block.sets.n_cases), self._utilities(unit, params)
+        for tastes, _, values in self._parts(block, params):
+            total[tastes.cases] -= tastes.mean(softmax_in_place(values) / of_unit(tastes)[1])[0]
         return total
 
     def log_proba_gradient(
         self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
     ) -> FloatArray:
-        mixing, proba = self.mixing, np.zeros(block.sets.shape)
-        rows, columns = mixing.cells
-        # The derivatives of each probability by the loadings in use.
-        changes = np.zeros((*block.sets.shape[::-1], len(rows)))
-        for cases, draws, shares, utilities, values in self._parts(block, params):
+        mixing, jacobian = self.mixing, Triangular(self.mixing).jacobian(params)
+        rows, columns = np.nonzero(mixing.loadings(np.ones(mixing.n_locations), np.ones(1)))
+        # Each probability, and its derivatives by the loadings.
+        proba, changes = np.zeros(size.shape), np.zeros((*size.T.shape, len(rows)))
+        for tastes, utilities, values in self._parts(block, params):
             softmax_in_place(values)
-            own, weighted = values.swapaxes(0, 1), draws * shares.mT
-            proba[:, cases] += (own @ shares)[..., 0].T
-            found = -(own @ (utilities.by_tastes(own)[:, rows] * weighted[:, columns]).mT)
-            is_plain = np.isin(rows, mixing.plain)
-            found[..., is_plain] += utilities.columns[..., mixing.plain] * (
-                own @ (utilities.scale.mT * shares)
-            )
+            proba[:, tastes.cases] += tastes.mean(values)
+            own, weighted = values.swapaxes(0, 1), tastes.draws * tastes.shares.mT
+            means = utilities.by_tastes(own)[:, rows] * weighted[:, columns]
+            found = np.zeros((*own.shape[:2], *jacobian.shape[1:]))
+            found[..., 0] = utilities.columns * (own @ (utilities.scale.mT * tastes.shares))
             for place, term in enumerate(mixing.varying):
                 by_slot, by_draw = utilities.slope(place)
-                found[..., rows == term] += (
-                    own * by_slot @ (by_draw * weighted[:, columns[rows == term]]).mT
-                )
-            changes[cases] += found
-        factor = np.divide(size, proba, out=np.zeros(proba.shape), where=proba > 0)
-        sums = [outcomes.of_cells(factor * each) for each in changes.T]
-        return (Triangular(mixing).jacobian(params)[:, rows, columns] @ sums).T
+                found[:, :, term] = own * by_slot @ (by_draw * weighted).mT
+            found[..., rows, columns] -= own @ means.mT
+            changes[tastes.cases] += tastes.given_choices(found, own)[..., rows, columns]
+        factor = np.divide(size, proba, out=np.zeros(size.shape), where=proba > 0)
+        return (
+            jacobian[:, rows, columns] @ [outcomes.of_cells(factor * each) for each in changes.T]
+        ).T
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
-        total = np.zeros((self.mixing.n_locations, 1 + len(self.mixing.random)))
-        for cases, draws, shares, utilities, values in self._parts(block, params):
-            softmax_in_place(values)
-            slopes = utilities.by_tastes(values.swapaxes(0, 1)) @ (draws.mT * shares)
-            total += np.tensordot(block.sets.weights[cases], slopes, 1)
-        return np.tensordot(Triangular(self.mixing).jacobian(params), total)
+        jacobian = Triangular(self.mixing).jacobian(params)
+        total = np.zeros(jacobian.shape[1:])
+        for tastes, utilities, values in self._parts(block, params):
+            log_sums = softmax_in_place(values)
+            found = utilities.by_tastes(values.swapaxes(0, 1)) @ (tastes.draws.mT * tastes.shares)
+            found = tastes.given_choices(found[:, None], log_sums[:, None])[:, 0]
+            total += np.tensordot(block.sets.weights[tastes.cases], found, 1)
+        return np.tensordot(jacobian, total)
 
     def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
-        rows = [
-            each.quantile(row)
-            for each, row in zip(self.draws.distributions, uniforms, strict=False)
-        ]
-        draws = np.column_stack([np.ones(block.sets.n_cases), *rows])[..., None]
-        loadings = Triangular(self.mixing).loadings(params)
-        proba = self._part(_Cases.of(block), slice(None), loadings, draws, draws[:, :1]).values
+        cases, draws = (
+            np.arange(block.sets.n_cases),
+            np.ones((block.sets.n_cases, 1 + len(self.mixing.random), 1)),
+        )
+        for row, distribution in enumerate(self.draws.distributions):
+            draws[:, 1 + row, 0] = distribution.quantile(uniforms[row])
+        for some, own, shares, *_ in self._of_known(
+            block, Triangular(self.mixing).loadings(params)
+        ):
+            drawn = (shares.cumsum(axis=1)[:, :-1, 0] < uniforms[:1, some].T).sum(axis=1)
+            draws[some] = np.take_along_axis(own, drawn[:, None, None], axis=2)
+        _, proba = self._utilities(block, params)(Tastes(cases, draws, draws[:, :1]))
         softmax_in_place(proba)
         return proba[..., 0]
 
-    def _parts(self, block: Block, params: FloatArray) -> Iterator[_Part]:
-        cases, loadings = _Cases.of(block), Triangular(self.mixing).loadings(params)
-        groups, parts = steps(block.sets.n_cases, len(self.draws), block.sets.n_slots)
-        for part in parts:
-            draws = self.draws.common[None, :, part]
-            shares = np.full((1, draws.shape[2], 1), 1 / len(self.draws))
-            for some in groups:
-                yield self._part(cases, some, loadings, draws, shares)
+    def _with_known(self, utility: FloatArray, block: Block, params: FloatArray) -> FloatArray:
+        """Overwrite the utilities of known persons with their own means."""
+        if self.known is not None:
+            utilities = self._utilities(block, params)
+            # The parameters may be those of uncentred columns, which must not move the draws.
+            for tastes in self._of_known(block, self.known.proposals.anchor):
+                utility[:, tastes.cases] = tastes.mean(utilities(tastes)[1].clip(_LOWEST))
+        return np.where(block.sets.is_available, utility, -np.inf)
 
-    def _part(
-        self,
-        cases: _Cases,
-        some: Positions,
-        loadings: FloatArray,
-        draws: FloatArray,
-        shares: FloatArray,
-    ) -> _Part:
-        utilities = Utilities(self.mixing, cases.columns[some], cases.groups[some], loadings, draws)
-        return _Part(
-            some, draws, shares, utilities, utilities.plus(cases.offset[some]).swapaxes(0, 1)
+    def _parts(
+        self, block: Block, params: FloatArray
+    ) -> Iterator[tuple[Tastes, Utilities, FloatArray]]:
+        utilities, loadings = (
+            self._utilities(block, params),
+            Triangular(self.mixing).loadings(params),
         )
+        for tastes in chain(self._of_population(block), self._of_known(block, loadings)):
+            yield tastes, *utilities(tastes)
+
+    def _utilities(
+        self, block: Block, params: FloatArray
+    ) -> Callable[[Tastes], tuple[Utilities, FloatArray]]:
+        """Make a function that gives utilities, also as ``(n_slots, n_cases, n)`` with offsets."""
+        sets, loadings = block.sets, Triangular(self.mixing).loadings(params)
+        columns = np.ascontiguousarray(block.dense().T)
+        groups = np.zeros(sets.n_cases, dtype=np.intp) if sets.scale is None else sets.scale
+        offset = np.zeros(sets.shape) if sets.fixed_utility is None else sets.fixed_utility
+
+        def at(tastes: Tastes) -> tuple[Utilities, FloatArray]:
+            cases = tastes.cases
+            found = Utilities(
+                self.mixing, columns[cases], groups[cases, None], loadings, tastes.draws
+            )
+            return found, found.plus(offset.T[cases]).swapaxes(0, 1)
+
+        return at
+
+    def _of_population(self, block: Block) -> Iterator[Tastes]:
+        known = block.sets.known
+        cases = np.arange(block.sets.n_cases) if known is None else np.flatnonzero(known < 0)
+        groups, parts = steps(len(cases), len(self.draws), block.sets.n_slots)
+        for some, part in product(groups, parts):
+            draws = self.draws.common[None, :, part]
+            yield Tastes(cases[some], draws, np.full((1, draws.shape[2], 1), 1 / len(self.draws)))
+
+    def _of_known(self, block: Block, loadings: FloatArray) -> Iterator[Tastes]:
+        if self.known is not None and block.sets.known is not None:
+            yield from self.known.tastes(block.sets.known, loadings, block.sets.n_slots)

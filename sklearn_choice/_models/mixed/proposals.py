@@ -84,9 +84,14 @@ class Proposals:
         return np.linalg.solve(np.eye(gain.shape[1]) + gain @ loadings, gain)
 
     def drift(self, other: "Proposals") -> FloatArray:
-        """Measure how far the centres, moved to another anchor, miss its own: squared z-scores."""
+        """Measure how far these, moved to another anchor, miss its own in centre and in shape.
+
+        The result is a squared z-score per person, of at most 1.
+        """
         moved = self._motion(other.anchor, slice(None)) @ self.posteriors
-        return _squares(np.linalg.solve(moved, other.posteriors[..., :1]))[:, 0]
+        relative = np.linalg.solve(moved, other.posteriors)[:, 1:]
+        stretches = np.log(np.linalg.svd(relative[..., 1:], compute_uv=False))
+        return np.minimum((relative[..., 0] ** 2 + stretches**2).sum(axis=1), 1.0)
 
     def _motion(self, loadings: FloatArray, some: Positions) -> FloatArray:
         return np.eye(loadings.shape[1]) - self.response(loadings, some) @ (loadings - self.anchor)

@@ -25,6 +25,8 @@ _NUDGE = 1e-3
 _FEWEST_TO_REFIT, _MOST_TO_REFIT = 12, 1000
 # In a refit, the proposal so far counts as this many draws.
 _INERTIA = 4
+# A spread that moves utility by more than this is wide.
+_WIDE = 1.5
 
 
 class Sample(NamedTuple):
@@ -88,6 +90,9 @@ class Simulation:
 
         return tuple(map(np.concatenate, zip(*map(of_group, groups), strict=True)))
 
+    def drift(self, other: "Simulation") -> float:
+        return float(self.sets.weights @ self.proposals.drift(other.proposals))
+
     def with_proposals(self, **changes: object) -> "Simulation":
         return replace(self, proposals=replace(self.proposals, **changes))  # type: ignore[arg-type]
 
@@ -107,7 +112,7 @@ class Sampler:
         distributions, size = tuple(mixing.random.values()), len(mixing.random)
         # A hash that tells persons apart, whatever their ids and the order of the rows.
         weights = self.units * np.sqrt(np.arange(size) + np.pi)
-        sums = np.sin(persons.gaps[..., mixing.terms] @ weights).sum(axis=1)
+        sums = (np.sin(persons.gaps[..., mixing.terms] @ weights) * persons.times).sum(axis=1)
         keys = np.round(1e4 * sums).astype(np.intp) % N_ROTATIONS
         n_trial, fitted = (
             min(self.n_draws // 4, _MOST_TO_REFIT),
@@ -115,9 +120,14 @@ class Sampler:
         )
         proposals = Proposals(distributions, n_trial, self.seed, loadings, keys, *fitted)
         found = Simulation(mixing, persons, proposals)
-        # One choice leaves the posterior close to the population.
-        if n_trial >= _FEWEST_TO_REFIT * size > 0 and sum(n for _, n in persons.shapes) > 1:
-            found = _refit(_refit(found))
+        if n_trial >= _FEWEST_TO_REFIT * size > 0:
+            # Log-normals and wide spreads make posteriors far from normal, even after one choice.
+            spreads = np.linalg.norm(loadings[mixing.terms, 1:], axis=1)
+            is_skewed = mixing.signs.any() or (spreads > _WIDE * np.abs(self.units)).any()
+            n_choices = sum(n_cases for _, n_cases in persons.shapes) * persons.times.max()
+            if is_skewed or n_choices > 1:
+                found = _refit(_refit(found))
+            found = _with_mean_gain(found) if is_skewed else found
         return found.with_proposals(n_draws=self.n_draws)
 
 
@@ -136,13 +146,19 @@ def _laplace(
             here, nudged = mixing.random[mixing.terms[row]].quantile(shares).T
             draws[:, 1 + row, 0], slopes[:, row, 0] = here, (nudged - here) / _NUDGE
         choices, by_normals = Choices(persons, mixing, loadings, draws), slopes * factor.T
-        gain = by_normals @ choices.information()[:, :size, :, 0]
+        rows = choices.information()[:, :size, :, 0]
         value = choices.log_likelihood[:, 0] - (normals**2).sum(axis=(1, 2)) / 2
         gradient = by_normals @ choices.gradient[:, mixing.terms] - normals
-        return [value, gradient, gain[..., mixing.terms] @ by_normals.mT, gain, normals]
+        return [
+            value,
+            gradient,
+            by_normals @ rows[..., mixing.terms] @ by_normals.mT,
+            rows,
+            normals,
+        ]
 
     best, reach = at(np.zeros((len(persons), size, 1))), np.ones(len(persons))
-    value, gradient, information, gain, mode = best
+    value, gradient, information, rows, mode = best
     for _ in range(_MOST_STEPS):
         # The prior adds 1 to the information; a little more keeps that from being rounded away.
         step = np.linalg.solve(information * (1 + 1e-9 * np.eye(size)) + np.eye(size), gradient)
@@ -157,8 +173,23 @@ def _laplace(
 
     values, vectors = np.linalg.eigh(information)
     root = vectors / np.sqrt(1 + np.maximum(values, 0.0))[:, None] @ vectors.mT
+    return affine(mode[..., 0], root), _gain(mixing, loadings, rows)
+
+
+def _gain(mixing: Mixing, loadings: FloatArray, information: FloatArray) -> FloatArray:
+    """Make the gains with which the draws follow a normal posterior of this information."""
     # Only normal draws can move: the others would leave their range.
-    return affine(mode[..., 0], root), np.insert(gain * mixing.is_gaussian[:, None], 0, 0.0, axis=1)
+    factor = loadings[mixing.terms] * np.append(False, mixing.is_gaussian)
+    return factor.T @ information[:, : len(mixing.random)]
+
+
+def _with_mean_gain(simulation: Simulation) -> Simulation:
+    def mean(sample: Sample) -> list[FloatArray]:
+        return [np.einsum("pvnr,pr->pvn", sample.choices.information(), sample.shares)]
+
+    anchor = simulation.proposals.anchor
+    gain = _gain(simulation.mixing, anchor, simulation.expect(anchor, mean)[1])
+    return simulation.with_proposals(gain=gain)
 
 
 def _refit(simulation: Simulation) -> Simulation:

@@ -1,21 +1,16 @@
 """What a mixed logit adds to the warnings and the summary."""
 
-import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_choice._core.parameters import Kind
 from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_terms
-from sklearn_choice._results.report import Section, significant
+from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results, term_index
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few, term_name
 from sklearn_choice.exceptions import OmittedTermWarning
-
-# A spread that moves utility by more than this drowns the logit's own noise. Simulation noise
-# may stop its growth early, with an error larger than itself.
-_LARGE_SPREAD, _HUGE_SPREAD = 10.0, 100.0
 
 
 def population_table(mixing: Mixing, results: Results) -> pd.DataFrame:
@@ -35,7 +30,7 @@ def population_table(mixing: Mixing, results: Results) -> pd.DataFrame:
 
 def population_section(mixing: Mixing, results: Results) -> Section:
     rows = [
-        (term_name(term), distribution, *map(significant, moments), f"{share:.1%}")
+        (term_name(term), distribution, *moments, f"{share:.1%}")
         for term, distribution, *moments, share in population_table(mixing, results).itertuples()
     ]
     header = ("Random coefficient", "Distribution", "Mean", "Std. dev.", "Median", "Above 0")
@@ -70,7 +65,9 @@ def spread_tests(results: Results, logit_loss: float) -> list[ChiSquaredTest]:
     return [test] if test.df else []
 
 
-def diagnose_mixing(mixing: Mixing, results: Results, logit_params: FloatArray) -> list[Warning]:
+def diagnose_mixing(
+    mixing: Mixing, results: Results, logit_params: FloatArray, runs_away: bool
+) -> list[Warning]:
     """Warn of omitted and runaway spreads, and log-normals of the wrong sign."""
     extra = results.parameters.of_kind(Kind.SPREAD, Kind.CORRELATION)
     found: list[Warning] = []
@@ -102,14 +99,13 @@ def diagnose_mixing(mixing: Mixing, results: Results, logit_params: FloatArray) 
                 "as a price's, 'lognormal' for one above 0, or 'normal' for both signs."
             )
         )
-    sizes = np.abs(results.params) * np.sqrt(results.estimate.information.diagonal())
-    is_vague = results.params**2 < results.covariance.diagonal()
-    if (runaway := extra & (sizes > np.where(is_vague, _LARGE_SPREAD, _HUGE_SPREAD))).any():
+    if runs_away:
+        spreads = results.parameters.of_kind(Kind.SPREAD) & results.estimated
         found.append(
             ConvergenceWarning(
-                f"{results.parameters.listed(runaway)} grew until it drowned the logit's own "
-                "noise, so the data does not fix the scale of the coefficients, and more "
-                "iterations will not help. Make fewer terms random, or set panel= if persons "
+                f"{results.parameters.listed(spreads)} grew until it drowned the logit's own "
+                "noise: larger coefficients fit as well, so only their ratios have estimates, "
+                "and the errors are too small. Make fewer terms random, or set panel= if persons "
                 "have several cases."
             )
         )
