@@ -21,6 +21,7 @@ from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.latent_class.family import LatentClassFamily
 from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel
+from sklearn_choice._models.scaled import scale_terms
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray
 
@@ -52,6 +53,7 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
     <on_invalid, layout, attributes, classes>
     <outcome, handle_unknown>
     <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <scale>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes
@@ -80,6 +82,7 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
     membership: Any = None
     n_init: int | str = "auto"
     random_state: Any = 0
+    scale: Any = None
 
     @property
     def shares_(self) -> FloatArray:
@@ -135,17 +138,17 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         utility, numbers = terms_of_utility(design), range(1, self.n_components + 1)
-        traits = [CONSTANT, *design.trait_names]
+        traits, scales = [CONSTANT, *design.trait_names], scale_terms(design)
         tables = [
             replace(utility, names=[(f"class{n}.{name}", label) for name, label in utility.names])
             for n in numbers
         ]
         names = [(f"membership{number}.{trait}", "") for number in numbers[1:] for trait in traits]
         family = LatentClassFamily(
-            LatentClasses(len(numbers), len(utility), len(traits)),
+            LatentClasses(len(numbers), len(utility), len(traits), len(scales)),
             as_list(self.panel),
             design.trait_names,
             n_starts=None if self.n_init == "auto" else int(self.n_init),
             seed=check_random_state(self.random_state).randint(2**31 - 1),
         )
-        return family, reduce(add, tables) + Parameters.of(names, Kind.MEMBERSHIP)
+        return family, reduce(add, tables) + Parameters.of(names, Kind.MEMBERSHIP) + scales

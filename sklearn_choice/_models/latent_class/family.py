@@ -1,5 +1,6 @@
 """The latent-class logit as a family."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +18,9 @@ from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.latent_class.diagnosis import redundant_classes, without_invalid_errors
 from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel, traits_of
 from sklearn_choice._models.latent_class.search import Search
+from sklearn_choice._models.scaled import scale_notes, scale_tests, scale_warnings
 from sklearn_choice._results.family import Family, Maximum
+from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
@@ -82,7 +85,7 @@ class LatentClassFamily(Family):
         return log_sum_exp(self._log_joint(block, params))
 
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
-        log_sums = [_LOGIT.log_sum(block, own) for own in self.classes.split(params)[0]]
+        log_sums = self._by_class(_LOGIT.log_sum, block, params)
         return (np.exp(self._log_prior(block, params)) * log_sums).sum(axis=0)
 
     def log_proba_gradient(
@@ -92,26 +95,29 @@ class LatentClassFamily(Family):
         # Each class answers for its share of a cell's probability.
         sizes = size * np.exp(log_joint - np.where(size, log_sum_exp(log_joint), 0.0))
         given = np.exp(log_joint - log_prior[:, None])
-        of_utility = [
-            outcomes.of_columns(block, own) - outcomes.of_means(block, own, proba)
-            for own, proba in zip(sizes, given, strict=True)
-        ]
-        scores = self.classes.prior_scores(traits_of(block), np.exp(log_prior))
-        return np.hstack([*of_utility, sum(map(outcomes.of_cases, sizes, scores))])
+        classes, gradient = self.classes, np.zeros((outcomes.n_outcomes, len(params)))
+        for number, (own, proba) in enumerate(zip(sizes, given, strict=True)):
+            terms, linear = classes.linear(block, params, number)
+            gradient[:, terms] += outcomes.of_columns(linear, own) - outcomes.of_means(
+                linear, own, proba
+            )
+        scores = classes.prior_scores(traits_of(block), np.exp(log_prior))
+        gradient[:, classes.membership_terms] = sum(map(outcomes.of_cases, sizes, scores))
+        return gradient
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
-        prior, coefficients = np.exp(self._log_prior(block, params)), self.classes.split(params)[0]
-        weights = block.sets.weighted(prior)
-        of_utility = [
-            block.gradient(weight * _LOGIT.proba(block, own))
-            for weight, own in zip(weights, coefficients, strict=True)
-        ]
-        log_sums = weights * [_LOGIT.log_sum(block, own) for own in coefficients]
-        scores = self.classes.prior_scores(traits_of(block), prior)
-        return np.append(of_utility, np.einsum("ckn,cn->k", scores, log_sums))
+        classes, prior = self.classes, np.exp(self._log_prior(block, params))
+        weights, gradient = block.sets.weighted(prior), np.zeros(len(params))
+        for number, proba in enumerate(self._by_class(_LOGIT.proba, block, params)):
+            terms, linear = classes.linear(block, params, number)
+            gradient[terms] += linear.gradient(weights[number] * proba)
+        log_sums = weights * self._by_class(_LOGIT.log_sum, block, params)
+        scores = classes.prior_scores(traits_of(block), prior)
+        gradient[classes.membership_terms] = np.einsum("ckn,cn->k", scores, log_sums)
+        return gradient
 
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
-        products = [block.product(own) for own in self.classes.split(params)[0]]
+        products = self._by_class(Block.product, block, params)
         mean = np.einsum("cn,cjn->jn", np.exp(self._log_prior(block, params)), products)
         return mean + block.utility(np.zeros(block.n_terms))
 
@@ -127,7 +133,7 @@ class LatentClassFamily(Family):
 
     def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
         drawn = (np.exp(self._log_prior(block, params)).cumsum(axis=0)[:-1] < uniforms[0]).sum(0)
-        given = np.array([_LOGIT.proba(block, own) for own in self.classes.split(params)[0]])
+        given = self._by_class(_LOGIT.proba, block, params)
         return given[drawn, :, np.arange(len(drawn))].T
 
     @property
@@ -148,7 +154,10 @@ class LatentClassFamily(Family):
             f"standard error. Set n_components={self.classes.n_classes - len(faults)}."
         )
         found: list[Warning] = [OmittedTermWarning(message)] if faults else []
-        listed, of_membership = results.parameters.listed, ~results.of_utility
+        listed, of_membership = (
+            results.parameters.listed,
+            results.parameters.of_kind(Kind.MEMBERSHIP),
+        )
         if omitted := listed(results.omitted & of_membership):
             found.append(OmittedTermWarning(f"Omitted as constant or collinear: {omitted}."))
         if runaway := listed(results.separated & of_membership):
@@ -157,14 +166,14 @@ class LatentClassFamily(Family):
                 "persons' class. Use fewer traits in membership=, or set bounds= on these terms."
             )
             found.append(SeparationWarning(message))
-        return found
+        return found + scale_warnings(results)
 
     def notes(self, results: Results) -> list[str]:
-        if self.n_best == 1 and (self.n_starts or 0) > 1:
-            return [
-                "Only one start reached this maximum, so a higher n_init may find a better one."
-            ]
-        return []
+        lone = "Only one start reached this maximum, so a higher n_init may find a better one."
+        return scale_notes(results) + [lone] * (self.n_best == 1 and (self.n_starts or 0) > 1)
+
+    def tests(self, results: Results) -> list[ChiSquaredTest]:
+        return scale_tests(results)
 
     def sections(self, results: Results) -> list[Section]:
         shares = enumerate(self.shares(results.params), start=1)
@@ -180,14 +189,22 @@ class LatentClassFamily(Family):
             return "the same number of classes, without which the test has no chi-squared law"
         if not isinstance(other, LatentClassFamily):
             return Family.lacks(self, other)
+        if other.classes.n_scales > self.classes.n_scales:
+            return "some scales"
         if self.panel != other.panel:
             return "the same persons, as their panels differ"
         return None if set(other.traits) <= set(self.traits) else "some traits of membership"
+
+    def _by_class(
+        self, function: Callable[[Block, FloatArray], FloatArray], block: Block, params: FloatArray
+    ) -> FloatArray:
+        block = self.classes.scaled(block, params)
+        return np.array([function(block, own) for own in self.classes.split(params)[0]])
 
     def _log_prior(self, block: Block, params: FloatArray) -> FloatArray:
         return self.classes.log_prior(traits_of(block), params)
 
     def _log_joint(self, block: Block, params: FloatArray) -> FloatArray:
         """Return the ``(n_classes, n_slots, n_cases)`` log-probabilities of class and choice."""
-        given = [_LOGIT.log_proba(block, own) for own in self.classes.split(params)[0]]
+        given = self._by_class(_LOGIT.log_proba, block, params)
         return self._log_prior(block, params)[:, None] + given

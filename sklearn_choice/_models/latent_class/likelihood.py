@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.scale import linearised, product_rule, scaled
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax, softmax_in_place
 from sklearn_choice._core.solver import Loss
@@ -108,37 +109,57 @@ class Posterior(NamedTuple):
 @saved("latent classes")
 @dataclass(frozen=True)
 class LatentClasses:
-    """The terms are those of each class in turn, then the membership of each but the first."""
+    """The terms are those of each class in turn, then the membership of each but the first.
+
+    Any scales come last, and are the same in all classes.
+    """
 
     n_classes: int
     n_terms: int
     #: The constant counts as a trait.
     n_traits: int
+    n_scales: int = 0
 
     def split(self, params: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the coefficients and the log-odds of membership, with a row per class."""
         size = self.n_classes * self.n_terms
-        membership = np.append(np.zeros(self.n_traits), params[size:])
+        membership = np.append(np.zeros(self.n_traits), params[self.membership_terms])
         return params[:size].reshape(self.n_classes, self.n_terms), membership.reshape(
             self.n_classes, -1
         )
 
-    def join(self, coefficients: FloatArray, membership: FloatArray) -> FloatArray:
-        """Undo `split`, measuring the log-odds against the first class."""
-        return np.append(coefficients, membership[1:] - membership[0])
+    def join(
+        self, coefficients: FloatArray, membership: FloatArray, like: FloatArray
+    ) -> FloatArray:
+        """Undo `split`, with log-odds against the first class and the scales of `like`."""
+        log_odds = membership[1:] - membership[0]
+        return np.concatenate([coefficients.ravel(), log_odds.ravel(), like[self.scale_terms]])
 
     def terms_of(self, number: int) -> slice:
         return slice(number * self.n_terms, (number + 1) * self.n_terms)
 
     @property
     def membership_terms(self) -> slice:
-        return slice(self.n_classes * self.n_terms, None)
+        first = self.n_classes * self.n_terms
+        return slice(first, first + (self.n_classes - 1) * self.n_traits)
+
+    @property
+    def scale_terms(self) -> IntArray:
+        return self.membership_terms.stop + np.arange(self.n_scales)
+
+    def scaled(self, block: Block, params: FloatArray) -> Block:
+        return scaled(block, params[self.scale_terms]) if self.n_scales else block
+
+    def linear(self, block: Block, params: FloatArray, number: int) -> tuple[IntArray, Block]:
+        """Return the terms that move a class's utility, and a block with a column for each."""
+        terms = np.r_[self.terms_of(number), self.scale_terms]
+        return terms, linearised(block, params[terms], self.n_scales)[0] if self.n_scales else block
 
     @property
     def owners(self) -> IntArray:
-        """The class that each term belongs to."""
-        numbers = np.arange(self.n_classes)
-        return np.append(numbers.repeat(self.n_terms), numbers[1:].repeat(self.n_traits))
+        """The class that each term belongs to; -1 for the scales."""
+        numbers, shared = np.arange(self.n_classes), np.full(self.n_scales, -1)
+        return np.r_[numbers.repeat(self.n_terms), numbers[1:].repeat(self.n_traits), shared]
 
     def log_prior(self, traits: FloatArray, params: FloatArray) -> FloatArray:
         return log_softmax(self.split(params)[1] @ traits)
@@ -147,7 +168,7 @@ class LatentClasses:
         coefficients, log_prior = self.split(params)[0], self.log_prior(panel.traits, params)
         all_proba, log_chosen = [], []
         for block in panel.blocks:
-            proba = np.array([block.utility(own) for own in coefficients])
+            proba = np.array(list(map(self.scaled(block, params).utility, coefficients)))
             chosen = block.sets.at_chosen(proba) - list(map(softmax_in_place, proba))
             # Nothing explains a choice that the model rules out, so it tells nothing.
             log_chosen.append(np.where(np.isneginf(chosen), 0.0, chosen))
@@ -159,15 +180,21 @@ class LatentClasses:
         found, sets = self.posterior(panel, params), panel.sets
         weights = sets.weighted(np.maximum(found.posterior, _LEAST_POSTERIOR))
         gradient = np.zeros(len(params))
-        hessian = self._hessian_beyond_utility(panel, found) if with_hessian else None
+        hessian = self._hessian_beyond_utility(panel, params, found) if with_hessian else None
         for block, owners, all_proba in zip(panel.blocks, panel.owners, found.proba, strict=True):
             for number, proba in enumerate(all_proba):
-                own, weight = self.terms_of(number), weights[number].take(owners) * block.sets.times
+                own, linear = self.linear(block, params, number)
+                weight = weights[number].take(owners) * block.sets.times
+                slope = (proba - block.sets.is_chosen) * weight
+                gradient[own] += linear.gradient(slope)
                 if hessian is not None:
-                    weighted = replace(block, sets=replace(block.sets, weight=weight))
-                    hessian[own, own] += weighted.covariance(proba)
-                proba.ravel()[block.sets.chosen_position] -= 1
-                gradient[own] += block.gradient(proba * weight)
+                    weighted = replace(linear, sets=replace(block.sets, weight=weight))
+                    of_class = weighted.covariance(proba)
+                    if self.n_scales:
+                        of_class += product_rule(
+                            block, linear.case_gradients(slope), params[own], self.n_scales
+                        )
+                    hessian[np.ix_(own, own)] += of_class
         surplus = sets.weighted(found.prior - found.posterior)[1:]
         gradient[self.membership_terms] = (surplus @ panel.traits.T).ravel()
         value = -sets.weighted(found.log_likelihoods).sum()
@@ -175,7 +202,7 @@ class LatentClasses:
 
     def scores(self, panel: Panel, params: FloatArray) -> FloatArray:
         found = self.posterior(panel, params)
-        return np.einsum("ckp,cp->kp", self._scores_by_class(panel, found), found.posterior)
+        return np.einsum("ckp,cp->kp", self._scores_by_class(panel, params, found), found.posterior)
 
     def prior_scores(self, traits: FloatArray, prior: FloatArray) -> FloatArray:
         """Return ``(n_classes, n_membership_terms, n)`` gradients of each class's log-prior."""
@@ -186,20 +213,22 @@ class LatentClasses:
         """Sum the Hessian by the membership terms, were the classes known."""
         return _moments(self.prior_scores(panel.traits, prior), panel.sets.weighted(prior))
 
-    def _scores_by_class(self, panel: Panel, found: Posterior) -> FloatArray:
+    def _scores_by_class(self, panel: Panel, params: FloatArray, found: Posterior) -> FloatArray:
         """Return ``(n_classes, n_params, n_persons)`` scores, were the class known."""
         of_prior = self.prior_scores(panel.traits, found.prior)
-        scores = np.pad(of_prior, [(0, 0), (self.n_classes * self.n_terms, 0), (0, 0)])
+        scores = np.pad(of_prior, [(0, 0), (self.n_classes * self.n_terms, self.n_scales), (0, 0)])
         for number, own in enumerate(scores):
-            by_case = [
-                block.case_gradients(block.sets.is_chosen - proba[number])
-                for block, proba in zip(panel.blocks, found.proba, strict=True)
-            ]
-            own[self.terms_of(number)] = panel.sum_by_person(by_case)
+            by_case = []
+            for block, proba in zip(panel.blocks, found.proba, strict=True):
+                terms, linear = self.linear(block, params, number)
+                by_case.append(linear.case_gradients(block.sets.is_chosen - proba[number]))
+            own[terms] = panel.sum_by_person(by_case)
         return scores
 
-    def _hessian_beyond_utility(self, panel: Panel, found: Posterior) -> FloatArray:
-        scores = self._scores_by_class(panel, found)
+    def _hessian_beyond_utility(
+        self, panel: Panel, params: FloatArray, found: Posterior
+    ) -> FloatArray:
+        scores = self._scores_by_class(panel, params, found)
         scores -= np.einsum("ckp,cp->kp", scores, found.posterior)
         hessian = -_moments(scores, panel.sets.weighted(found.posterior))
         membership = self.membership_terms

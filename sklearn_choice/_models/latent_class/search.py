@@ -76,7 +76,7 @@ class Search:
             and np.array_equal(ties[places][:, places], ties[: len(places), : len(places)])
             and not table.is_constrained[classes.membership_terms].any()
         ):
-            return classes.join(*(part[order] for part in classes.split(params)))
+            return classes.join(*(part[order] for part in classes.split(params)), like=params)
         return params
 
     def _climb(
@@ -86,7 +86,7 @@ class Search:
             self.classes,
             Batches([self.panel]),
             self.parameters,
-            np.where(self._omitted, 0.0, start),
+            np.where(self._omitted, self.parameters.neutral, start),
             options,
             information=_CAUTION**2 * self.information,
             omitted=self._omitted,
@@ -100,7 +100,11 @@ class Search:
         n_classes, persons = self.classes.n_classes, self.panel.sets
         equal = np.full((n_classes, persons.n_cases), 1 / n_classes)
         of_prior = self.classes.prior_information(self.panel, equal) / self.panel.case_weight
-        return block_diag(*[self.logit.information / n_classes] * n_classes, of_prior)
+        of_scales = np.zeros(self.classes.n_scales + 1)
+        for block in self.panel.blocks if self.classes.n_scales else ():
+            np.add.at(of_scales, block.sets.scale, block.sets.weights / self.panel.case_weight)
+        of_classes = [self.logit.information / n_classes] * n_classes
+        return block_diag(*of_classes, of_prior, np.diag(of_scales[1:]))
 
     @cached_property
     def _omitted(self) -> BoolArray:
@@ -126,7 +130,9 @@ class Search:
         scales = np.exp(0.7 * is_bold * self.rng.normal(size=(n_classes, 1)))
         moves = self._draw(self._utility_axes, n_classes) * (1.0 if is_bold else 0.2)
         membership = is_bold * self._draw(self._trait_axes, n_classes)
-        return self.classes.join(scales * self.logit.params + moves, membership)
+        return self.classes.join(
+            scales * self.logit.params + moves, membership, self.parameters.neutral
+        )
 
     def _changed(self, params: FloatArray) -> FloatArray:
         """Give one class up for half of another or for a fresh one, or shake them all."""
@@ -144,7 +150,7 @@ class Search:
             coefficients *= np.exp(0.4 * self.rng.normal(size=(n_classes, 1)))
             coefficients += 0.5 * self._draw(self._utility_axes, n_classes)
             membership = membership / 2 + self._draw(self._trait_axes, n_classes)
-        return self.classes.join(coefficients, membership)
+        return self.classes.join(coefficients, membership, params)
 
     def _draw(self, axes: FloatArray, n_rows: int) -> FloatArray:
         """Draw moves that change utility, or log-odds, by about 1."""
