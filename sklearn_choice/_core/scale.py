@@ -11,7 +11,7 @@ import numpy as np
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.likelihood import Likelihood
 from sklearn_choice._core.solver import Loss
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import BoolArray, FloatArray
 
 
 def scaled(block: Block, scales: FloatArray) -> Block:
@@ -30,8 +30,7 @@ def linearised(block: Block, params: FloatArray, n_scales: int) -> tuple[Block, 
     It has the same utilities, and the same first derivatives by every parameter.
     """
     terms = block.n_terms + np.arange(n_scales)
-    in_group = np.arange(1, n_scales + 1)[:, None, None] == block.sets.scale
-    columns = block.product(params[: block.n_terms]) * in_group
+    columns = block.product(params[: block.n_terms]) * _in_groups(block, n_scales)[:, None]
     block = scaled(block, params[terms])
     wider = replace(
         block,
@@ -49,7 +48,7 @@ def product_rule(
 ) -> FloatArray:
     """Return what the Hessian on a `linearised` block lacks, given each case's gradient there."""
     scales, hessian = block.n_terms + np.arange(n_scales), np.zeros((len(params),) * 2)
-    in_group = np.equal.outer(block.sets.scale, np.arange(1, n_scales + 1))
+    in_group = _in_groups(block, n_scales).T
     hessian[: block.n_terms, scales] = gradients[: block.n_terms] @ (in_group / params[scales])
     return hessian + hessian.T
 
@@ -73,3 +72,8 @@ class ScaledLikelihood:
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         return self.inner.scores(*linearised(block, params, self.n_scales))
+
+
+def _in_groups(block: Block, n_scales: int) -> BoolArray:
+    """Mark the cases of each scale."""
+    return np.arange(1, n_scales + 1)[:, None] == block.sets.scale

@@ -32,7 +32,6 @@ _EXTREME, _COLLAPSED = 1e4, 1e-6
 _SMALL_ALLOCATION = 0.02
 # In log-likelihood, about the 5% point of a likelihood ratio test.
 _CHANCE = 2.0
-_PILOT_CASES, _PILOT_STEP = 20_000, 8
 _SAME_LOSS, _NO_INFORMATION = 1e-11, 1e-20
 
 
@@ -73,13 +72,13 @@ class ScaleSearch:
             points = [np.where(np.isnan(parameters.start), first, parameters.start)]
             points[0][np.flatnonzero(logit.omitted)] = 0.0
         table, information = self._identified(parameters, first)
-        points = [self._after_pilot(table, information, _valid(table, point)) for point in points]
-        found = min((self._climb(table, information, point) for point in points), key=self._rank)
+        climbs = [self._climb(table, information, _valid(table, point)) for point in points]
+        found = min(climbs, key=self._rank)
         # A maximum at a negative scale may lie beyond zero, or beyond infinity.
         if (turned := _runaway(found)[table.tie] & (table.lower < 0) & (table.upper > 0)).any():
             start = _valid(table, np.where(turned, -np.sign(found.estimate.params), first))
             found = min(found, self._climb(table, information, start), key=self._rank)
-        for term in np.flatnonzero(parameters.of_kind(Kind.ALLOCATION)):
+        for term in np.flatnonzero(parameters.of_kind(Kind.ALLOCATION)).tolist():
             found = self._try_at_zero(found, term, information, first)
         return _labelled(found, parameters)
 
@@ -105,19 +104,6 @@ class ScaleSearch:
             block = replace(block, sets=replace(sets, available=sets.is_chosen | likely))
         scores = self.likelihood.scores(block, params)
         return Loss(0.0, np.zeros(0), as_array(sets.weighted(scores) @ scores.T), sets.total_weight)
-
-    def _after_pilot(
-        self, table: Parameters, information: FloatArray, start: FloatArray
-    ) -> FloatArray:
-        """Move the start to a rough fit to part of large data, unless that is worse on all."""
-        if self._n_cases < _PILOT_CASES or self.blocks.count() < _PILOT_STEP:
-            return start
-        pilot = replace(self, blocks=self.blocks.every(_PILOT_STEP), options=Options(1e-2, 15))
-        rough = pilot._climb(table, information, start)
-        points = start, rough.estimate.params
-        before, after = (self.blocks.sum(self.likelihood.loss, at, False).value for at in points)
-        is_sound = rough.estimate.converged and not _runaway(rough).any()
-        return rough.estimate.params if is_sound and after < before else start
 
     def _rank(self, found: Found) -> float:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""

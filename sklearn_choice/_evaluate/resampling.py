@@ -74,7 +74,9 @@ class Resampler:
 
         sample = self._take(rows)
         if sample.metadata.groups is not None:
-            groups = distinct(self.data.rows.case)
+            groups = distinct(
+                Key(self.data.table.key_beside(self.data.metadata.groups, "groups")).codes
+            )
             sample = replace(sample, metadata=replace(sample.metadata, groups=groups))
         return sample.with_columns({name: pd.Series(distinct(c)) for name, c in self.ids.items()})
 

@@ -164,7 +164,7 @@ def _grid_size(coins: _Coins, variance: float) -> int:
     excess, variance = (changes - _CLOSE_COUNT).clip(min=0), max(variance, 0.1)
     possible = (variance + excess) * np.log1p(excess / variance) - excess < _ROUNDING
     # An odd number avoids the angle pi, at which a fair coin's function is 0.
-    return np.count_nonzero(possible) | 1
+    return int(possible.sum()) | 1
 
 
 def _conditional(coins: _Coins, block: Block | None = None) -> _Conditional:

@@ -57,7 +57,7 @@ class LatentClassFamily(Family):
 
         weight = panel.sets.weights / panel.sets.total_weight
         frequency = training.design.spec.weight_type == "frequency"
-        n_persons = panel.sets.total_weight if frequency else panel.sets.n_cases
+        n_persons = panel.sets.total_weight if frequency else panel.sets.n_independent
         prior = np.exp(classes.log_prior(panel.traits, estimate.params))
         slopes = np.einsum("ckp,cp->kc", classes.prior_scores(panel.traits, prior), prior * weight)
         intercepts = prior @ weight - estimate.params[classes.membership_terms] @ slopes

@@ -76,7 +76,8 @@ class Search:
             and np.array_equal(ties[places][:, places], ties[: len(places), : len(places)])
             and not table.is_constrained[classes.membership_terms].any()
         ):
-            return classes.join(*(part[order] for part in classes.split(params)), like=params)
+            coefficients, membership = classes.split(params)
+            return classes.join(coefficients[order], membership[order], params)
         return params
 
     def _climb(
@@ -100,11 +101,15 @@ class Search:
         n_classes, persons = self.classes.n_classes, self.panel.sets
         equal = np.full((n_classes, persons.n_cases), 1 / n_classes)
         of_prior = self.classes.prior_information(self.panel, equal) / self.panel.case_weight
-        of_scales = np.zeros(self.classes.n_scales + 1)
-        for block in self.panel.blocks if self.classes.n_scales else ():
-            np.add.at(of_scales, block.sets.scale, block.sets.weights / self.panel.case_weight)
+        # A scale moves the utility of its group's cases by about 1.
+        of_scales = [
+            sum(block.sets.weights @ (block.sets.scale == group) for block in self.panel.blocks)
+            for group in range(1, self.classes.n_scales + 1)
+        ]
         of_classes = [self.logit.information / n_classes] * n_classes
-        return block_diag(*of_classes, of_prior, np.diag(of_scales[1:]))
+        return block_diag(
+            *of_classes, of_prior, np.diag(np.array(of_scales)) / self.panel.case_weight
+        )
 
     @cached_property
     def _omitted(self) -> BoolArray:

@@ -1,6 +1,7 @@
 """Firth's logit, which adds half the log-determinant of the information to the log-likelihood."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -42,12 +43,11 @@ class FirthFamily(LogitFamily):
         is_frequency = training.design.spec.weight_type == "frequency"
         unit = 1.0 if is_frequency else counts.total_weight / counts.n_cases
         start = parameters.penalty.within_bounds(np.where(moving, parameters.guess(), 0.0))
+        least = _ROUNDING * counts.total_weight * information
+        likelihood: Any = _Penalised(directions, unit, least)
         # The penalty is no sum over blocks, so all of them make one batch.
-        whole, likelihood = (
-            Batches([blocks]),
-            _Penalised(directions, unit, counts.total_weight * _ROUNDING * information),
-        )
-        penalised = Objective(likelihood, whole, parameters, parameters.complete(start), moving)
+        whole, start = Batches([blocks]), parameters.complete(start)
+        penalised = Objective(likelihood, whole, parameters, start, moving)
         # Its Hessian is approximate, so updates serve better than new ones.
         solution = penalised.solve(information, replace(options, refresh_above=np.inf))
         found = penalised.estimate(solution, information)
@@ -74,6 +74,7 @@ class _Penalised:
 
     def loss(self, blocks: Batches[Block], params: FloatArray, with_hessian: bool) -> Loss:
         plain = blocks.sum(Logit().loss, params, True)
+        assert plain.hessian is not None
         directions = self.directions
         if not is_positive(directions.T @ (plain.hessian - self.least) @ directions):
             return replace(plain, value=np.inf)
@@ -85,12 +86,10 @@ class _Penalised:
     def _slopes(
         self, block: Block, params: FloatArray, axes: FloatArray, with_hessian: bool
     ) -> Loss:
-        """Differentiate the penalty: it acts as a share of a choice for each cell's leverage."""
+        """Differentiate the penalty, as if it added choices in proportion to the leverages."""
         proba, columns = Logit().proba(block, params), np.tensordot(axes, block.dense(), 1)
         columns -= np.einsum("kjn,jn->kn", columns, proba)[:, None]
-        leverage = self.unit * block.sets.weighted(
-            proba * np.einsum("kjn,kjn->jn", columns, columns)
-        )
+        leverage = self.unit * block.sets.weighted(proba) * (columns**2).sum(axis=0)
         of_case = leverage.sum(axis=0)
         gradient = block.gradient(proba * of_case - leverage) / 2
         extra = replace(block, sets=replace(block.sets, weight=of_case + np.finfo(float).tiny))

@@ -1,8 +1,10 @@
 """One level of a tree of nests: the logit by which each nest chooses among its children."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
@@ -29,7 +31,7 @@ class Grouping:
         result.put(self._place, codes)
         return result
 
-    def spread(self, by_nest: FloatArray) -> FloatArray:
+    def spread(self, by_nest: NDArray[Any]) -> NDArray[Any]:
         """Give each child the value of its nest."""
         if self._n_columns == 1:
             return by_nest[self.row[:, 0]]

@@ -17,6 +17,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
@@ -47,7 +48,8 @@ class _Step(NamedTuple):
 class NestedBlock:
     """A block's leaves and nests at given parameters: those of utility, then the tree's.
 
-    Arrays over leaves have the shape ``(n_copies * n_slots, n_cases)``.
+    Arrays over leaves have the shape ``(n_copies * n_slots, n_cases)``, with a copy of the
+    slots for each nest that an alternative can be in. Leaves have the *height* 0.
     """
 
     def __init__(self, tree: Tree, block: Block, params: FloatArray) -> None:
@@ -108,9 +110,8 @@ class NestedBlock:
         slope = steps[0].slope
         own = _sum_by_term(self.allocation, slope, n_own) / self.own
         for level, step in zip(self.levels[:-1], steps, strict=False):
-            own += _sum_by_term(
-                level.term, level.nests.sum(step.slope * level.minus_log_proba), n_own
-            )
+            by_nest = level.nests.sum(step.slope * level.minus_log_proba)
+            own += _sum_by_term(level.term, by_nest, n_own)
         gradient = np.append(self.block.gradient(self.to_cells(slope)), own[:-1])
         hessian = self._hessian(steps, posterior, gradient) if with_hessian else None
         value = -sets.weighted(log_sum_exp(log_chosen)).sum()
@@ -136,7 +137,7 @@ class NestedBlock:
         direct = size * inverse[0]
         own = [outcomes.of_cells(self.to_cells(direct * column)) for column in self.own_columns]
         gradient = np.column_stack([outcomes.of_columns(self.block, self.to_cells(direct)), *own])
-        for height, (below, above) in enumerate(pairwise([*inverse, 0.0]), start=1):
+        for height, (below, above) in enumerate(pairwise([*inverse, np.zeros(1)]), start=1):
             net = size * (above - below)
             for within, means in self._nest_means(height):
                 slots = self.to_cells(within).any(axis=1)
@@ -144,11 +145,11 @@ class NestedBlock:
                 gradient += as_array(part.of_cases(self.to_cells(net * within)[slots], means))
         return gradient
 
-    def to_cells(self, by_leaf: FloatArray) -> FloatArray:
+    def to_cells(self, by_leaf: NDArray[Any]) -> NDArray[Any]:
         """Add up each alternative's leaves."""
         return reduce(np.add, by_leaf.reshape(self.n_copies, self.sets.n_slots, -1))
 
-    def to_leaves(self, by_nest: FloatArray, height: int) -> FloatArray:
+    def to_leaves(self, by_nest: NDArray[Any], height: int) -> NDArray[Any]:
         """Give each leaf the value of its nest, `height` levels above it."""
         for level in self.levels[:height][::-1]:
             by_nest = level.nests.spread(by_nest)
@@ -158,11 +159,9 @@ class NestedBlock:
         """Sum z over each case's leaves: ``(n_params, n_cases)``, sparse if the terms are."""
         linear = self.block.sparse_case_gradients(self.to_cells(weight))
         own = np.einsum("kln,ln->kn", self.own_columns[:, leaves], weight[leaves])
-        return (
-            sparse.vstack([linear, own], "csr")
-            if sparse.issparse(linear)
-            else np.vstack([linear, own])
-        )
+        if sparse.issparse(linear):
+            return sparse.vstack([linear, own], "csr")
+        return np.vstack([linear, own])
 
     def _nest_means(self, height: int) -> Iterator[tuple[BoolArray, Any]]:
         """Yield the leaves and the Z of each row of the nests at a height."""
@@ -175,12 +174,8 @@ class NestedBlock:
     @cached_property
     def own_columns(self) -> FloatArray:
         """The part of z that belongs to the tree's terms: ``(n_own, n_leaves, n_cases)``."""
-        columns = self._by_lambda(
-            [
-                self.to_leaves(level.minus_log_proba, height)
-                for height, level in enumerate(self.levels[:-1])
-            ]
-        )
+        steps = [level.minus_log_proba for level in self.levels[:-1]]
+        columns = self._by_lambda([self.to_leaves(step, at) for at, step in enumerate(steps)])
         for term in range(self.tree.n_scales, len(columns)):
             columns[term] = (self.allocation == term) / self.own[term]
         return columns
@@ -200,7 +195,7 @@ class NestedBlock:
     @cached_property
     def _given(self) -> list[FloatArray]:
         """Each leaf's probability, given its nest at each height; at height 0 it is 1."""
-        given = [np.ones((1, 1))]
+        given: list[FloatArray] = [np.ones((1, 1))]
         for height, level in enumerate(self.levels):
             given.append(given[-1] * self.to_leaves(level.proba, height))
         return given
@@ -235,16 +230,12 @@ class NestedBlock:
         hessian[:n_terms, :n_terms] += _second_moments(self.block, self.to_cells(of_children[0]))
 
         # A lambda also divides the gradient of its step.
-        by_lambda = self._by_lambda(
-            [
-                (
-                    self.to_leaves(step.child_chosen, height) * self._given[height]
-                    - self.to_leaves(step.nest_chosen, height + 1) * self._given[height + 1]
-                )
-                / self.to_leaves(level.scale, height + 1) ** 2
-                for height, (level, step) in enumerate(zip(self.levels[:-1], steps, strict=False))
-            ]
-        )
+        by_level = []
+        for height, (level, step) in enumerate(zip(self.levels[:-1], steps, strict=False)):
+            of_child = self.to_leaves(step.child_chosen, height) * self._given[height]
+            of_nest = self.to_leaves(step.nest_chosen, height + 1) * self._given[height + 1]
+            by_level.append((of_child - of_nest) / self.to_leaves(level.scale, height + 1) ** 2)
+        by_lambda = self._by_lambda(by_level)
         weighted = own * of_children[0]
         for term, slope in enumerate(weighted + by_lambda, start=n_terms):
             hessian[term, :n_terms] += self.block.gradient(self.to_cells(slope))
@@ -272,7 +263,7 @@ class NestedBlock:
 
 def _sum_by_term(term: IntArray, values: FloatArray, n_own: int) -> FloatArray:
     values = values.sum(axis=1) if term.shape[1] == 1 else values
-    return np.bincount(term.ravel() % n_own, values.ravel(), n_own)
+    return np.bincount(term.ravel() % n_own, values.ravel(), n_own).astype(float)
 
 
 def _second_moments(block: Block, weights: FloatArray) -> FloatArray:
