@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.values import not_finite, read_numbers
@@ -97,12 +98,18 @@ def _has_unit_variance(values: FloatArray, low: float, high: float, tolerance: f
 def _has_unit_quartiles(
     values: FloatArray, low: float, high: float, tolerance: float
 ) -> str | None:
-    """As after RobustScaler. Counting rules out most columns before any sorting."""
-    if 2 * max(np.count_nonzero(values < 0), np.count_nonzero(values > 0)) > len(values):
-        return None
-    first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
-    unit = abs(median) < tolerance and abs(third - first - 1) < tolerance
-    return "median 0 and interquartile range 1" if unit else None
+    """As after RobustScaler. Counts and a sample rule out most columns before any sorting."""
+    if 2 * max(np.count_nonzero(values < 0), np.count_nonzero(values > 0)) <= len(values):
+        tails = np.array([0.25, 0.2, 0.1, 0.05, 0.025, 0.01])
+    else:
+        sample = np.sort(values[:: max(len(values) // _HEAD, 1)])
+        if abs(sample[len(sample) * 3 // 4] - sample[len(sample) // 4] - 1) > 0.25:
+            return None
+        tails = np.array([0.25])
+    widths = np.subtract(*np.quantile(values, [1 - tails, tails]))
+    # With unit_variance=True, the width is that of the standard normal.
+    unit = np.abs(widths - [np.ones(len(tails)), -2 * ndtri(tails)]).min() < tolerance
+    return "an exact interquantile range, as RobustScaler leaves it" if unit else None
 
 
 def _reaches_one(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:

@@ -1,6 +1,6 @@
 """What the training data says about its columns. Facts of several partitions add up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -19,45 +19,46 @@ _SAMPLE = np.sort(np.arange(64) * 0.6180339887498949 % 1)
 _MANY_CASES = 5000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Facts:
     """All that the choice of terms depends on."""
 
-    counts: Counts
-    alternatives: Levels | None
+    counts: Counts = field(init=False)
+    #: The cases in use, however many choices each holds.
+    n_cases: int = 0
+    alternatives: Levels | None = None
     #: Those of each text feature or trait.
-    levels: dict[Name, Levels]
-    scale: Levels | None
+    levels: dict[Name, Levels] = field(default_factory=dict)
+    scale: Levels | None = None
     #: For each feature that varies within cases, in how many; all, if evidently in many.
-    varying: dict[Name, int]
+    varying: dict[Name, int] = field(default_factory=dict)
     #: In how many cases a feature is constant, at another value than its typical one.
-    unusual: dict[Name, int]
+    unusual: dict[Name, int] = field(default_factory=dict)
     #: A typical value of each numeric feature; for a wide attribute, one per alternative,
     #: and only if a column lies far from zero.
-    centres: dict[Name, float | FloatArray]
+    centres: dict[Name, Any] = field(default_factory=dict)
     #: The labels on offer; without labels, that of any outside option.
-    offered: frozenset[Any]
+    offered: frozenset[Any] = frozenset()
     #: For each feature that is always 0 for some of them, those.
-    zero: dict[Name, frozenset[Any]]
+    zero: dict[Name, frozenset[Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: ChoiceData, *, whole: bool = True) -> "Facts":
         """Look at all the data or, unless it is `whole`, at a partition."""
-        layout, labels, found = data.layout, data.labels, _Scan(data)
+        layout, labels = data.layout, data.labels
         declared = (data.alternatives and data.alternatives.declared) or ()
-        return cls(
-            counts=Counts.of(
-                data, [name for name in layout.dense if name in found.varying], whole=whole
-            ),
+        facts = cls(
+            n_cases=sum(sets.n_cases for sets in data.sets),
             alternatives=None if labels is None else Levels(frozenset(labels), tuple(declared)),
             levels={name: data.levels_of(name) for name in data.columns.levels},
             scale=None if layout.spec.scale is None else data.scale_levels(),
-            varying=found.varying,
-            unusual=found.unusual,
-            centres=found.centres,
-            offered=found.offered,
-            zero=found.zero,
+            offered=frozenset(labels or (data.owners.values if data.owners else ())),
         )
+        if data.sets:
+            facts._scan(data, whole)
+        varying = [name for name in layout.dense if name in facts.varying]
+        facts.counts = Counts.of(data, varying, whole=whole)
+        return facts
 
     def __add__(self, other: "Facts") -> "Facts":
         if differing := self.levels.keys() ^ other.levels.keys():
@@ -65,12 +66,8 @@ class Facts:
                 f"{first_few(differing)} holds text in some partitions and numbers in others."
             )
         offered = self.offered | other.offered
-        zero = {
-            name: offered - self._having(name) - other._having(name)
-            for name in self.zero | other.zero
-        }
-        return Facts(
-            counts=self.counts + other.counts,
+        facts = Facts(
+            n_cases=self.n_cases + other.n_cases,
             alternatives=self.alternatives
             and other.alternatives
             and self.alternatives + other.alternatives,
@@ -80,30 +77,21 @@ class Facts:
             unusual=summed(self.unusual, other.unusual),
             centres=other.centres | self.centres,
             offered=offered,
-            zero=zero,
+            zero={f: offered - self._having(f) - other._having(f) for f in self.zero | other.zero},
         )
+        facts.counts = self.counts + other.counts
+        return facts
 
     def _having(self, feature: Name) -> frozenset[Any]:
         return self.offered - self.zero.get(feature, frozenset())
 
-
-class _Scan:
-    """Settles what it can from a sample of cases, and reads whole columns only for the rest."""
-
-    def __init__(self, data: ChoiceData) -> None:
-        self._data, layout = data, data.layout
-        self._n_cases = sum(sets.n_cases for sets in data.sets)
-        self.varying = dict.fromkeys(
-            filter(layout.attributes.__contains__, layout.dense), self._n_cases
-        )
-        self.unusual: dict[Name, int] = {}
-        self.centres: dict[Name, Any] = {}
-        self.zero: dict[Name, frozenset[Any]] = {}
-        self.offered = frozenset(data.labels or (data.owners.values if data.owners else ()))
-        if not data.sets:
-            return
+    def _scan(self, data: ChoiceData, whole: bool) -> None:
+        """Settle what a sample of the cases can, and read whole columns only for the rest."""
+        layout = data.layout
         if layout.sparse and not data.spec.one_row_per_case:
-            self._count_sparse()
+            counts = data.count_varying(layout.sparse)
+            for found, own in zip((self.varying, self.unusual), counts, strict=True):
+                found.update(compress(zip(layout.sparse, own.tolist(), strict=True), own.tolist()))
         sets = max(data.sets, key=lambda sets: sets.n_cases)
         if sets.n_cases > len(_SAMPLE):
             sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
@@ -112,11 +100,12 @@ class _Scan:
         if of_cells := list(filter(layout.may_vary, layout.dense)):
             values = np.array(data.per_cell(of_cells, sets), dtype=float)
             if layout.attributes:
+                self.varying |= dict.fromkeys(of_cells, self.n_cases)
                 self._note_far_centres(of_cells, values, sets)
             else:
                 typical = self._note_centres(of_cells, values[:, sets.is_available])
-                self._count_varying(of_cells, values, typical)
-            self._find_zeros(of_cells, values, sets)
+                self._count_varying(data, of_cells, values, typical, whole)
+            self._find_zeros(data, of_cells, values, sets)
 
     def _note_centres(self, features: list[Name], values: FloatArray) -> FloatArray:
         """Take medians: any typical value keeps a large shift harmless."""
@@ -132,29 +121,37 @@ class _Scan:
         centres = zip(stems, np.where(far, low, 0.0), strict=True)
         self.centres |= compress(centres, far.any(axis=1))
 
-    def _count_varying(self, features: list[Name], values: FloatArray, typical: FloatArray) -> None:
-        data, marked = self._data, varies(values)
+    def _count_varying(
+        self,
+        data: ChoiceData,
+        features: list[Name],
+        values: FloatArray,
+        typical: FloatArray,
+        whole: bool,
+    ) -> None:
+        marked = varies(values)
         n_varying = marked.sum(axis=1)
         evident = n_varying > len(_SAMPLE) / 3
-        if self._n_cases > _MANY_CASES:
+        if self.n_cases > _MANY_CASES:
             evident |= n_varying > (~marked & (values[:, 0] != typical[:, None])).sum(axis=1) + 3
         for feature, is_evident, centre in zip(features, evident, typical, strict=True):
             if is_evident:
-                self.varying[feature] = self._n_cases
+                self.varying[feature] = self.n_cases
                 continue
-            cases = data.cases_varying(feature)
+            if len(cases := data.cases_varying(feature)):
+                self.varying[feature] = len(cases)
+            elif whole:
+                continue
             steady = np.ones(len(data.cases), dtype=bool)
             steady[cases] = False
             self.unusual[feature] = sum(
                 int(((data.per_case([feature], sets)[0] != centre) & steady[sets.cases]).sum())
                 for sets in data.sets
             )
-            if len(cases):
-                self.varying[feature] = len(cases)
 
     def _count_sparse(self) -> None:
         """Count those that may describe cases; the others, even if empty, are attributes."""
-        self.varying |= dict.fromkeys(self._data.layout.sparse, self._n_cases)
+        self.varying |= dict.fromkeys(self._data.layout.sparse, self.n_cases)
         if names := self._data.often_repeated():
             for name, n_varying, n_unusual in zip(
                 names, *self._data.count_varying(names), strict=True
@@ -163,13 +160,18 @@ class _Scan:
                 if not n_varying:
                     del self.varying[name]
 
-    def _find_zeros(self, features: list[Name], values: FloatArray, sets: ChoiceSets) -> None:
-        data, owners = self._data, self._data.owners
-        if owners is None:
+    def _find_zeros(
+        self, data: ChoiceData, features: list[Name], values: FloatArray, sets: ChoiceSets
+    ) -> None:
+        if (owners := data.owners) is None:
             return
-        if sets.aligned:
-            everywhere = ((values != 0) & sets.is_available).any(axis=2).all(axis=1)
-            features = list(compress(features, ~everywhere))
+        if sets.alternative is not None:
+            # Most features are nowhere 0 in the sample, or show a value in each of its slots.
+            has_value = (values != 0) | ~sets.is_available
+            in_slots = (has_value & sets.is_available).any(axis=2).all(axis=1) & sets.aligned
+            n_sampled = np.count_nonzero(np.bincount(sets.alternative_of_cell[sets.is_available]))
+            nowhere_zero = has_value.all(axis=(1, 2)) & (n_sampled == len(self.offered))
+            features = list(compress(features, ~(in_slots | nowhere_zero)))
         for feature in features:
             found = np.zeros(len(owners.values) + 1, dtype=bool)
             for label, column in data.layout.columns_of(feature).items():

@@ -1,23 +1,16 @@
 """Which coefficients a model has, and the columns behind them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, groupby, product
 from typing import Any
 
 import numpy as np
 
-from sklearn_choice._data.labels import in_order, positions_in, refuse_lookalikes
-from sklearn_choice._data.layout import Layout
-from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._data.sparse import FEW_COLUMNS
-from sklearn_choice._design.facts import Facts
-from sklearn_choice._design.formula.expansion import Expansion
-from sklearn_choice._design.formula.learning import part_of, typical_values
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
-from sklearn_choice._words import feature_name, first_few
+from sklearn_choice._words import feature_name
 
 CONSTANT = "const"
 MAX_TERMS = 5000
@@ -25,7 +18,7 @@ MANY_TERMS_ADVICE = (
     "With alpha > 0, the conditional, multinomial and fixed-effects logit take any number of "
     "slopes, but constants are never penalised."
 )
-_KINDS = ("generic", "per_case", "per_alternative")
+KINDS = ("generic", "per_case", "per_alternative")
 
 
 @saved("coding")
@@ -131,202 +124,6 @@ class Terms:
                 replace(coding, centre=0.0, centres=None) if coding.feature in features else coding
                 for coding in getattr(self, kind)
             ]
-            for kind in _KINDS
+            for kind in KINDS
         }
         return replace(self, **plain)
-
-
-def choose_terms(
-    layout: Layout, facts: Facts, formula: Expansion | None, max_terms: float
-) -> Terms:
-    """Give each feature its terms."""
-    alternatives, base = _alternatives_and_base(layout, facts)
-    others = [label for label in alternatives or () if label != base]
-    constants = others if layout.spec.fit_intercept else []
-    chosen = []
-    for feature, part, codings in _of_formula(layout, facts, formula, bool(constants)):
-        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, formula)
-        chosen += [(kind, owners, coding) for coding in codings]
-    for feature, columns in _features_and_runs(layout, facts):
-        if formula is not None and feature in formula.sources.values():
-            continue
-        part = part_of(layout, feature, feature in facts.varying) if alternatives else "generic"
-        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, None)
-        coding = Coding(feature, columns=columns)
-        coding = coding if columns else _coding(layout, feature, facts, kind, bool(constants))
-        chosen.append((kind, owners, coding))
-    n_terms = len(constants) + sum(coding.width * len(owners) for _, owners, coding in chosen)
-    if len(constants) > MAX_TERMS:
-        raise too_many_terms(layout, len(constants), {}, len(others) + 1)
-    if n_terms > max_terms:
-        widths = {coding.feature: coding.width for *_, coding in chosen if coding.levels}
-        has_own_terms = constants or any(kind != "generic" for kind, *_ in chosen)
-        raise too_many_terms(layout, n_terms, widths, len(others) + 1 if has_own_terms else 0)
-
-    names: list[Term] = [(CONSTANT, label) for label in constants]
-    sources: list[Name] = [None] * len(names)
-    of_others = positions_in(others, alternatives or [])
-    # For each coding, the term of each alternative (rows) for each of its columns.
-    places: dict[str, list[IntArray]] = {kind: [] for kind in _KINDS}
-    places["per_case"].append(of_others[:, None][:, : len(constants)])
-    for kind, owners, coding in chosen:
-        own_names = coding.names
-        starts = np.arange(coding.width) * len(owners) + len(names)
-        if kind != "generic":
-            own = of_others if owners is others else positions_in(owners, alternatives or [])
-            starts = np.where(own[:, None] < 0, -1, own[:, None] + starts)
-            if constants and CONSTANT in own_names:
-                own_names[own_names.index(CONSTANT)] += " (column)"
-        places[kind].append(starts)
-        names += product(own_names, owners)
-        features = coding.columns or [coding.feature] * coding.width
-        sources += chain.from_iterable(zip(*[features] * len(owners), strict=True))
-
-    generic, per_case, per_alternative = (
-        [coding for its_kind, _, coding in chosen if its_kind == kind] for kind in _KINDS
-    )
-    return Terms(
-        names=names,
-        features=sources,
-        alternatives=alternatives,
-        base=base,
-        n_constants=len(constants),
-        generic=generic,
-        per_case=per_case,
-        per_alternative=per_alternative,
-        generic_terms=np.concatenate([of_others[:0], *places["generic"]]),
-        specific_terms=np.hstack([*places["per_case"], *places["per_alternative"]]),
-    )
-
-
-def plain_coding(feature: Name, facts: Facts) -> Coding:
-    """Code a feature or trait as it is: as a number, or as dummies for its levels."""
-    if feature not in facts.levels:
-        return Coding(feature)
-    refuse_lookalikes(in_order(facts.levels[feature].present), repr(feature))
-    return Coding(feature, facts.levels[feature].from_first_present())
-
-
-def too_many_terms(
-    layout: Layout, n_terms: int, widths: dict[Name, int], n_labels: int
-) -> ValueError:
-    """Blame the largest of what multiplies: the columns, one column's levels, or the labels."""
-    widest = max(widths, key=widths.__getitem__, default=None)
-    n_features, n_levels = len(layout.features), widths.get(widest, 0) + 1
-    if n_labels >= max(n_features, n_levels):
-        where = "y" if layout.alternatives else layout.spec.alternative or "alternatives"
-        cause = (
-            f"{where!r} has {n_labels:,} labels. If it is an id, do not use it as the alternative"
-        )
-    elif n_levels > n_features:
-        cause = f"{widest!r} has {n_levels:,} levels. If it is an id, leave it out with features="
-    else:
-        cause = f"X has {n_features:,} feature columns. Choose among them with features="
-    return ValueError(
-        f"The model would have {'' if widths or n_labels else 'at least '}{n_terms:,} terms, above "
-        f"the limit of {MAX_TERMS:,}: {cause}. {MANY_TERMS_ADVICE}"
-    )
-
-
-def _of_formula(
-    layout: Layout, facts: Facts, formula: Expansion | None, centred: bool
-) -> Iterator[tuple[Name, str, list[Coding]]]:
-    """Yield each product of the formula, with its part and the coding of each of its columns."""
-    if formula is None:
-        return
-    centres = typical_values(formula, facts) if centred else {}
-    for name, part in formula.parts.items():
-        if name not in formula.columns:
-            feature = formula.sources[name]
-            yield feature, part, [_coding(layout, feature, facts, part, centred)]
-        elif part == "generic":
-            void = facts.varying.keys().isdisjoint(formula.inputs[name])
-            yield name, part, [Coding(name, void=void, derived=c) for c in formula.columns[name]]
-        else:
-            own = formula.columns[name]
-            yield name, part, [Coding(name, centre=centres.get(c, 0.0), derived=c) for c in own]
-
-
-def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, list[Name] | None]]:
-    """Yield each dense feature; and of sparse ones that get like terms, the first and all."""
-    spec = layout.spec
-    kinds: dict[Name, Any] = dict.fromkeys(layout.sparse, "plain")
-    kinds |= dict.fromkeys(
-        (name for name in facts.unusual if name not in facts.varying), "constant"
-    )
-    listed = spec.listed_case_specific, spec.listed_alternative_specific
-    kinds |= {name: [role.get(name, False) for role in listed] for name in chain(*listed)}
-    kinds |= dict.fromkeys(layout.dense if spec.formula is None else layout.features)
-    for kind, run in groupby(layout.features, kinds.get):
-        names = list(run)
-        yield from ((name, None) for name in names) if kind is None else [(names[0], names)]
-
-
-def _coding(layout: Layout, feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
-    if kind == "generic" and feature not in facts.varying:
-        return replace(plain_coding(feature, facts), void=True)
-    if feature in facts.levels or not centred:
-        return plain_coding(feature, facts)
-    centre = facts.centres.get(feature, 0.0)
-    if isinstance(centre, np.ndarray):
-        return Coding(feature, centres=centre)
-    # Generic columns are taken relative to one slot of their case instead.
-    return Coding(feature, centre=0.0 if kind == "generic" else centre)
-
-
-def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | None, Any]:
-    spec, found = layout.spec, facts.alternatives
-    base = spec.base_alternative
-    if found is None:
-        if base is not None or spec.listed_case_specific or spec.listed_alternative_specific:
-            raise ValueError(
-                "base_alternative, case_specific and alternative_specific, like the later parts "
-                "of a formula, need labelled alternatives: name their column with alternative=, "
-                "or pass alternatives=."
-            )
-        return None, None
-    alternatives = layout.alternatives or found.ordered()
-    refuse_lookalikes(found.present, "the alternatives")
-    if base is None:
-        return alternatives, found.from_first_present()[0]
-    _require_alternatives(layout, [base], in_order(found.present), "base_alternative")
-    return alternatives, alternatives[alternatives.index(base)]
-
-
-def _kind_and_owners(
-    layout: Layout,
-    feature: Name,
-    part: str,
-    alternatives: list[Any] | None,
-    others: list[Any],
-    formula: Expansion | None,
-) -> tuple[str, list[Any]]:
-    """Say how a feature is stored, and which alternatives get a term for it."""
-    if part == "generic" or alternatives is None:
-        return "generic", [""]
-    if part == "case_specific":
-        kind, subset = "per_case", layout.spec.listed_case_specific.get(feature)
-        if subset is None:
-            return kind, others
-    else:
-        kind, subset = "per_alternative", layout.spec.listed_alternative_specific[feature]
-        if subset is None:
-            inputs = formula.inputs.get(feature, [feature]) if formula else [feature]
-            having = [label for name in inputs for label in layout.attributes.get(name, ())]
-            subset = having or alternatives
-    _require_alternatives(layout, subset, alternatives, part)
-    wanted = set(subset)
-    return kind, [label for label in alternatives if label in wanted]
-
-
-def _require_alternatives(
-    layout: Layout, labels: list[Any], alternatives: list[Any], role: str
-) -> None:
-    known = set(alternatives)
-    if unknown := [label for label in labels if label not in known]:
-        from_y = layout.alternatives and layout.spec.classes is None and not layout.attributes
-        raise ValueError(
-            f"{role}= names {first_few(unknown)}, but the alternatives are "
-            f"{first_few(alternatives, 10)}."
-            + (f" {encoded_advice(None)}" if from_y and looks_encoded(alternatives) else "")
-        )

@@ -13,6 +13,7 @@ from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.scaling import refuse_scaled
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
+from sklearn_choice._design.choosing import choose_terms, plain_coding, too_many_terms
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.learning import fit_formula
@@ -20,9 +21,6 @@ from sklearn_choice._design.formula.settings import follow_formula
 from sklearn_choice._design.terms import (
     MAX_TERMS,
     Terms,
-    choose_terms,
-    plain_coding,
-    too_many_terms,
 )
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
@@ -95,7 +93,7 @@ def likely_typos(spec: Spec, facts: Facts) -> list[Name]:
     return [
         name
         for name, n_unusual in facts.unusual.items()
-        if has_typos(spec, name, facts.counts.n_cases, facts.varying.get(name, 0), n_unusual)
+        if has_typos(spec, name, facts.n_cases, facts.varying.get(name, 0), n_unusual)
     ]
 
 
@@ -103,7 +101,7 @@ def warnings_of(
     layout: Layout, table: Table, facts: Facts, max_terms: float = MAX_TERMS
 ) -> list[Warning]:
     """List what is odd about the settings and the columns, but can be fitted."""
-    n_cases = facts.counts.n_cases
+    n_cases = facts.n_cases
     likely_ids = [
         UserWarning(
             f"{feature!r} has {len(levels.present):,} levels in {n_cases:,} cases, and each "

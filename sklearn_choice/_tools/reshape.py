@@ -121,9 +121,13 @@ def wide_to_long(
         if name in long.columns or name in long.index.names:
             raise ValueError(f"X already has a column {first_few([name])}. Rename it first.")
         long.insert(place + _n_leading_keys(long, case), name, values)
+    decided = y is not None and data.rows_with(data.is_chosen)
+    # An empty row of a spreadsheet is no case.
+    kept = (frame.notna().to_numpy().any(axis=1) | decided)[rows]
     if y is None:
-        return long
-    return long, pd.Series(_marks(data, labels), long.index, name="chosen")
+        return long if kept.all() else long[kept]
+    chosen = pd.Series(_marks(data, labels), long.index, name="chosen")
+    return (long, chosen) if kept.all() else (long[kept], chosen[kept])
 
 
 def _case_column(table: Table, frame: pd.DataFrame, case: Any, rows: Any) -> list[tuple[Name, Any]]:

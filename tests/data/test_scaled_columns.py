@@ -19,6 +19,8 @@ SCALERS = [
     preprocessing.QuantileTransformer(n_quantiles=50),
 ]
 FOR_ATTRIBUTES = [
+    preprocessing.RobustScaler(with_centering=False),
+    preprocessing.RobustScaler(quantile_range=(10, 90), unit_variance=True),
     preprocessing.MinMaxScaler((1, 10)),
     preprocessing.QuantileTransformer(n_quantiles=50, output_distribution="normal"),
 ]

@@ -122,3 +122,9 @@ def test_ids_from_the_index_and_missing_labels():
 def test_refusals(wide, options, message):
     with pytest.raises(ValueError, match=message):
         wide_to_long(wide[0], **{"attributes": ["price"]} | options)
+
+
+def test_empty_rows_are_no_cases():
+    X = pd.DataFrame({"x_a": [1, np.nan, 2], "x_b": [3, np.nan, 4]})
+    long, chosen = wide_to_long(X, ["a", None, "b"], attributes=["x"])
+    assert (long["case"].tolist(), chosen.tolist()) == ([0, 0, 2, 2], [1, 0, 0, 1])
