@@ -109,7 +109,8 @@ def _has_unit_quartiles(
     widths = np.subtract(*np.quantile(values, [1 - tails, tails]))
     # With unit_variance=True, the width is that of the standard normal.
     unit = np.abs(widths - [np.ones(len(tails)), -2 * ndtri(tails)]).min() < tolerance
-    return "an exact interquantile range, as RobustScaler leaves it" if unit else None
+    # Shares that pile up at 0 and 1 have such a range too.
+    return "the quantiles of a RobustScaler" if unit and high - low > 1 + tolerance else None
 
 
 def _reaches_one(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:

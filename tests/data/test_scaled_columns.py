@@ -64,7 +64,7 @@ def test_scaled_weights(uneven, scaler):
         RNG.integers(0, [3, 4, 6], (200, 3)) / [2, 3, 5],
         RNG.integers(0, 32, (200, 3)) / 31,
         RNG.uniform(-0.02, 1.02, (200, 3)).clip(0, 1).round(2),
-        RNG.normal(0.5, 0.4, (200, 3)).clip(0, 1),
+        RNG.normal(0.5, 1.5, (200, 3)).clip(0, 1),
         RNG.permuted(np.tile([[-1.0], [1.0]], (100, 3)), axis=0),
         (COSTS - COSTS.mean()) / COSTS.std(),
         COSTS / COSTS.max(),
