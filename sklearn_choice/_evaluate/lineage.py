@@ -57,7 +57,9 @@ class Lineage:
 
     def named(self, name: str) -> "Lineage":
         """Give it another name; a new one is a column in its own right."""
-        slopes = self.slopes if name in self.sources else {**self.slopes, name: 1.0}
+        if name in self.sources:
+            return replace(self, name=name)
+        slopes = {**self.slopes, name: 1.0}
         return replace(self, name=name, sources=self.sources | {name}, slopes=slopes)
 
     def times(self, factor: float) -> "Lineage":

@@ -47,15 +47,15 @@ class MarginalUtility:
     cells: BoolArray | None = None
 
 
-def utility_of_price(sample: ModelOnData, price: Any) -> MarginalUtility:
-    """Find the one marginal utility that turns utility into money, and check that it is one."""
+def utility_of_price(sample: ModelOnData, price: Any, tolerated: float = 0.0) -> MarginalUtility:
+    """Find the marginal utility of the price; only a `tolerated` share may be positive."""
     money, *others = marginal_utilities(sample, price)
     if others:
         raise ValueError(f"price= needs a column of numbers, but {price!r} holds levels.")
     results = sample.results
     means = np.append(results.family.mean_coefficients(results.coefficients), 1.0)
     columns = money.columns if money.cells is None else money.columns[money.cells]
-    if (is_liked := columns @ means[money.terms] > 0).any():
+    if (is_liked := columns @ means[money.terms] > 0).mean() > tolerated:
         where = "" if is_liked.all() else f" for {is_liked.mean():.1%} of the alternatives in X"
         raise ValueError(
             f"The marginal utility of {term_name(money.name)!r} is above zero{where}, so people do "
@@ -97,6 +97,9 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
         feature, factor = _proportional(sample, readers)
         if feature is None:
             return None
+    elif sample.steps and feature is not None:
+        # It lies in the index, which any step may have read.
+        return None
     if feature is not None and not design.is_plain(feature):
         return None
 

@@ -117,7 +117,7 @@ class Market:
             sets = replace(sets, scale=scale[:1])
         columns, traits = means[1:], None
         if first.traits is not None:
-            traits = self.sum(lambda block: block.traits @ block.sets.weights)[:, None]
+            traits = self.sum(lambda block: np.asarray(block.traits) @ block.sets.weights)[:, None]
             traits = traits / self.sum(lambda block: block.sets.total_weight)
         block = Block(sets, len(columns), columns, np.arange(len(columns)), traits=traits)
         return Market([block], self.labels)
@@ -172,8 +172,8 @@ def _with_copied_slot(block: Block, source: Block, code: int) -> Block:
     rows = np.column_stack(
         [np.arange(n_own).reshape(-1, sets.n_slots), n_own + case * copied.n_slots + slot]
     )
-    rest = SparseDesign(cells[rows.ravel()], np.arange(block.n_terms), wider.n_slots)
-    rest = rest.renumbered(np.where(np.isin(rest.terms, block.generic_terms), -1, rest.terms))
+    whole = SparseDesign(cells[rows.ravel()], np.arange(block.n_terms), wider.n_slots)
+    rest = whole.renumbered(np.where(np.isin(whole.terms, block.generic_terms), -1, whole.terms))
     return replace(block, sets=wider, generic=generic, specific=None, sparse=rest)
 
 

@@ -109,8 +109,9 @@ def _hides_zeros(sample: ModelOnData, columns: dict[Any, Name]) -> bool:
 
     def keeps_zeros(column: Name) -> bool:
         found = sample.lineage.get(column)
-        is_linear = found is not None and column in found.slopes
-        return column in roles or (is_linear and not any(s.shift for s in found.scalings))
+        if found is None or column not in found.slopes:
+            return column in roles
+        return not any(scaling.shift for scaling in found.scalings)
 
     return bool(sample.steps) and not all(map(keeps_zeros, columns.values()))
 

@@ -6,7 +6,7 @@ derivative from one that is binned or dummy-coded, and finds a step that suits i
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -75,9 +75,8 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
     whole, half = sizes[:, ::2], sizes[:, 1::2]
     if not (half <= _HALVED * whole).all():
         return Response("levels" if (half == whole).all() else "broken")
-    reached = [
-        sample.choices.layout.columns_read[name] for name in compress(moved, sizes.any(axis=1))
-    ]
+    read = sample.choices.layout.columns_read
+    reached = [read[name] for name, size in zip(moved, sizes, strict=True) if size.any()]
     if not reached:
         return Response("unused")
     if all(design.is_plain(feature) for feature in reached):

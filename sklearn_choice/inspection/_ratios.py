@@ -41,8 +41,11 @@ class Ratio:
         for batch in gen_batches(len(shifts), _VALUES_AT_ONCE // size + 1):
             rows = np.tile(centre, (batch.stop - batch.start, 1))
             rows[:, positions] += shifts[batch]
-            drawn = zip(*(self._population(row, _FEW_POINTS) for row in rows), strict=True)
-            parts.append(self._summary(*map(np.array, drawn)))
+            if self._is_linear:
+                parts.append(self._summary(rows[:, None, self.terms], np.ones(1)))
+            else:
+                drawn = zip(*(self._population(row, _FEW_POINTS) for row in rows), strict=True)
+                parts.append(self._summary(*map(np.array, drawn)))
         # Fewer points misplace the statistics a little, and alike in all draws.
         error = self._summary(*self._population(centre, _FEW_POINTS)) - self(centre)
         return np.vstack(parts) - error
@@ -58,7 +61,7 @@ class Ratio:
         """Why each statistic does not exist; "" if it does."""
         coefficients, notes = self.results.coefficients, [""] * len(self.statistics)
         if not (self._is_spread or self._n_classes):
-            return notes
+            return ["no value: most of these cases like a higher price" * (self._liked > 0.5)]
         prices = self._utilities(self._population(coefficients, _MANY_POINTS)[0])[1]
         if self._n_classes:
             for number in np.flatnonzero((prices >= 0).any(axis=-1)):
@@ -69,12 +72,18 @@ class Ratio:
             notes[0] = "no mean: the price's coefficient comes arbitrarily near zero"
         return notes
 
+    @property
+    def caveat(self) -> str:
+        if not self._liked:
+            return ""
+        return f"unreliable: {self._liked:.1%} of these cases like a higher price"
+
     @cached_property
     def involved(self) -> IntArray:
         """The positions of the coefficients that it depends on."""
         results = self.results
-        if not results.family.random_terms and results.family.has_iia:
-            return np.unique(self.terms[self.terms >= 0])
+        if self._is_linear:
+            return np.unique(self.terms)
 
         def tastes(coefficients: FloatArray) -> FloatArray:
             return np.append(*self._population(coefficients, 8))
@@ -82,6 +91,19 @@ class Ratio:
         centre = results.coefficients
         steps = 1e-6 * (1 + np.abs(centre)) * np.eye(len(centre))
         return np.flatnonzero([(tastes(centre - step) != tastes(centre)).any() for step in steps])
+
+    @cached_property
+    def _liked(self) -> float:
+        """The share of the cases in which the price has a positive mean marginal utility."""
+        means = np.append(self.results.family.mean_coefficients(self.results.coefficients), 1.0)
+        return float(self.shares @ (self.bottom @ means[self.terms[self.top.shape[1] :]] > 0))
+
+    @cached_property
+    def _is_linear(self) -> bool:
+        """Whether the terms' parameters are their coefficients, for everyone."""
+        family, terms = self.results.family, self.terms
+        is_own = terms.min() >= 0 and family.linear_terms(self.results.parameters)[terms].all()
+        return bool(is_own) and not family.random_terms
 
     @cached_property
     def _random_price(self) -> list[int]:

@@ -101,7 +101,7 @@ def willingness_to_pay(
     targets = [term] if isinstance(term, tuple) else as_list(term)
     if not targets:
         raise ValueError("willingness_to_pay needs at least one term.")
-    delta, money = Delta(sample.results), utility_of_price(sample, price)
+    delta, money = Delta(sample.results), utility_of_price(sample, price, tolerated=0.5)
     valued = [utility for target in targets for utility in marginal_utilities(sample, target)]
 
     parts = {(): (sample, slice(None))} if by is None else subgroups(sample, by)
@@ -124,7 +124,8 @@ def willingness_to_pay(
         below, above, lower, upper = np.quantile(draws, shares, axis=0)
         simulated = np.column_stack([(above - below) / 2, lower, upper])
         table.loc[known, ["std_err", "ci_lower", "ci_upper"]] = simulated
-    return with_notes(table, [note for ratio in ratios.values() for note in ratio.notes])
+    notes = [note or ratio.caveat for ratio in ratios.values() for note in ratio.notes]
+    return with_notes(table, notes)
 
 
 def _ratio(

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_choice import ConditionalLogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, from_coefficients
 from sklearn_choice.datasets import load_travel_mode
 from sklearn_choice.inspection import (
     attribute_importance,
@@ -121,6 +121,20 @@ def test_a_step_that_compares_rows_keeps_the_value(data):
     model = make_pipeline(centred, clone(plain)).fit(X, y)
     expected = willingness_to_pay(plain, "wait", price="travel")
     assert_allclose(willingness_to_pay(model, "wait", price="travel", X=X), expected, rtol=1e-6)
+
+
+def test_cases_that_like_a_higher_price_are_named(data):
+    X, logit = (
+        data[0],
+        ConditionalLogitClassifier(case="traveller", formula="gcost + gcost:size + wait"),
+    )
+    model = from_coefficients(logit, X, {"gcost": -3.5, "gcost:size": 1, "wait": -1})
+    table = willingness_to_pay(model, "wait", price="gcost", X=X)
+    assert "unreliable" in table["note"].item()
+    table = willingness_to_pay(model, "wait", price="gcost", X=X, by="size")
+    assert_allclose(table["estimate"], [-0.4, -1 / 1.5, -2, np.nan, np.nan, np.nan])
+    with pytest.raises(ValueError, match="above zero for"):
+        consumer_surplus(model, X, {"wait": 5}, price="gcost")
 
 
 def test_a_text_column_stands_for_its_levels(data):

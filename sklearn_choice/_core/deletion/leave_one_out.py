@@ -185,6 +185,8 @@ def _error_gain(cases: Cases, proba: FloatArray) -> FloatArray:
     """Bound the error in each case's probabilities per unit of error in the gradient."""
     # A log-probability moves along its column less the mean column under `proba`.
     reach = cases.lengths * (1 - 2 * proba) + (proba * cases.lengths).sum(axis=0)
+    # That mean was zero at the fit, so it is short where the probabilities have hardly moved.
+    reach = np.minimum(reach, cases.lengths + (np.abs(proba - cases.proba) * cases.lengths).sum(0))
     gain = np.maximum((proba * reach).max(axis=0), _CHOSEN_FLOOR * cases.at_chosen(reach))
     leverage = np.maximum(cases.leverage(proba), cases.leverage(cases.proba))
     return gain / (1 - np.minimum(leverage, 0.99))

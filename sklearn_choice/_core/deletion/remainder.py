@@ -44,7 +44,7 @@ class Tangent:
     radius = RADIUS
 
     def __init__(self, all_cases: Iterable[Cases]) -> None:
-        self._bound = sum(_bound(cases, 1, 1) for cases in all_cases) / 2
+        self._bound = sum(_third_bound(cases) for cases in all_cases) / 2
 
     def __call__(self, shifts: FloatArray) -> float:
         return 0.0
@@ -63,7 +63,7 @@ class Parabola:
         # The tensor is symmetric: layer a holds the entries whose other indices are >= a.
         self._layers = [np.zeros((size, size)) for size in range(n_axes, 0, -1)]
         for cases in all_cases:
-            self._bound += _bound(cases, 2, 3) / 6
+            self._bound += _fourth_bound(cases) / 6
             # Single precision is twice as quick, and ample for a correction this small.
             columns = cases.columns.reshape(n_axes, -1).astype(np.float32)
             weighted = columns * (cases.proba * cases.weight).ravel().astype(np.float32)
@@ -75,9 +75,10 @@ class Parabola:
             layer[1:, 0] /= 2
             layer[0, 0] /= 3
             layer /= 2
+        self._layers = [layer.astype(np.float32) for layer in self._layers]
 
     def __call__(self, shifts: FloatArray) -> FloatArray:
-        gradient = np.zeros(shifts.shape)
+        shifts, gradient = shifts.astype(np.float32), np.zeros(shifts.shape, np.float32)
         for axis, layer in enumerate(self._layers):
             product = layer @ shifts[axis:]
             gradient[axis] += np.einsum("kn,kn->n", product, shifts[axis:])
@@ -120,9 +121,22 @@ class Exact:
         return remainder
 
 
-def _bound(cases: Cases, power: int, n_pairings: int) -> FloatArray:
-    """Return the M of a cumulant: a moment, and products of two lower ones."""
+def _third_bound(cases: Cases) -> FloatArray:
+    """Return the M of the third cumulant: a moment, and what a shift of the mean adds to it."""
+    proba, lengths = _largest_proba(cases), cases.lengths
+    # The mean starts at zero, and moves by at most RADIUS times the variance.
+    of_mean = np.minimum(
+        (proba * lengths).sum(axis=0), 3 * RADIUS * (proba * lengths**2).sum(axis=0)
+    )
+    return cases.moments(proba * (lengths + of_mean))
+
+
+def _fourth_bound(cases: Cases) -> FloatArray:
+    """Return the M of the fourth cumulant: a moment, and products of two variances."""
+    proba, squares = _largest_proba(cases), cases.lengths**2
+    return cases.moments(proba * (squares + 3 * (proba * squares).sum(axis=0)))
+
+
+def _largest_proba(cases: Cases) -> FloatArray:
     with np.errstate(over="ignore"):
-        proba = np.minimum(np.exp(cases.log_proba + RADIUS * cases.lengths), 1.0)
-    sizes = cases.lengths**power
-    return cases.moments(proba * (sizes + n_pairings * (proba * sizes).sum(axis=0)))
+        return np.minimum(np.exp(cases.log_proba + RADIUS * cases.lengths), 1.0)
