@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Positions
 
 # The fields whose last axis runs over cases.
-_BY_CASE = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
+_BY_CASE: tuple[str, ...] = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
 _BY_CASE += ("stage", "sign", "repeats", "known")
 
 
@@ -184,7 +184,9 @@ class ChoiceSets:
             return np.bincount(self.chosen_alternative, self.weight, n_alternatives).astype(float)
         won = np.where(self.sign > 0, self.is_chosen, self.is_available & ~self.is_chosen)
         shares = self.weighted(won / won.sum(axis=0))
-        return np.bincount(self.alternative_of_cell.ravel(), shares.ravel(), n_alternatives)
+        return np.bincount(self.alternative_of_cell.ravel(), shares.ravel(), n_alternatives).astype(
+            float
+        )
 
     def fold(self, values: NDArray[Any]) -> NDArray[Any]:
         """Give ``column[self.cells]`` the shape ``(n_slots, n_cases)``."""

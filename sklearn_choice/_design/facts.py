@@ -88,10 +88,8 @@ class Facts:
     def _scan(self, data: ChoiceData, whole: bool) -> None:
         """Settle what a sample of the cases can, and read whole columns only for the rest."""
         layout = data.layout
-        if layout.sparse and not data.spec.one_row_per_case:
-            counts = data.count_varying(layout.sparse)
-            for found, own in zip((self.varying, self.unusual), counts, strict=True):
-                found.update(compress(zip(layout.sparse, own.tolist(), strict=True), own.tolist()))
+        if layout.sparse and layout.may_vary(layout.sparse[0]):
+            self._count_sparse(data)
         sets = max(data.sets, key=lambda sets: sets.n_cases)
         if sets.n_cases > len(_SAMPLE):
             sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
@@ -149,13 +147,11 @@ class Facts:
                 for sets in data.sets
             )
 
-    def _count_sparse(self) -> None:
+    def _count_sparse(self, data: ChoiceData) -> None:
         """Count those that may describe cases; the others, even if empty, are attributes."""
-        self.varying |= dict.fromkeys(self._data.layout.sparse, self.n_cases)
-        if names := self._data.often_repeated():
-            for name, n_varying, n_unusual in zip(
-                names, *self._data.count_varying(names), strict=True
-            ):
+        self.varying |= dict.fromkeys(data.layout.sparse, self.n_cases)
+        if names := data.often_repeated():
+            for name, n_varying, n_unusual in zip(names, *data.count_varying(names), strict=True):
                 self.varying[name], self.unusual[name] = int(n_varying), int(n_unusual)
                 if not n_varying:
                     del self.varying[name]

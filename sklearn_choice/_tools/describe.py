@@ -252,7 +252,7 @@ def _alternatives(cells: pd.DataFrame, *, counted: bool) -> pd.DataFrame:
         table["chosen"] = total(cells["chosen"]).astype(int)
         table["share"] = table["chosen"] / table["chosen"].sum()
         n_choices = np.bincount(cells["case"], cells["chosen"])
-        n_choices = n_choices if counted else n_choices > 0
+        n_choices = n_choices if counted else np.minimum(n_choices, 1)
         table["share_when_offered"] = table["chosen"] / total(n_choices[cells["case"]])
         if "weight" in cells:
             table["weighted_share"] = total(cells["chosen"] * cells["weight"])
