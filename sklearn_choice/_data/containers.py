@@ -129,5 +129,4 @@ def _wide_numbers(column: Any) -> Any:
             int(value) if value and value == int(value) else value for value in column.to_list()
         ]
         return np.array(exact, dtype=object)
-    whole = column.dtype.is_integer() or column.dtype.scale == 0
-    return _from_narwhals(column.cast(nw.Int64)) if whole else floats
+    return floats if (floats % 1 > 0).any() else _from_narwhals(column.cast(nw.Int64))

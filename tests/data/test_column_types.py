@@ -62,7 +62,7 @@ def test_rare_types_in_every_role(travel, kind):
     zone = "2" if kind == "polars" else 2
     for call in (
         lambda fit, data, _: marginal_effects(fit, data, ["gcost", "seat"]),
-        lambda fit, data, zone: predicted_shares(fit, data, {("zone", "air"): zone}),
+        lambda fit, data, zone: predicted_shares(fit, data, {("zone", "air"): zone}, by="w"),
     ):
         np.testing.assert_allclose(
             call(model, rare, zone)["estimate"], call(expected, X, 2)["estimate"], rtol=1e-6
