@@ -54,7 +54,7 @@ def fits():
 
 def after_the_fit():
     """Effects and leave-one-out."""
-    X, y = Shape(20_000, 50, 3).data()
+    X, y = Shape(3_500, 50, 3).data()
     nests = {number: list(range(number, 50, 5)) for number in range(5)}
     model = choice.NestedLogitClassifier(nests=nests, **KEYS).fit(X, y)
     (seconds,) = medians(partial(inspection.marginal_effects, model, X, "x0"))

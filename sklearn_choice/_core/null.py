@@ -193,7 +193,7 @@ def _rows(values: Any, columns: IntArray, width: int) -> Any:
 
 def _beats(sets: ChoiceSets, n_alternatives: int) -> Any:
     """Return the graph with an edge from each chosen alternative to those beside it."""
-    chosen = _rows(np.ones((1, sets.n_cases), bool), sets.chosen_alternative[None], n_alternatives)
+    chosen = _rows(np.ones((1, sets.n_cases)), sets.chosen_alternative[None], n_alternatives)
     graph = sparse.csr_array(chosen.T.tocsr() @ _by_label(sets, sets.is_available, n_alternatives))
     return graph if _sign(sets) > 0 else graph.T
 

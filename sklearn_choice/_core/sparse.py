@@ -44,7 +44,10 @@ class SparseDesign:
 
     def sum_cells(self, values: FloatArray) -> FloatArray:
         """Sum ``(..., n_slots, n_cases)`` values times each term's column."""
-        return (self._transposed @ values.T.reshape(self.matrix.shape[0], *values.shape[:-2])).T
+        if values.ndim > 2:
+            # One by one, each is turned into the matrix's order within the cache.
+            return np.array([self.sum_cells(part) for part in values])
+        return self._transposed @ values.T.ravel()
 
     def sum_squares(self, values: FloatArray) -> FloatArray:
         """Like `sum_cells`, with the squares of the columns."""
@@ -56,10 +59,14 @@ class SparseDesign:
 
     def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
         """Sum over cases the weighted covariance of the terms' columns."""
-        weighted = self._times(proba if weight is None else proba * weight)
+        weights = proba if weight is None else proba * weight
+        weighted = self._times(weights)
         means = self._by_case(weighted if weight is None else self._times(proba))
-        moments = self._transposed @ weighted
-        result = (moments - self._by_case(weighted).T @ means).toarray()
+        if np.diff(self.matrix.indptr).max() > 1:
+            moments = self._transposed @ weighted
+        else:
+            moments = sparse.diags_array(self.sum_squares(weights), format="csr")
+        result = (moments - self._by_case(weighted).T.tocsr() @ means).toarray()
         # Of a column that varies within no case, the difference leaves only rounding.
         constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(moments.diagonal())
         result[constant] = result[:, constant] = 0.0

@@ -93,6 +93,12 @@ class Columns:
                 except (TypeError, ValueError) as error:
                     self.unreadable[name] = error
 
+    @property
+    def single_precision(self) -> bool:
+        """Whether most of the columns are 32-bit floats."""
+        arrays = self._arrays.values() if self.matrix is None else [self.matrix]
+        return 2 * sum(values.dtype == np.float32 for values in arrays) > len(arrays)
+
     def take(self, names: list[Name], rows: Positions) -> list[NDArray[Any]]:
         """Return some rows of each named column."""
         arrays = self._arrays

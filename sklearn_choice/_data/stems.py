@@ -16,7 +16,7 @@ _SEPARATORS = "_."
 
 def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attributes:
     """Find the columns of the attributes, the availability and the offset."""
-    if all(value is None for value in (spec.attributes, spec.availability, spec.offset)):
+    if not as_list(spec.attributes) and spec.availability is None and spec.offset is None:
         return {}
     taken = {*spec.case_roles, *spec.listed_case_specific, *spec.family_columns}
     free = [name for name in columns if name not in taken]

@@ -1,5 +1,6 @@
 """From checked data and terms to blocks."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, groupby
 from typing import Any
@@ -17,6 +18,7 @@ from sklearn_choice._design.sparse import SparseEncoder
 from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._typing import FloatArray, IntArray, Name
 
+_KEPT_OF_SINGLE = 0.65
 _NEIGHBOURS = 64
 _CACHED_ROWS = 3_000_000
 
@@ -90,13 +92,24 @@ class Encoder:
         gathered = columns.matrix is None and not all(isinstance(s.cells, slice) for s in parts)
         if not (keep or gathered):
             return OnDemand(self._block, parts)
-        # One large allocation gets huge pages, which are far quicker to fill.
-        sizes = [self._n_values(sets) for sets in parts]
-        spaces = np.split(np.empty(sum(sizes)), np.cumsum(sizes)[:-1])
+        if columns.single_precision and not gathered:
+            # Blocks are twice the size of such columns, so some are built anew at each use.
+            n_kept = math.ceil(_KEPT_OF_SINGLE * len(parts))
+            kept = map(self._block, parts[:n_kept], self._spaces(parts[:n_kept]))
+            return OnDemand(self._block_or_itself, [*kept, *parts[n_kept:]])
+        spaces = self._spaces(parts)
         if not gathered:
             return list(map(self._block, parts, spaces))
         self._gather(list(zip(parts, spaces, strict=True)))
         return list(map(self._assemble, parts, spaces))
+
+    def _spaces(self, parts: list[ChoiceSets]) -> list[FloatArray]:
+        # One large allocation gets huge pages, which are far quicker to fill.
+        sizes = [self._n_values(sets) for sets in parts]
+        return np.split(np.empty(sum(sizes)), np.cumsum(sizes)[:-1])
+
+    def _block_or_itself(self, part: Block | ChoiceSets) -> Block:
+        return part if isinstance(part, Block) else self._block(part)
 
     def _set_sparse_aside(self, codings: list[Coding], terms: IntArray) -> IntArray:
         """Hand the sparse codings to their own encoder, and return the terms of the others."""
