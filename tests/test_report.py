@@ -47,7 +47,7 @@ def test_labels_digits_and_odds_ratios(travel):
     assert ["Waiting", f"{np.exp(model.coef_[0]):.2f}"] in [row[:2] for row in rows]
     assert ["Log-likelihood", f"{model.log_likelihood_:.2f}"] in rows
     assert ["Base alternative", "Plane"] in rows
-    for part in ("Odds ratio", "Trip: Far"):
+    for part in ("Odds ratio", "Trip: Far", "Reference levels: Trip: brief."):
         assert part in summary.to_latex()
     with pytest.raises(TypeError, match="labels must be a dict"):
         model.summary(labels=["Waiting"])

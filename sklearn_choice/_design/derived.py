@@ -1,7 +1,7 @@
 """The one step that makes columns of utility out of the columns that were read."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 Deriver: TypeAlias = Callable[[list["Coding"], ChoiceSets], list[NDArray[Any]]]
 
 
+class Reference(NamedTuple):
+    """A level without a term. Its effect is 0, or else minus the sum of the other levels'."""
+
+    column: str
+    level: Any
+    is_zero: bool = True
+
+
 class Derivation(Protocol):
     """A fitted formula, or boosted trees."""
 
@@ -27,7 +35,7 @@ class Derivation(Protocol):
     def of_case(self) -> list[Name]:
         """The inputs that are read once per case."""
 
-    def references(self) -> list[str]:
+    def references(self) -> list[Reference]:
         """Name the levels that have no term."""
 
     def on(self, data: ChoiceData) -> Deriver:

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn_choice._core.batches import Batches, blas_threads_for
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._data.blanks import notes_on_columns
 from sklearn_choice._data.checks import require_constant
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.counts import Counts
@@ -22,7 +21,7 @@ from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
 from sklearn_choice._data.stages import in_stages
-from sklearn_choice._design.derived import Derivation, FeatureValues
+from sklearn_choice._design.derived import Derivation, FeatureValues, Reference
 from sklearn_choice._design.encode import Encoder
 from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._state import saved
@@ -84,13 +83,12 @@ class Design:
         inputs = self.derivation.inputs.values() if self.derivation else ()
         return not any(feature in own for own in inputs)
 
-    def notes(self) -> list[str]:
-        """Say what the terms are measured against, and how blank and unused columns were read."""
+    @property
+    def references(self) -> list[Reference]:
+        """The levels that have no term."""
         coded = {c.feature: c.levels for c in [*self.terms.codings, *self.traits] if c.levels}
-        references = [f"{feature_name(name)}={levels[0]}" for name, levels in coded.items()]
-        references += self.derivation.references() if self.derivation else []
-        notes = [f"Reference levels: {', '.join(references)}."] if references else []
-        return [*notes, *notes_on_columns(self.layout)]
+        own = [Reference(feature_name(name), levels[0]) for name, levels in coded.items()]
+        return own + (self.derivation.references() if self.derivation else [])
 
     def with_omitted(self, omitted: BoolArray) -> "Design":
         """Note which terms the fit omitted."""

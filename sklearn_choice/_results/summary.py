@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sklearn_choice._data.blanks import notes_on_columns
 from sklearn_choice._results.hypotheses import (
     ChiSquaredTest,
     lr_test_of_slopes,
@@ -181,7 +182,13 @@ def _notes(results: Results, style: Style) -> list[str]:
     if counts.n_single:
         lacking = "outcome" if results.design.spec.several_chosen else "alternative"
         notes.append(f"Set aside {counted(counts.n_single, 'case')} with only one {lacking}.")
-    notes += [*results.design.notes(), *_constraint_notes(results)]
+    references = [
+        style.feature(f"{column}={level}") + ("" if is_zero else " (minus the sum of the others)")
+        for column, level, is_zero in results.design.references
+    ]
+    if references:
+        notes.append(f"Reference levels: {', '.join(references)}.")
+    notes += [*notes_on_columns(results.design.layout), *_constraint_notes(results)]
     if results.uncertainty.covariance is None:
         notes.append(
             f"There are no standard errors or tests, because {results.uncertainty.reason}."

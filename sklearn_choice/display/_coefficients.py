@@ -139,10 +139,12 @@ class CoefficientDisplay:
             As for `from_table`.
         """
         table = _table(model, terms, constants, confidence, odds_ratios)
+        references = ModelOnData(model).results.design.references
         display = cls(
             table,
             odds_ratios=odds_ratios,
             labels=labels,
+            reference_levels={column: level for column, level, is_zero in references if is_zero},
             name=model_name(model) if name is None else name,
         )
         return display.plot(ax, curve_kwargs=curve_kwargs)

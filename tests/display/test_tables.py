@@ -126,6 +126,14 @@ def test_levels_are_grouped_under_their_attribute(with_levels):
     assert display.line_.get_xdata().tolist() == table["estimate"].tolist()
 
 
+@pytest.mark.parametrize(("formula", "first"), [("trip", "short"), ("C(trip, contr.sum)", None)])
+def test_only_a_level_at_zero_is_drawn_as_the_reference(with_levels, travel, formula, first):
+    model = travel_model(with_levels[1], travel[1], formula=formula)
+    display = CoefficientDisplay.from_estimator(model)
+    assert len(row_names(display)) == (4 if first else 3)
+    assert first in (None, row_names(display)[1])
+
+
 def test_effects_get_a_colour_per_subgroup(with_levels):
     model, X = with_levels
     table = marginal_effects(model, X.assign(alone=X["size"] == 1), ("wait", "air"), by="alone")

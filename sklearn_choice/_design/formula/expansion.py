@@ -10,6 +10,7 @@ import numpy as np
 from formulaic.transforms.contrasts import ContrastsRegistry
 
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._design.derived import Reference
 from sklearn_choice._design.formula.columns import FormulaColumns
 from sklearn_choice._design.formula.expression import LEARNERS, Expression, mistake
 from sklearn_choice._design.formula.parse import Formula, Product, parse
@@ -80,17 +81,16 @@ class Expansion:
     def on(self, data: ChoiceData) -> FormulaColumns:
         return FormulaColumns(self, data)
 
-    def references(self) -> list[str]:
+    def references(self) -> list[Reference]:
         """Name the levels that the contrasts leave without a term."""
         found = []
         for factor in self.formula.factors:
             if len(levels := self.levels.get(factor.text, [])) > 1:
                 columns = self._columns_of(factor, in_full=False)
                 rest = [level for level in levels if f"={level}" not in columns]
-                if factor.options.get("contrasts", "treatment") in ("treatment", "SAS"):
-                    found.append(f"{factor.text}={rest[0]}")
-                elif factor.options["contrasts"] == "sum":
-                    found.append(f"{factor.text}={rest[0]} (minus the sum of the others)")
+                contrasts = factor.options.get("contrasts", "treatment")
+                if contrasts in ("treatment", "SAS", "sum"):
+                    found.append(Reference(factor.text, rest[0], is_zero=contrasts != "sum"))
         return found
 
     @cached_property

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import positions_in
-from sklearn_choice._design.derived import Derivation, Deriver, FeatureValues
+from sklearn_choice._design.derived import Derivation, Deriver, FeatureValues, Reference
 from sklearn_choice._design.terms import Coding
 from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray, Name
@@ -66,7 +66,7 @@ class Trees:
                 totals[name] += gain
         return totals
 
-    def references(self) -> list[str]:
+    def references(self) -> list[Reference]:
         return []
 
     def on(self, data: ChoiceData) -> Deriver:
