@@ -10,6 +10,7 @@ from typing import Any, Self
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.roles import ROLES, check_roles
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
@@ -41,10 +42,16 @@ class ChoiceScorer:
         sample_weight: Data = None,
     ) -> float:
         """Score `estimator` on the cases of X and y; higher is better."""
-        roles, own = split_options(self.options)
-        null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
-        predictions = ModelOnData(estimator, X, y, metadata, roles=roles).predictions(null)
-        value = float(apply_metric(self.metric, predictions, **own))
+        metadata = Metadata(groups, alternatives, sample_weight)
+        return self._measure(self._predict(estimator, X, y, metadata))
+
+    def _predict(self, estimator: Any, X: Data, y: Data, metadata: Metadata) -> Predictions:
+        roles = split_options(self.options)[0]
+        null = roles.pop("null", None)
+        return ModelOnData(estimator, X, y, metadata, roles=roles).predictions(null)
+
+    def _measure(self, predictions: Predictions) -> float:
+        value = float(apply_metric(self.metric, predictions, **split_options(self.options)[1]))
         return value if self.greater_is_better else -value
 
     def __repr__(self) -> str:

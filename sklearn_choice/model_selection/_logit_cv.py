@@ -116,24 +116,32 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
         return alphas
 
     def _scores(self, path: Path, test: ModelOnData, alphas: FloatArray) -> Iterator[float]:
-        scorer = check_scoring(
-            self, log_likelihood_scorer if self.scoring is None else self.scoring
-        )
-        names = vars(test.metadata) if isinstance(scorer, ChoiceScorer) else ["sample_weight"]
-        given = {name: getattr(test.metadata, name) for name in names}
-        given = {name: values for name, values in given.items() if values is not None}
+        scorer = log_likelihood_scorer if self.scoring is None else self.scoring
         model = _FoldModel(**path.model.get_params(deep=False))
-        model._test, model._readings = test, {}
+        model._test, model._readings, model._null = test, {}, {}
         for alpha, results in zip(alphas, _converged(path.fits(alphas)), strict=True):
             model.alpha, model._results = alpha, results
-            yield scorer(model, test.X, test.y, **given)
+            yield model._score_with(scorer)
 
 
 class _FoldModel(ConditionalLogitClassifier):
-    """Reads its test data once, however many penalties it is scored at."""
+    """Reads its test data and fits their null once, however many penalties it is scored at."""
 
     _test: ModelOnData
     _readings: dict[bool, Encoded]
+    _null: dict[str, Any]
+
+    def _score_with(self, scorer: Any) -> float:
+        X, y, metadata = self._test.X, self._test.y, self._test.metadata
+        if not isinstance(scorer, ChoiceScorer):
+            weights = {} if (w := metadata.sample_weight) is None else {"sample_weight": w}
+            return check_scoring(self, scorer)(self, X, y, **weights)
+        predictions = scorer._predict(self, X, y, metadata)
+        cached = vars(predictions)
+        cached.update(self._null)
+        score = scorer._measure(predictions)
+        self._null = {name: cached[name] for name in cached.keys() & {"null", "of_null"}}
+        return score
 
     def _read(self, X: Data, y: Data, metadata: Metadata, **options: bool) -> Encoded:
         if X is not self._test.X or not (y is None or y is self._test.y):
