@@ -18,7 +18,7 @@ from sklearn_choice.metrics._apply import apply_metric
 from sklearn_choice.metrics._scorers import check_measure, split_options
 from sklearn_choice.model_selection._refits import Refits, with_progress
 from sklearn_choice.model_selection._shortcut import Shortcut, has_shortcut
-from sklearn_choice.model_selection._split import key_of
+from sklearn_choice.model_selection._units import key_beside
 
 
 def leave_one_out_proba(
@@ -198,14 +198,14 @@ def _fit_to_all(data: ModelOnData) -> Refits:
         advice = "Use cross_validate with ByCase(LeaveOneOut(), case=...)."
         spec.require_single_choices("Leaving out one choice at a time", advice)
         own = None if spec.case is None else full.model_table.key(spec.case, "case")
-        cases = None if spec.one_row_per_case else Key(own) if own else key_of(groups)
+        cases = None if spec.one_row_per_case else Key(own) if own else _key_of(data.X, groups)
     else:
         spec = Spec(weight_type=roles.get("weight_type", "sampling"))
-        cases = key_of(named if "case" in roles or len(classes) != 2 else groups)
+        cases = _key_of(data.X, named if "case" in roles or len(classes) != 2 else groups)
 
-    _require_same_cases(cases, key_of(named), "case")
+    _require_same_cases(cases, _key_of(data.X, named), "case")
     if not data.has_search:
-        _require_same_cases(cases, key_of(groups), "groups")
+        _require_same_cases(cases, _key_of(data.X, groups), "groups")
     return Refits(full, spec, classes, cases)
 
 
@@ -217,3 +217,7 @@ def _require_same_cases(cases: Key | None, other: Key | None, name: str) -> None
             f"{name}= does not group the rows into the model's cases, which are what is left "
             "out. To leave out larger groups, use cross_val_predict with LeaveOneGroupOut."
         )
+
+
+def _key_of(X: Data, ids: Data) -> Key | None:
+    return None if ids is None else key_beside(X, ids, "groups")

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.model_selection import KFold, train_test_split
 from sklearn.utils import indexable
 
-from sklearn_choice._data.containers import as_series, key_parts, take_rows
-from sklearn_choice._data.keys import Key
+from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.table import require_same_order
 from sklearn_choice._typing import Data
 from sklearn_choice._words import counted
@@ -132,10 +131,3 @@ def case_train_test_split(
     # The unit -1 holds the rows without an id.
     rows = [np.flatnonzero(units.marking(part)) for part in (np.append(train, -1), test)]
     return [take_rows(array, part) for array in arrays for part in rows]
-
-
-def key_of(groups: Data) -> Key | None:
-    """Group rows by ids that are given as values; several columns make a compound key."""
-    if groups is None:
-        return None
-    return Key([as_series(part, "groups") for part in key_parts(groups)])
