@@ -75,7 +75,11 @@ def plain(series: pd.Series) -> pd.Series:
 
 def take_rows(data: Data, rows: IntArray) -> Data:
     """Return some rows of any X, y or key, in the same kind of container."""
-    # Arrow cannot take rows of a string view.
+    return _safe_indexing(without_views(data), rows)
+
+
+def without_views(data: Data) -> Data:
+    """Turn Arrow's string views, of which it cannot take rows, into ordinary text."""
     if isinstance(data, pd.DataFrame):
         data = as_frame(data) if any(map(_is_view, data.dtypes)) else data
     elif isinstance(data, pd.Series):
@@ -86,7 +90,7 @@ def take_rows(data: Data, rows: IntArray) -> Data:
                 data = data.set_column(place, field.name, data[place].cast("large_string"))
     elif _is_view(getattr(data, "type", None)):
         data = data.cast("large_string")
-    return _safe_indexing(data, rows)
+    return data
 
 
 def _is_view(dtype: Any) -> bool:

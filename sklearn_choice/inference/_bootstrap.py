@@ -167,6 +167,7 @@ class _Replicate:
 
 def _values(fit: ModelOnData, statistic: Statistic | None) -> pd.Series:
     if statistic is None:
+        fit.results.require_coefficients()
         return pd.Series(fit.results.coefficients, term_index(fit.results.names))
     found = statistic(fit.model, fit.X)
     if isinstance(found, pd.DataFrame):

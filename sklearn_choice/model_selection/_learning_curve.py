@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import cross_validate
 from sklearn.utils import check_random_state
 
+from sklearn_choice._data.containers import without_views
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._evaluate.wrappers import layers
 from sklearn_choice._typing import Data, IntArray
@@ -98,8 +99,8 @@ def case_learning_curve(
 
     found = cross_validate(
         estimator,
-        X,
-        y,
+        without_views(X),
+        without_views(y),
         cv=splits(),
         scoring=scoring,
         n_jobs=n_jobs,

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sklearn_choice import LogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, LogitClassifier
 from tests.helpers import travel_model
 
 MISTAKES = {
@@ -74,10 +74,13 @@ def test_settings_that_contradict_the_formula(data, params, message):
         travel_model(formula="log(gcost) | size", **params).fit(*data)
 
 
-def test_a_plain_logit_has_no_stems(travel):
+def test_stems_where_there_can_be_none(travel):
     X, y = travel
+    X = X.assign(a_0=X["wait"], a_1=X["gcost"])
     with pytest.raises(ValueError, match="no such column"):
-        LogitClassifier(formula="a").fit(X.assign(a_0=X["wait"], a_1=X["gcost"]), y)
+        LogitClassifier(formula="a").fit(X, y)
+    with pytest.raises(ValueError, match=r"log\(a\) in its second part"):
+        ConditionalLogitClassifier(layout="wide", formula="1 | log(a)").fit(X, y)
 
 
 def test_new_data_meets_the_same_rules(data):

@@ -23,6 +23,10 @@ def follow_formula(spec: Spec, table: Table) -> Spec:
     sources, stems = _find_columns(formula, spec, table)
     case_specific, alternative_specific = _kinds(formula, spec, sources)
     attributes = spec.attributes
+    for term in formula.products:
+        if term.part == "case_specific" and {*term.columns} & {*stems, *as_list(attributes)}:
+            advice = "it describes the alternatives, so it belongs in the first or the third part."
+            raise mistake(f"{term.name} in its second part", advice)
     if stems:
         given = attributes if isinstance(attributes, dict) else dict.fromkeys(as_list(attributes))
         attributes = given | dict.fromkeys(stems)

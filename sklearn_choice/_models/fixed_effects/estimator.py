@@ -30,14 +30,14 @@ class FixedEffectsLogit(ChoiceModel):
 
     Parameters
     ----------
-    <case, features, availability, offset>
+    <case, features, formula, availability, offset>
     weight : str, optional
         A column with the weight of each case.
     <weight_type, cluster, cov_type>
     on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
         What to do about missing values, or a positive row that is unavailable.
     <handle_unknown>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes

@@ -48,11 +48,11 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
         change the best fits so far. "auto" makes 30 to 200, more where it finds more maxima.
     random_state : int, RandomState or None, default=0
         Draws the starts. They do not depend on the ids or the order of the rows.
-    <case, alternative, features, fit_intercept, base_alternative, case_specific>
+    <case, alternative, features, formula, fit_intercept, base_alternative, case_specific>
     <alternative_specific, availability, offset, weight, weight_type, cluster, cov_type>
     <on_invalid, layout, attributes, classes>
     <outcome, handle_unknown>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale>
     <tol, max_iter, warm_start, n_jobs, verbose>
 

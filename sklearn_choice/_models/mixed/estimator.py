@@ -71,11 +71,11 @@ class MixedLogitClassifier(PanelClassifier):
         ``("scale", "")`` takes the price's place, and `random` may name it or be left out.
     random_state : int, RandomState or None, default=0
         Scrambles the draws. They do not depend on the ids or the order of the rows.
-    <case, alternative, features, fit_intercept, base_alternative, case_specific>
+    <case, alternative, features, formula, fit_intercept, base_alternative, case_specific>
     <alternative_specific, availability, offset, weight, weight_type, cluster, cov_type>
     <on_invalid, layout, attributes, classes, scale>
     <outcome, handle_unknown>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
     Attributes

@@ -41,11 +41,11 @@ class NestedLogitClassifier(EitherLayoutClassifier):
     alternative : str, optional
         The column or index level with each row's label. Without it, the long layout
         needs ``alternatives=`` in every call.
-    <features, fit_intercept, base_alternative>
+    <features, formula, fit_intercept, base_alternative>
     <case_specific, alternative_specific, availability, offset>
     <weight, weight_type, cluster, cov_type, on_invalid, layout, attributes, classes>
     <outcome, handle_unknown>
-    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights>
+    <fixed, tied, bounds, alpha, l1_ratio, penalty_weights, standardize>
     <scale>
     <tol, max_iter, warm_start, n_jobs, verbose>
 
