@@ -15,10 +15,9 @@ from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.spec import Metadata, as_list
-from sklearn_choice._design.design import Encoded
+from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._results.results import Results
 from sklearn_choice._results.uncertainty import normal_quantile
 from sklearn_choice._typing import Data, FloatArray
 
@@ -85,23 +84,27 @@ def profile_intervals(
     places = list(range(len(results.names))) if terms is None else _places(fit.parameters, terms)
     table, columns = results.table(confidence).iloc[places], ["p_value", "ci_lower", "ci_upper"]
     rows, failed = np.full((len(places), 3), np.nan), np.zeros(len(results.names), dtype=bool)
-    by_centring: dict[bool, _Refits] = {}
     with blas_threads_for(len(results.names)):
+        centred = _Refits.of(fit)
+        if not centred.reproduces_fit:
+            raise ValueError(
+                "profile_intervals needs a converged fit and the data that it was fitted to, but "
+                "these give another log-likelihood. Pass the X, y and any sample_weight of the fit."
+            )
         for row, place in enumerate(places):
             if results.status[place] in ("fixed", "omitted"):
                 continue
             # A constant that is held cannot make up for the centring of the columns.
-            tied = np.flatnonzero(results.parameters.tie == results.parameters.tie[place])
-            centred = not np.isin(tied, results.parameters.shifted).any()
-            if centred not in by_centring:
-                by_centring[centred] = _Refits.of(fit, centred=centred)
-            profile = _Profile(by_centring[centred], place)
-            rows[row] = profile.p_value(), profile.end(-quantile), profile.end(quantile)
+            refits = centred.uncentred if place in results.parameters.shifted else centred
+            profile = _Profile(refits, place)
+            if refits.reproduces_fit:
+                rows[row] = profile.p_value(), profile.end(-quantile), profile.end(quantile)
             failed[place] = profile.failed
     if failed.any():
         message = (
             f"Some refits did not converge for {results.parameters.listed(failed)}, whose "
-            "intervals may be too narrow. Raise the model's max_iter."
+            "intervals are missing or may be too narrow. Raise the model's max_iter, and centre "
+            "any column that lies far from 0."
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return table.assign(**dict(zip(columns, rows.T, strict=True)))
@@ -117,47 +120,46 @@ def _places(parameters: Parameters, terms: Any) -> list[int]:
 class _Refits:
     """The fitted family on its training data, which is read once."""
 
-    results: Results
-    training: Encoded
+    fit: ModelOnData
+    design: Design
     parameters: Parameters
-    options: Options
 
     @classmethod
-    def of(cls, fit: ModelOnData, *, centred: bool) -> "_Refits":
+    def of(cls, fit: ModelOnData) -> "_Refits":
         results = fit.results
-        design, table = results.design, replace(results.parameters, start=results.params)
-        if not centred:
-            design, none = design.uncentred(), slice(0)
-            table = replace(
-                table,
-                start=results.coefficients,
-                shifted=table.shifted[none],
-                shift=table.shift[none],
-            )
-        training = design.read(fit.transformed, fit.y, fit.metadata, keep=True)
-        refits = cls(results, training, table, Options(fit.estimator.tol, fit.estimator.max_iter))
+        return cls(fit, results.design, replace(results.parameters, start=results.params))
+
+    @cached_property
+    def uncentred(self) -> "_Refits":
+        table, start = self.parameters, self.fit.results.coefficients
+        table = replace(table, start=start, shifted=table.shifted[:0], shift=table.shift[:0])
+        return _Refits(self.fit, self.design.uncentred(), table)
+
+    @property
+    def reproduces_fit(self) -> bool:
+        results = self.fit.results
         # A simulated likelihood differs a little from fit to fit.
         noise = 1e-3 if results.family.random_terms else 1e-7
-        if abs(refits.best.loss - results.estimate.loss) > noise + fit.estimator.tol:
-            raise ValueError(
-                "profile_intervals needs a converged fit and the data that it was fitted to, but "
-                "these give another log-likelihood. Pass the X, y and any sample_weight of the fit."
-            )
-        return refits
+        return abs(self.best.loss - results.estimate.loss) <= noise + self.fit.estimator.tol
 
     @cached_property
     def best(self) -> Estimate:
         return self.maximize(self.parameters)
 
     def maximize(self, parameters: Parameters) -> Estimate:
-        return self.results.family.maximize(self.training, parameters, self.options).estimate
+        options = Options(self.fit.estimator.tol, self.fit.estimator.max_iter)
+        return self.fit.results.family.maximize(self._training, parameters, options).estimate
+
+    @cached_property
+    def _training(self) -> Encoded:
+        return self.design.read(self.fit.transformed, self.fit.y, self.fit.metadata, keep=True)
 
 
 class _Profile:
     """The likelihood at each value of one term, maximised over the others."""
 
     def __init__(self, refits: _Refits, place: int) -> None:
-        self._refits, self._place, self._results = refits, place, refits.results
+        self._refits, self._place, self._results = refits, place, refits.fit.results
         self._estimate = float(self._results.coefficients[place])
         self._known: dict[float, Estimate] = {self._estimate: refits.best}
         self._ends: list[float] = []
@@ -165,7 +167,8 @@ class _Profile:
     @property
     def failed(self) -> bool:
         fits = [self._known[end] for end in self._ends]
-        return not all(fit.converged or fit.unbounded.size for fit in fits)
+        converged = all(fit.converged or fit.unbounded.size for fit in fits)
+        return not (converged and self._refits.reproduces_fit)
 
     def p_value(self) -> float:
         neutral, (low, high) = self._refits.parameters.neutral[self._place], self._range

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -119,3 +120,13 @@ def test_other_data_and_unknown_terms_are_refused(uneven):
         profile_intervals(model, X[half], y[half])
     with pytest.raises(ValueError, match="terms= names 'price'"):
         profile_intervals(model, X, y, "price")
+
+
+def test_a_column_far_from_zero_costs_only_the_constants_their_intervals(uneven):
+    X, y = uneven
+    expected = profile_intervals(long_model().fit(X, y), X, y, "z0")
+    X = X.assign(z0=X["z0"] + 1e9)
+    with pytest.warns(ConvergenceWarning, match="const"):
+        table = profile_intervals(long_model().fit(X, y), X, y, ["const", "z0"])
+    np.testing.assert_allclose(table.loc[["z0"]], expected, rtol=1e-4)
+    assert table.loc["const", ENDS].isna().all(axis=None)
