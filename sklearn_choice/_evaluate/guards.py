@@ -11,9 +11,10 @@ from scipy import sparse, special
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
+from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
-from sklearn_choice._design.editing import holds_numbers
+from sklearn_choice._design.editing import holds_numbers, values_of
 from sklearn_choice._evaluate.lineage import Lineage
 from sklearn_choice._evaluate.wrappers import parts
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
@@ -100,33 +101,27 @@ def _groupings(X: Data, chosen: BoolArray) -> Iterator[tuple[Any, IntArray]]:
     n_rows, n_chosen = len(chosen), np.count_nonzero(chosen)
     if not 1 < n_chosen < n_rows:
         return
-    first = np.flatnonzero(chosen)[:_FIRST_ROWS]
-    columns = dict(_id_columns(X, first))
-    heads = {name: pd.factorize(column.iloc[first])[0] for name, column in columns.items()}
-    repeating = [name for name, codes in heads.items() if codes.max() < len(first) - 1]
-    for name in (name for name in columns if name not in repeating):
-        yield name, pd.factorize(columns[name], use_na_sentinel=False)[0]
-    for pair in combinations(repeating[:_KEY_PARTS], 2):
-        if len(np.unique(heads[pair[0]] * (len(first) + 1) + heads[pair[1]])) == len(first):
-            keys = [columns[name].array for name in pair]
-            yield list(pair), pd.MultiIndex.from_arrays(keys).factorize()[0]
+    if not sparse.issparse(X) and getattr(X, "shape", ())[:-1] == (n_rows,):
+        table, first = Table(X), np.flatnonzero(chosen)[:_FIRST_ROWS]
+        heads = dict(_id_codes(Table(take_rows(X, first))))
+        repeating = [name for name, codes in heads.items() if codes.max() < len(first) - 1]
+        for name in (name for name in heads if name not in repeating):
+            yield name, pd.factorize(table.column(name), use_na_sentinel=False)[0]
+        for pair in map(list, combinations(repeating[:_KEY_PARTS], 2)):
+            if len(set(zip(heads[pair[0]], heads[pair[1]], strict=True))) == len(first):
+                yield pair, pd.MultiIndex.from_arrays(table.key(pair, "case")).factorize()[0]
     if n_rows % n_chosen == 0:
         yield None, np.arange(n_rows) // (n_rows // n_chosen)
 
 
-def _id_columns(X: Data, rows: IntArray) -> Iterator[tuple[Name, pd.Series]]:
-    """Yield the columns and index levels that hold no fractions in some rows."""
-    if sparse.issparse(X) or len(getattr(X, "shape", ())) != 2:
-        return
-    table = Table(X)
+def _id_codes(table: Table) -> Iterator[tuple[Name, IntArray]]:
+    """Number the values of each column and index level that holds no fractions."""
     levels = [] if table.frame is None else filter(None, table.frame.index.names)
     for name in dict.fromkeys([*levels, *table.header.names]):
         column = table.column(name)
-        head = column.iloc[rows]
-        if pd.api.types.is_hashable(head.iloc[0]) and not (
-            holds_numbers(head) and (head.to_numpy(float, na_value=0) % 1).any()
-        ):
-            yield name, column
+        has_fractions = holds_numbers(column) and (np.modf(values_of(column))[0] > 0).any()
+        if pd.api.types.is_hashable(column.iloc[0]) and not has_fractions:
+            yield name, pd.factorize(column)[0]
 
 
 def _has_one_choice_each(codes: IntArray, chosen: BoolArray) -> bool:

@@ -209,7 +209,10 @@ def recalibrate(
     if labels is None:
         raise ValueError(f"recalibrate {NO_LABELS}")
     target, data = _target(shares, labels), sample.read(keep=True)
-    moves, codes = _moves_of_constants(results, labels), positions_in(data.alternatives, labels)
+    moves, codes = (
+        _moves_of_constants(results, labels),
+        positions_in(data.alternatives or [], labels),
+    )
 
     def misfit(shifts: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Compare the log-odds against the first label; give their gradients too."""
