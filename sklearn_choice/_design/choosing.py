@@ -13,10 +13,10 @@ from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.expansion import Expansion
 from sklearn_choice._design.formula.learning import part_of, typical_values
+from sklearn_choice._design.limit import too_many_terms
 from sklearn_choice._design.terms import (
     CONSTANT,
     KINDS,
-    MANY_TERMS_ADVICE,
     MAX_TERMS,
     Coding,
     Terms,
@@ -94,27 +94,6 @@ def plain_coding(feature: Name, facts: Facts) -> Coding:
         return Coding(feature)
     refuse_lookalikes(in_order(facts.levels[feature].present), repr(feature))
     return Coding(feature, facts.levels[feature].from_first_present())
-
-
-def too_many_terms(
-    layout: Layout, n_terms: int, widths: dict[Name, int], n_labels: int
-) -> ValueError:
-    """Blame the largest of what multiplies: the columns, one column's levels, or the labels."""
-    widest = max(widths, key=widths.__getitem__, default=None)
-    n_features, n_levels = len(layout.features), widths.get(widest, 0) + 1
-    if n_labels >= max(n_features, n_levels):
-        where = "y" if layout.alternatives else layout.spec.alternative or "alternatives"
-        cause = (
-            f"{where!r} has {n_labels:,} labels. If it is an id, do not use it as the alternative"
-        )
-    elif n_levels > n_features:
-        cause = f"{widest!r} has {n_levels:,} levels. If it is an id, leave it out with features="
-    else:
-        cause = f"X has {n_features:,} feature columns. Choose among them with features="
-    return ValueError(
-        f"The model would have {'' if widths or n_labels else 'at least '}{n_terms:,} terms, above "
-        f"the limit of {MAX_TERMS:,}: {cause}. {MANY_TERMS_ADVICE}"
-    )
 
 
 def _of_formula(

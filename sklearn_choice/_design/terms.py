@@ -14,10 +14,6 @@ from sklearn_choice._words import feature_name
 
 CONSTANT = "const"
 MAX_TERMS = 5000
-MANY_TERMS_ADVICE = (
-    "With alpha > 0, the conditional, multinomial and fixed-effects logit take any number of "
-    "slopes, but constants are never penalised."
-)
 KINDS = ("generic", "per_case", "per_alternative")
 
 

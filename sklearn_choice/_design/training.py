@@ -13,11 +13,12 @@ from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.scaling import refuse_scaled
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._design.choosing import choose_terms, plain_coding, too_many_terms
+from sklearn_choice._design.choosing import choose_terms, plain_coding
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.learning import fit_formula
 from sklearn_choice._design.formula.settings import follow_formula
+from sklearn_choice._design.limit import refuse_ids, too_many_terms
 from sklearn_choice._design.terms import (
     MAX_TERMS,
     Terms,
@@ -44,6 +45,7 @@ def read_training(
     """
     table = Table(X, owner=owner)
     spec = follow_formula(spec, table)
+    refuse_ids(spec, table, metadata, max_terms)
     data = read_choices(spec, table, y, metadata, weighted=True)
     if len(data.layout.features) > max_terms:
         raise too_many_terms(data.layout, len(data.layout.features), {}, 0)

@@ -189,8 +189,9 @@ def test_dates_are_no_features(travel):
 
 
 @pytest.mark.parametrize("params", [{}, {"alternative": "row"}])
-def test_an_id_as_a_feature_or_as_the_alternative(params):
-    X, y = make_choices(3000, random_state=0)
+@pytest.mark.parametrize("n_cases", [3000, 20_000])
+def test_an_id_as_a_feature_or_as_the_alternative(params, n_cases):
+    X, y = make_choices(n_cases, random_state=0)
     with pytest.raises(ValueError, match="above the limit of 5,000: 'row' has"):
         long_model(**params).fit(X.assign(row=[f"row-{number}" for number in X.index]), y)
 
