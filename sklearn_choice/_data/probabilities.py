@@ -21,7 +21,7 @@ from sklearn_choice._data.long import LongLayout
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import Table, require_same_order
-from sklearn_choice._data.wide import WideLayout, as_classes, read_chosen_labels
+from sklearn_choice._data.wide import WideLayout, as_classes, places_by_name, read_chosen_labels
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
@@ -134,7 +134,11 @@ def _read_wide(
     columns = {
         column: matrices[name].iloc[:, place].array
         for name, found in attributes.items()
-        for place, column in zip(_places(matrices[name], labels), found.values(), strict=True)
+        for place, column in zip(
+            places_by_name(list(matrices[name]), labels) or range(len(labels)),
+            found.values(),
+            strict=True,
+        )
     }
     table = Table.of_columns(columns)
     layout = WideLayout(
@@ -170,17 +174,6 @@ def _column_labels(
             f"y holds {first_few(chosen)}, but the alternatives are {first_few(labels)}."
         )
     return labels
-
-
-def _places(frame: pd.DataFrame, labels: list[Any]) -> list[int]:
-    """Find each label's column by its name, such as "car" or "av_car", or else by position."""
-    names, in_turn = list(map(str, frame.columns)), list(range(len(labels)))
-    for stem in (names[0].removesuffix(str(label)) for label in labels):
-        places = positions_in(names, [f"{stem}{other}" for other in labels]).tolist()
-        # Names that only count the columns, as a frame's default ones do, are no labels.
-        if min(places) >= 0:
-            return in_turn if names == [f"{stem}{place}" for place in in_turn] else places
-    return in_turn
 
 
 def _rescaled(sets: ChoiceSets, proba: FloatArray) -> Predicted:

@@ -220,20 +220,30 @@ def _columns_of_y(table: Table, y: Data, spec: Spec) -> dict[Any, pd.Series]:
 
 
 def _in_label_order(columns: dict[Any, pd.Series], labels: list[Any], spec: Spec) -> list[Any]:
-    """Find each label's column of y by its name, such as "car" or "rank_car", or by position."""
-    spelled = {str(name): column for name, column in columns.items()}
-    if len(columns) == len(labels):
-        for stem in (next(iter(spelled)).removesuffix(str(label)) for label in labels):
-            if all(f"{stem}{label}" in spelled for label in labels):
-                return [spelled[f"{stem}{label}"] for label in labels]
-        # Unless `classes` is sorted, it would suggest another order than `classes_`.
-        if list(columns) == list(range(len(labels))) and as_list(spec.classes) in ([], labels):
-            return list(columns.values())
+    """Find each label's column of y by its name, or by position."""
+    parts, in_turn = list(columns.values()), list(range(len(labels)))
+    if len(parts) == len(labels) and (places := places_by_name(list(columns), labels)):
+        return [parts[place] for place in places]
+    # Unless `classes` is sorted, it would suggest another order than that of an array.
+    if list(columns) == in_turn and as_list(spec.classes) in ([], labels):
+        return parts
     raise ValueError(
         f"y has the columns {first_few(columns, 10)}, but the alternatives are "
         f"{first_few(labels, 10)}. Name each column of y by its label, and list any alternative "
         "without attributes in classes=."
     )
+
+
+def places_by_name(names: list[Any], labels: list[Any]) -> list[int] | None:
+    """Find each label's column by its name, such as "car" or "av_car", if all have one."""
+    spelled = list(map(str, names))
+    for stem in (spelled[0].removesuffix(str(label)) for label in labels):
+        places = positions_in(spelled, [f"{stem}{label}" for label in labels]).tolist()
+        if min(places) >= 0:
+            # Names that only count the columns, as a frame's default ones do, are no labels.
+            counting = spelled == [f"{stem}{place}" for place in range(len(spelled))]
+            return sorted(places) if counting else places
+    return None
 
 
 def _require_a_choice(alternatives: list[Any], named: list[Any], *, has_y: bool) -> None:

@@ -131,7 +131,7 @@ class Design:
         dense = [c for c in self.terms.per_case if c.columns is None]
         features = [name for coding in dense for name in self.inputs_of(coding.feature)]
         in_matrix = [name for c in self.terms.per_case for name in c.columns or ()]
-        if in_matrix and not self.spec.one_row_per_case:
+        if in_matrix and self.layout.may_vary(in_matrix[0]):
             features += compress(in_matrix, data.count_varying(in_matrix)[0])
         if fitting:
             # The others are case-specific because they do not vary.

@@ -1,8 +1,7 @@
 """Changed copies of the user's X, and where a feature lies in either layout."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -11,13 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import Labels
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.stems import find_attributes
 from sklearn_choice._data.table import Table, is_frame
 from sklearn_choice._data.values import read_numbers
 from sklearn_choice._design.terms import feature_name
-from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name
+from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import first_few
 
 
@@ -34,39 +32,29 @@ class Place:
         return replace(self, rows=self.rows[rows])
 
 
-@dataclass(frozen=True)
 class RowMap:
     """What each row of X stands for."""
 
-    n_cases: int
-    #: The number of each row's case; -1 if it has no id.
-    case: IntArray
-    #: The weight of each row's case; 0 for the rows that are not in use.
-    weight: FloatArray
-    #: Each row's alternative, in long data with labels.
-    labels: Labels | None = None
-    #: The rows in which each alternative is available, in wide data.
-    available: dict[Any, BoolArray] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, data: ChoiceData) -> "RowMap":
-        by_case = np.zeros(data.grid)
+    def __init__(self, data: ChoiceData) -> None:
+        weights = np.zeros(data.grid)
         for sets in data.sets:
-            sets.put(by_case.ravel(), np.broadcast_to(sets.weights, sets.shape))
-        labels, available = data.alternatives, {}
-        if labels is not None and data.grid[1] > 1:
-            available, labels = dict(zip(labels.values, by_case.T > 0, strict=True)), None
-        labels = labels and replace(labels, codes=labels.codes[:, 0])
-        return cls(len(data.cases), data.cases.codes, by_case.max(axis=1), labels, available)
+            sets.put(weights.ravel(), np.broadcast_to(sets.weights, sets.shape))
+        self._data, self._cells_in_use = data, weights > 0
+        #: The number of each row's case; -1 if it has no id.
+        self.n_cases, self.case = len(data.cases), data.cases.codes
+        #: The weight of each row's case; 0 for the rows that are not in use.
+        self.weight = weights.max(axis=1)
+        self.in_use = self.weight > 0
+        self.labels = None if data.alternatives is None else data.alternatives.values
 
-    @cached_property
-    def in_use(self) -> BoolArray:
-        return self.weight > 0
+    def holding(self, label: Any) -> BoolArray:
+        """Mark the rows that hold an alternative."""
+        return self._data.rows_with(self._data.cells_of([label]))
 
     def offered(self, place: Place) -> Place:
         """Narrow a place to the rows that are in use and offer its alternative."""
-        rows = place.rows & self.in_use & self.available.get(place.alternative, True)
-        return replace(place, rows=rows)
+        own = True if place.alternative == "" else self._data.cells_of([place.alternative])
+        return replace(place, rows=place.rows & self._data.rows_with(self._cells_in_use & own))
 
     def per_case(self, values: Any, rows: BoolArray, default: Any = 0) -> Any:
         """Give each case its value in one of the marked rows, which `values` are of."""

@@ -162,7 +162,7 @@ class ModelOnData:
     @cached_property
     def rows(self) -> RowMap:
         """Each row's case, weight and alternative."""
-        return RowMap.of(self.choices)
+        return RowMap(self.choices)
 
     def read(self, *, relative: bool = True, keep: bool = False) -> Encoded:
         """Turn `choices` into blocks; see `Design.encode`."""

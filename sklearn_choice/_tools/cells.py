@@ -11,7 +11,7 @@ from sklearn_choice._data.columns import Levels
 from sklearn_choice._data.labels import refuse_lookalikes
 from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.scaling import refuse_scaled
-from sklearn_choice._tools.frames import one_row_per_case
+from sklearn_choice._tools.frames import row_of_each_case
 from sklearn_choice._typing import Name
 
 
@@ -45,7 +45,7 @@ def check_features(data: ChoiceData) -> list[Name]:
             attributes.append(name)
         elif layout.may_vary(name) and name not in data.columns.unreadable:
             column = data.table.column(name)
-            source, varies = one_row_per_case(data.cases, column, live)
+            source, varies = row_of_each_case(data.cases, column, live)
             marked = data.among(None, data.cases.rows_of(varies))
             n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
             if name in spec.listed_case_specific:

@@ -54,7 +54,7 @@ def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:
     return replace(spec, classes=in_order([*known, *named, *others]))
 
 
-def one_row_per_case(
+def row_of_each_case(
     cases: Key, column: pd.Series, rows: BoolArray | None
 ) -> tuple[IntArray, BoolArray]:
     """Find a row that holds each case's value, and mark the cases that have several values.

@@ -12,7 +12,7 @@ from sklearn_choice._data.problems import CONSTANT_ADVICE, Problem
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
-from sklearn_choice._tools.frames import appended, frame_of, index_levels, one_row_per_case
+from sklearn_choice._tools.frames import appended, frame_of, index_levels, row_of_each_case
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted
 
@@ -151,7 +151,7 @@ class _OutsideRows:
         if name in self._fixed:
             return self._filled(column, self._fixed[name])
         if name in self._repeated or self._spec.auto_case_specific:
-            source, varies = one_row_per_case(self._cases, column, self._available)
+            source, varies = row_of_each_case(self._cases, column, self._available)
             self._check_repeatable(name, varies)
             if not varies.any():
                 return self._taken(column, source)

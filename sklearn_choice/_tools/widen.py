@@ -11,7 +11,7 @@ from sklearn_choice._data.labels import present_in_order, refuse_lookalikes
 from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE, Problem
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._tools.frames import frame_of, index_levels, one_row_per_case, read_cases
+from sklearn_choice._tools.frames import frame_of, index_levels, read_cases, row_of_each_case
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted, first_few
 
@@ -146,7 +146,7 @@ def _row_with_trait(data: ChoiceData, name: Name, offered: BoolArray) -> IntArra
     cases, spec, column = data.cases, data.spec, data.table.column(name)
     if not (spec.auto_case_specific or name in spec.listed_case_specific):
         return None
-    source, varies = one_row_per_case(cases, column, offered)
+    source, varies = row_of_each_case(cases, column, offered)
     blank = column.isna().to_numpy()
     varies |= cases.having(offered & blank) & cases.having(offered & ~blank)
     if not varies.any():

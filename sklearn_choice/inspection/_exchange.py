@@ -12,7 +12,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._tools.frames import one_row_per_case
+from sklearn_choice._tools.frames import row_of_each_case
 from sklearn_choice._typing import BoolArray, IntArray, Name
 from sklearn_choice.inspection._places import columns_of
 
@@ -87,7 +87,7 @@ class Exchange:
         rows, sources = np.flatnonzero(in_use), np.arange(len(column))
         case = choices.cases.codes[rows]
         if label == "":
-            with_value, varies = one_row_per_case(choices.cases, column, in_use)
+            with_value, varies = row_of_each_case(choices.cases, column, in_use)
             if not varies.any():
                 sources[rows] = with_value[donors[case]]
                 return sources

@@ -135,13 +135,7 @@ def _one_at_a_time(
             ranks = rows.ranks(first.rows)
             return {EACH: [replace(first, rows=ranks == rank) for rank in range(ranks.max() + 1)]}
         if varies:
-            assert rows.labels is not None
-            codes = {label: code for code, label in enumerate(rows.labels.values)}
-            places = [
-                Place(first.column, label, rows.labels.codes == codes[label])
-                for label in labels
-                if label in codes
-            ]
+            places = [Place(first.column, label, rows.holding(label)) for label in labels]
             places = [place for place in places if first.rows[place.rows].any()]
     elif len(places) > 1:
         owners = [place.alternative for place in places]

@@ -180,8 +180,8 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
     labels = sample.rows.labels
     if labels is None:
         raise ValueError(f"Changing {feature!r} for {label!r} alone {NO_LABELS}")
-    require_alternative(label, labels.values, "X")
-    return [Place(columns[""], label, labels.codes == labels.values.index(label))]
+    require_alternative(label, labels, "X")
+    return [Place(columns[""], label, sample.rows.holding(label))]
 
 
 def with_values(sample: ModelOnData, *changes: tuple[Place, Any]) -> ModelOnData:
