@@ -91,13 +91,11 @@ def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArr
             values = pd.Series(values_of(sample.table.column(column)))
             filled |= choices.among(used, (values.notna() & ~values.isin([0])).to_numpy(), label)
         unfilled = (choices.count_by_owner(used) > 0) & (choices.count_by_owner(filled) == 0)
-        if (
-            filled.any()
-            and ("" in columns or feature not in sample.table)
-            and not describes_case(sample, feature)
-        ):
+        # One wide column is one alternative's, and naming it is naming that.
+        is_whole = "" in columns or feature not in sample.table
+        if is_whole and filled.any() and not describes_case(sample, feature):
             labels = list(dict.fromkeys([*labels, *compress(choices.owners.values, unfilled)]))
-    present = [] if choices.owners is None else choices.owners.values
+    present = set(() if choices.owners is None else choices.owners.values)
     labels = [label for label in labels if label in present]
     return labels, choices.cells_of(labels)
 
@@ -154,7 +152,7 @@ def _with_spare_column(sample: ModelOnData, stem: Name, label: Any) -> ModelOnDa
 
 
 def places_of(sample: ModelOnData, target: Any) -> list[Place]:
-    """Find where X holds ``"price"`` where that applies, or ``("price", "air")``."""
+    """Find the parts of X to which ``"price"`` applies, or that hold ``("price", "air")``."""
     feature, label = split_target(target)
     columns = columns_of(sample, feature)
     if not columns:

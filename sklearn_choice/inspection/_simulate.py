@@ -45,7 +45,7 @@ def simulate_choices(
     sample = ModelOnData(model, X, None, Metadata(groups, alternatives), caller="simulate_choices")
     results, rng = sample.require_probabilities().results, check_random_state(random_state)
     family, design = results.family, results.design
-    advice = "Use from_coefficients with outcome='choice' to draw first choices."
+    advice = "For first choices, give its coefficients to from_coefficients with outcome='choice'."
     design.spec.require_single_choices("simulate_choices", advice)
     if family.has_panel:
         sample.model_table.require(as_list(design.spec.panel), "panel")
