@@ -159,7 +159,9 @@ def read_training(
     shares = [dask.delayed(partial(_blocks, design, None))(frame, joined[1]) for frame in frames]
     blocks: Batches[Block] = DistributedBatches(dask.persist(*shares))
     warnings = tuple(warnings_of(layout, table, facts))
-    return Encoded(design, blocks, design.terms.alternatives, None, n_clusters, warnings)
+    encoded = Encoded(design, blocks, design.terms.alternatives, None, n_clusters, warnings)
+    parts = _each(partial(_on_partition, lambda part: [part.read(design.layout)]), frames)
+    return replace(encoded, partitions=DistributedBatches(parts))
 
 
 def read_scored(design: Design, X: Data, y: Data, metadata: Metadata) -> Encoded:

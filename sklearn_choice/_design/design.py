@@ -228,6 +228,8 @@ class Encoded:
     warnings: tuple[Warning, ...] = ()
     #: The blocks' choice sets before they were cut to size, where those are at hand.
     buckets: list[ChoiceSets] | None = None
+    #: For training data on Dask's workers: its rows, which each use reads anew.
+    partitions: Batches[ChoiceData] | None = None
 
     @cached_property
     def sets(self) -> Batches[ChoiceSets]:

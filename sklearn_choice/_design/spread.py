@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import positions_in
@@ -18,7 +19,8 @@ from sklearn_choice._typing import FloatArray
 def spreads(training: Encoded) -> FloatArray:
     """Give each term the standard deviation of its column; 1 if that has none."""
     terms = training.design.terms
-    weight, total, squares = _moments(training.design, training.choices)
+    parts = training.partitions or Batches([training.choices])
+    weight, total, squares = parts.sum(_moments, training.design)
     variance = squares / weight - (total / weight) ** 2
     by_column = np.sqrt(np.where(variance > 1e-12 * squares / weight, variance, 1.0))
     generic, specific = np.split(by_column, [len(terms.generic_terms)])
@@ -29,7 +31,7 @@ def spreads(training: Encoded) -> FloatArray:
     return by_term[:-1]
 
 
-def _moments(design: Design, data: ChoiceData) -> FloatArray:
+def _moments(data: ChoiceData, design: Design) -> FloatArray:
     """Return each column's total weight, sum and sum of squares. Those of partitions add up.
 
     A column that describes the case counts once per case. Any other counts in every available

@@ -302,6 +302,8 @@ def test_dask(shop):
     data = parts.drop(columns="y"), parts["y"]
     formula = "log(cost):income + C(seat, contr.sum) | log(income) | time"
     assert_same_fit(long_model(formula=formula).fit(*data), long_model(formula=formula).fit(X, y))
+    model = long_model(formula=formula, alpha=0.05, standardize=True)
+    assert_allclose(model.fit(*data).coef_, model.fit(X, y).coef_, rtol=1e-6)
     with pytest.raises(ValueError, match=r"center\(cost\) with Dask: it learns from all the rows"):
         long_model(formula="center(cost)").fit(*data)
 

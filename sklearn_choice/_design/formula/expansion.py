@@ -48,7 +48,7 @@ class Expansion:
     #: What each call of ``center``, ``poly`` and the like has learned.
     learned: dict[str, Transform] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def formula(self) -> Formula:
         return parse(self.text)
 
