@@ -31,7 +31,7 @@ SHUFFLED_ADVICE = (
     "permutation_test_score needs long data, with the case ids as groups=."
 )
 SELECTOR_ADVICE = (
-    "RFE and RFECV hand on an array and drop any of its columns, ids too: search over features= "
+    "Feature selectors may hand on an array, and drop any column, ids too: search over features= "
     "with GridSearchCV instead, or use the lasso (l1_ratio=1)."
 )
 ARRAY_ADVICE = (

@@ -14,7 +14,8 @@ from sklearn_choice._typing import FloatArray, Name
 
 _NOT_BY_COLUMN = (
     "This model's coefficients are not one per column of X, in their order, so a selector would "
-    "take the wrong columns from coef_."
+    "take the wrong columns from coef_. Pass it importance_getter='feature_importances_'. Since "
+    "RFE may drop ids and parts of attributes, a search over features= with GridSearchCV is safer."
 )
 
 
@@ -33,20 +34,27 @@ def importances_by_column(results: Results) -> FloatArray:
 
 def guarded(coef: FloatArray, columns: list[Name], results: Results) -> FloatArray:
     """Return coefficients, which belong to `columns`, so that no selector misreads them."""
-    layout = results.design.layout
-    names = layout.header.names
-    if columns == names:
-        return coef
-    # RFE fits to arrays. It fails by itself on too many coefficients, or on losing an
-    # attribute's column, and does no harm where only the last columns lack a coefficient.
-    misplaced = len(columns) <= len(names) and columns != names[: len(columns)]
-    if misplaced and not (layout.header.named or layout.attributes):
-        raise AttributeError(f"{_NOT_BY_COLUMN} Read coef_table(), or give X column names.")
-    return coef.view(_ByTerm)
+    return coef if columns == results.design.layout.header.names else coef.view(_ByTerm)
 
 
 class _ByTerm(np.ndarray):
-    """An ordinary array, but for its absolute values and norms, which are `_Sizes`."""
+    """An ordinary array, except in the two sequences of calls that selectors make.
+
+    `SelectFromModel` takes absolute values or norms, and shapes a mask like them. `RFE` reads
+    ``ndim`` and then calls ``check_array``, which looks for ``iloc``.
+    """
+
+    _asked_for_ndim = False
+
+    @property
+    def ndim(self) -> int:
+        self._asked_for_ndim = True
+        return super().ndim
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "iloc" and self._asked_for_ndim:
+            raise ValueError(_NOT_BY_COLUMN)
+        return super().__getattribute__(name)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         if return_scalar:
@@ -65,11 +73,9 @@ class _ByTerm(np.ndarray):
 
 
 class _Sizes(_ByTerm):
-    """Refuses to shape a mask, which is how `SelectFromModel` marks the columns to keep."""
+    """The absolute values or norms of `_ByTerm`."""
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if func in (np.ones_like, np.zeros_like) and kwargs.get("dtype") is bool:
-            raise ValueError(
-                f"{_NOT_BY_COLUMN} Pass importance_getter='feature_importances_' to the selector."
-            )
+            raise ValueError(_NOT_BY_COLUMN)
         return super().__array_function__(func, types, args, kwargs)

@@ -13,7 +13,6 @@ from sklearn import calibration, clone, ensemble, feature_selection, inspection
 from sklearn import model_selection as sk
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
-from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -168,29 +167,21 @@ def boosting(p):
     ensemble.AdaBoostClassifier(p.model, n_estimators=2).fit(*p.data)
 
 
-def by_isotonic(p, model, scores, rows):
-    """Calibrate each column of the decision function on some rows."""
-    new = model.decision_function(p.X).reshape(len(p.X), -1)
-    labels, scores = model.classes_[-new.shape[1] :], scores.reshape(len(scores), -1)
-    fits = [
-        IsotonicRegression(out_of_bounds="clip").fit(scores[:, k], p.y.iloc[rows] == label)
-        for k, label in enumerate(labels)
-    ]
-    proba = np.column_stack([fit.predict(new[:, k]) for k, fit in enumerate(fits)])
-    return np.hstack([1 - proba, proba]) if len(fits) == 1 else proba / proba.sum(1, keepdims=True)
+def calibrated(p, model, rows):
+    """Calibrate on some rows, in one fold that tests them all."""
+    fold = [(np.arange(rows.sum()),) * 2]
+    calibrator = calibration.CalibratedClassifierCV(FrozenEstimator(model), cv=fold)
+    return calibrator.fit(p.X[rows], p.y[rows]).predict_proba(p.X)
 
 
 def calibrating(p):
-    found = calibration.CalibratedClassifierCV(p.model, method="isotonic", cv=FOLDS).fit(*p.data)
-    members = [by_isotonic(p, m, m.decision_function(p.X[test]), test) for m, test in p.folds()]
-    return found.predict_proba(p.X), np.mean(members, axis=0)
+    found = calibration.CalibratedClassifierCV(p.model, cv=FOLDS).fit(*p.data)
+    return found.predict_proba(p.X), np.mean([calibrated(p, *fold) for fold in p.folds()], axis=0)
 
 
 def calibrating_a_frozen_model(p, cv=FOLDS):
-    model = p.fit()
-    found = calibration.CalibratedClassifierCV(FrozenEstimator(model), method="isotonic", cv=cv)
-    expected = by_isotonic(p, model, model.decision_function(p.X), slice(None))
-    return found.fit(*p.data).predict_proba(p.X), expected
+    found = calibration.CalibratedClassifierCV(FrozenEstimator(p.fit()), cv=cv).fit(*p.data)
+    return found.predict_proba(p.X), calibrated(p, p.fit(), p.ids >= 0)
 
 
 def calibrating_a_frozen_model_by_row(p):

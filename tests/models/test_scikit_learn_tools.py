@@ -169,7 +169,7 @@ def test_tools_that_take_single_rows_are_told_what_to_use(travel):
     model, cv = long_model(case="traveller", alternative="mode"), CaseKFold(case="traveller")
     with pytest.raises(ValueError, match=r"long_to_wide.*case_learning_curve"):
         learning_curve(model, X, y, cv=cv, train_sizes=[0.5], shuffle=True, error_score="raise")
-    with pytest.raises(ValueError, match="RFECV hand on an array"):
+    with pytest.raises(ValueError, match="features= with GridSearchCV"):
         RFECV(model, cv=cv).fit(X.set_index(["traveller", "mode"]), y)
     for first in ("traveller", "mode", "income"):
         moved = X[[first, *X.columns.drop(first)]]

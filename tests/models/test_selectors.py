@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.feature_selection import RFE, RFECV, SelectFromModel
+from sklearn.metrics import mean_squared_error, r2_score
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
@@ -82,6 +83,8 @@ def test_logit_classifier(n_classes):
     assert SelectFromModel(LogitClassifier()).fit(X, y).get_support().tolist() == [False, True]
     assert selected(LogitClassifier(features=SWAPPED), X, y) == ["signal"]
     assert RFE(LogitClassifier()).fit(X, y).support_.tolist() == [False, True]
+    with pytest.raises(ValueError, match="feature_importances_"):
+        RFE(LogitClassifier(features=[1, 0])).fit(X.to_numpy(), y)
 
 
 def test_recursive_elimination(long):
@@ -91,20 +94,31 @@ def test_recursive_elimination(long):
     with config_context(enable_metadata_routing=True):
         found = RFECV(model, cv=CaseKFold(3), scoring=log_likelihood_scorer)
         assert found.fit(features, y, groups=ids).support_[1]
-    with pytest.raises(ValueError, match=r"X is an array.*RFE"):
-        RFE(long_model()).fit(X, y)
-    # The id has no importance, so it goes, and the next fit fails.
-    with pytest.raises(ValueError, match="no chosen row"):
-        RFE(long_model(case=0, alternative=None), n_features_to_select=2).fit(
-            X.drop(columns="alternative"), y
-        )
 
 
-def test_in_arrays_a_trait_before_an_attribute_keeps_its_place():
-    X, y = make_choices(400, 2, 1, random_state=0)
+@pytest.mark.parametrize(
+    ("model", "columns"),
+    [
+        (ConditionalLogitClassifier(case=0), ["case", "signal", "noise"]),
+        (ConditionalLogitClassifier(features=[1, 0]), ["noise", "signal"]),
+    ],
+)
+def test_recursive_elimination_of_misplaced_columns(long, model, columns):
+    X, y = long
+    frame = X[columns].set_axis(range(len(columns)), axis=1)
+    for table in (frame, frame.to_numpy()):
+        with pytest.raises(ValueError, match="feature_importances_"):
+            RFE(model).fit(table, y, groups=X["case"])
+
+
+def test_recursive_elimination_with_a_trait():
+    X, y = make_choices(400, 3, 1, random_state=0)
     features = np.column_stack([np.sin(X["case"]), X["x0"]])
     selector = RFE(ConditionalLogitClassifier())
-    selector.fit(features, y, groups=X["case"], alternatives=X["alternative"])
+    keys = {"groups": X["case"], "alternatives": X["alternative"]}
+    with pytest.raises(ValueError, match="feature_importances_"):
+        selector.fit(features, y, **keys)
+    selector.set_params(importance_getter="feature_importances_").fit(features, y, **keys)
     assert selector.support_.tolist() == [False, True]
 
 
@@ -116,4 +130,6 @@ def test_coef_is_otherwise_an_ordinary_array(long):
     assert type(2 * coef) is type(pickle.loads(pickle.dumps(coef))) is np.ndarray
     assert isinstance(np.abs(coef).max(), float)
     assert np.linalg.norm(coef) == np.linalg.norm(plain)
+    assert mean_squared_error(model.coef_, plain) == r2_score(plain, model.coef_) - 1 == 0
+    assert pd.Series(coef).tolist() == plain.tolist()
     assert not np.zeros_like(coef, dtype=bool).any()
