@@ -88,6 +88,11 @@ class LatentClassFamily(Family):
         log_sums = self._by_class(_LOGIT.log_sum, block, params)
         return (np.exp(self._log_prior(block, params)) * log_sums).sum(axis=0)
 
+    def log_sum_in_money(self, block: Block, unit: Block, params: FloatArray) -> FloatArray:
+        log_sums = self._by_class(_LOGIT.log_sum, block, params)
+        money = -np.array(self._by_class(Block.utility, unit, params))[:, 0]
+        return (np.exp(self._log_prior(block, params)) * log_sums / money).sum(axis=0)
+
     def log_proba_gradient(
         self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
     ) -> FloatArray:
