@@ -55,7 +55,13 @@ def test_labels_digits_and_odds_ratios(travel):
 
 @pytest.mark.parametrize(
     ("name", "shown"),
-    [("sd.a", "sd: A"), ("a:b=x", "A × B: x"), ("a.b.c", "A: B: c"), ("I(a == 2)", "I(a == 2)")],
+    [
+        ("sd.a", "sd: A"),
+        ("a:b=x", "A × B: x"),
+        ("a.b.c", "A: B: c"),
+        ("I(a == 2)", "I(a == 2)"),
+        ("a, log coefficient", "A, log coefficient"),
+    ],
 )
 def test_labels_reach_the_parts_of_a_name(name, shown):
     assert Style({"a": "A", "b": "B"}).feature(name) == shown

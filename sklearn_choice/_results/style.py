@@ -38,7 +38,7 @@ class Style:
         if level is not None:
             heading, item = self.feature(column), self.level(column, level)
             return name if (heading, item) == (column, level) else f"{heading}: {item}"
-        for mark, joint in ((":", " × "), (".", ": ")):
+        for mark, joint in ((":", " × "), (".", ": "), (", ", ", ")):
             first, found, rest = name.partition(mark)
             if found and (parts := [self.label(first), self.feature(rest)]) != [first, rest]:
                 return joint.join(parts)

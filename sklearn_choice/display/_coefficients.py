@@ -237,7 +237,7 @@ def _rows(index: pd.Index, style: Style) -> list[Row]:
         named = [style.label(part) for part in rest if part != ""]
         column, level = split_level(str(feature))
         if len(rest) == 2:
-            rows.append(Row(style.term((feature, rest[0])), named[-1]))
+            rows.append(Row(style.term((str(feature), rest[0])), named[-1]))
         elif isinstance(key, tuple) and key in style.labels:
             rows.append(Row(style.label(key)))
         elif level is None:
@@ -252,10 +252,8 @@ def _table(
     model: Any, terms: Any, constants: bool, confidence: float, odds_ratios: bool
 ) -> pd.DataFrame:
     fit = ModelOnData(model, caller="CoefficientDisplay")
-    results, table = (
-        fit.results,
-        fit.estimator.coef_table(confidence, odds_ratios).rename(columns={"odds_ratio": "coef"}),
-    )
+    results = fit.results
+    table = results.table(confidence, odds_ratios).rename(columns={"odds_ratio": "coef"})
     in_logs = results.parameters.of_kind(Kind.LOG_SLOPE)
     # A log-normal term's parameter must not pass for a coefficient, or share a row with one.
     table.index = term_index(
