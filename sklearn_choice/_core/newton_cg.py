@@ -23,6 +23,8 @@ _MAX_SOLVES = 4
 _MAX_CENTRED = 10
 # Precondition anew after a step that leaves more than this share of the distance.
 _REFRESH_ABOVE = 0.4
+# Where the loss is flat a lasso still pulls, so it counts this share of the earlier curvature.
+_FLAT = 1e-4
 
 
 class Quadratic(NamedTuple):
@@ -52,7 +54,10 @@ def minimize_by_products(
 ) -> Descent:
     """Minimise a convex mean loss plus a penalty, in memory that is linear in the parameters."""
     params, here = start, objective(start)
-    scaling, last_distance = _Scaling.at(here, penalty), np.inf
+    scaling, last_distance = _Scaling.at(here, penalty, penalty.l2), np.inf
+    # A lasso's Hessian may be singular, and any may flatten out after a step that was too long.
+    # Damping mends both, and vanishes at the minimum.
+    damping, spread = float(not penalty.is_smooth), scaling.diagonal
     tol = max(options.tol, _ROUNDING)
     for n_iter in range(1, options.max_iter + 1):
         slope, low, high = penalty.smooth_region(params, here.gradient)
@@ -62,17 +67,19 @@ def minimize_by_products(
         if distance <= tol:
             return Descent(params, here.value, n_iter, True)
         if distance > _REFRESH_ABOVE * last_distance:
-            scaling = _Scaling.at(here, penalty)
-        # A lasso's Hessian may be singular; damping that vanishes at the minimum mends that.
-        ridge = penalty.l2 + distance * scaling.diagonal * (penalty.l1 > 0)
+            scaling = _Scaling.at(here, penalty, penalty.l2 + _FLAT * spread * (penalty.l1 > 0))
+            spread = np.maximum(spread, scaling.diagonal)
+        ridge = penalty.l2 + damping * distance * spread
         accuracy = max(min(0.3, np.sqrt(distance)) * distance, tol / 2)
         times = partial(_ridged, here, ridge)
         before = here.value + penalty(params)
-        for step in _steps(times, scaling, slope, low - params, high - params, accuracy):
+        steps = _steps(times, scaling, slope, low - params, high - params, accuracy)
+        for n_failed, step in enumerate(steps):
             moved = (params + step).clip(low, high)
             there = objective(moved)
             wanted = before + 1e-4 * slope @ (moved - params) + 1e-14 * (1 + abs(before))
             if there.value + penalty(moved) <= wanted:
+                damping = max(4 * damping, 0.1) if n_failed else 0.3 * damping
                 break
         else:
             break
@@ -91,8 +98,8 @@ class _Scaling:
     following: FloatArray
 
     @classmethod
-    def at(cls, here: Quadratic, penalty: Penalty) -> "_Scaling":
-        diagonal = here.diagonal() + penalty.l2
+    def at(cls, here: Quadratic, penalty: Penalty, ridge: FloatArray) -> "_Scaling":
+        diagonal = here.diagonal() + ridge
         unbounded = np.isinf(penalty.lower) & np.isinf(penalty.upper)
         constants = np.flatnonzero(~penalty.penalised & unbounded & (diagonal > 0))
         constants = constants[: len(constants) if len(constants) <= _MAX_CENTRED else 0]

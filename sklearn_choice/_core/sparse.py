@@ -59,6 +59,8 @@ class SparseDesign:
 
     def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
         """Sum over cases the weighted covariance of the terms' columns."""
+        # A certain cell has no variance, and would only add rounding errors.
+        proba = proba * (proba < 1)
         weights = proba if weight is None else proba * weight
         weighted = self._times(weights)
         means = self._by_case(weighted if weight is None else self._times(proba))
@@ -68,7 +70,9 @@ class SparseDesign:
             moments = sparse.diags_array(self.sum_squares(weights), format="csr")
         result = (moments - self._by_case(weighted).T.tocsr() @ means).toarray()
         # Of a column that varies within no case, the difference leaves only rounding.
-        constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(moments.diagonal())
+        constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(
+            self.sum_squares(weights * (1 - proba))
+        )
         result[constant] = result[:, constant] = 0.0
         return result
 
