@@ -1,4 +1,4 @@
-"""Draw every picture of docs/plots.md, and the README's, into the current folder."""
+"""Draw every picture of docs/plots.md, and that of the README and the tutorial, into the current folder."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -37,9 +37,10 @@ keys = {"case": "traveller", "alternative": "mode"}
 model = ConditionalLogitClassifier(**keys).fit(X, y)
 simple = ConditionalLogitClassifier(**keys, features=["gcost", "income"]).fit(X, y)
 
+best = ConditionalLogitClassifier(**keys, formula="log(gcost) + wait | income + size").fit(X, y)
 figure, (left, right) = side_by_side()
-display.RocDisplay.from_estimator(model, X, y, ax=left)
-display.ActualVsPredictedDisplay.from_estimator(model, X, y, ax=right)
+display.RocDisplay.from_estimator(best, X, y, ax=left)
+display.ActualVsPredictedDisplay.from_estimator(best, X, y, ax=right)
 save(figure, "main")
 
 figure, (left, right) = side_by_side()

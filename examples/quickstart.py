@@ -9,7 +9,9 @@ from sklearn_choice.metrics import mcfadden_r2_scorer, veall_zimmermann_r2_score
 from sklearn_choice.model_selection import CaseKFold
 
 X, y = load_travel_mode(return_X_y=True)
-model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+model = ConditionalLogitClassifier(
+    case="traveller", alternative="mode", formula="log(gcost) + wait | income + size"
+).fit(X, y)
 print(model.summary())
 
 cv = CaseKFold(5, case="traveller", shuffle=True, random_state=0)
