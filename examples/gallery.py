@@ -1,4 +1,4 @@
-"""Draw every picture of docs/plots.md, and that of the README and the tutorial, into the current folder."""
+"""Draw every picture of the manual and the README into the current folder."""
 
 import matplotlib.pyplot as plt
 import numpy as np

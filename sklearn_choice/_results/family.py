@@ -54,6 +54,10 @@ class Family(Protocol):
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         """Maximise the likelihood under the table's constraints and penalty."""
 
+    def at(self, data: Encoded, params: FloatArray) -> "Family":
+        """Learn from data without choices what a fit with these `params` would have learnt."""
+        return self
+
     def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:
         """Return the mean log-likelihood with constants only, or else with equal shares."""
         if not constants:

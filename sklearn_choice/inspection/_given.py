@@ -93,7 +93,7 @@ def from_coefficients(
     params = _all_values(table, places, [value for _, value in coefficients.items()])
     final._results = Results(
         design=design,
-        family=family,
+        family=family.at(data, params),
         parameters=table,
         estimate=_as_estimate(params, data),
         uncertainty=_given_uncertainty(table, places, covariance),

@@ -9,9 +9,17 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
-from sklearn_choice import LatentClassLogitClassifier, OmittedTermWarning, SeparationWarning
+from sklearn_choice import (
+    LatentClassLogitClassifier,
+    OmittedTermWarning,
+    SeparationWarning,
+    from_coefficients,
+    load,
+    save,
+)
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.inference import compare_models, likelihood_ratio_test
+from sklearn_choice.inspection import predicted_shares
 from sklearn_choice.metrics import log_likelihood_scorer
 from sklearn_choice.model_selection import CaseKFold
 from tests.helpers import long_model, softmax_by_case, widened
@@ -37,7 +45,7 @@ def slow_joint(X, y, params):
     age = X.groupby("person")["age"].first()
     second = special.expit(params[4] + params[5] * age)
     given = [
-        pd.Series(softmax_by_case(X[["x0", "x1"]] @ own, X["case"]))[y == 1]
+        pd.Series(softmax_by_case(X[["x0", "x1"]] @ own, X["case"]), X.index)[y == 1]
         .groupby(X["person"])
         .prod()
         for own in np.reshape(params[:4], (2, 2))
@@ -197,3 +205,42 @@ def test_a_trait_must_be_the_persons(fitted):
         ValueError, match=r"1 person has several values of the trait 'age' \(id 7\)"
     ):
         clone(model).fit(X.assign(age=X["age"] + (X["case"] == 7)), y)
+
+
+def test_known_persons_are_predicted_from_their_past(fitted, tmp_path):
+    model, X, y = fitted
+    is_past = (X["case"] < 450) & (X["person"] < 120)
+    past, new = (X[is_past], y[is_past]), (X[~is_past], y[~is_past])
+    save(model.condition_on(*past), tmp_path / "known.json")
+    known = load(tmp_path / "known.json")
+
+    def by_hand(params):
+        age = X.groupby("person")["age"].first().to_numpy()
+        odds = np.column_stack([np.ones(150), np.exp(params[4] + params[5] * age)])
+        odds[:120] = slow_joint(*past, params)
+        classes = (odds / odds.sum(axis=1, keepdims=True))[new[0]["person"]]
+        given = [
+            softmax_by_case(new[0][["x0", "x1"]] @ own, new[0]["case"])
+            for own in np.reshape(params[:4], (2, 2))
+        ]
+        return (classes * np.transpose(given)).sum(axis=1)
+
+    def shares(params):
+        return np.bincount(new[0]["alternative"], by_hand(params)) / new[1].sum()
+
+    params = model.coef_table()["coef"].to_numpy()
+    assert_allclose(known.predict_proba(new[0])[:, 1], by_hand(params))
+    assert log_likelihood_scorer(known, *new) > log_likelihood_scorer(model, *new) + 0.02
+    pd.testing.assert_frame_equal(
+        known.predict_membership(*new).sort_index(), model.predict_membership(X, y).sort_index()
+    )
+    table = predicted_shares(known, new[0], alternatives=new[0]["alternative"])
+    slopes = approx_fprime(params, shares, centered=True)
+    errors = (slopes @ model.covariance_ @ slopes.T).diagonal() ** 0.5
+    assert_allclose(table["std_err"], errors, rtol=1e-4)
+
+
+def test_given_coefficients_take_their_shares_from_the_traits(fitted):
+    model, X, _ = fitted
+    given = from_coefficients(model, X, model.coef_table()["coef"])
+    assert_allclose(given.shares_, model.predict_membership(X).mean())

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
-from sklearn_choice._core.block import Block
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.persons import require_choosers
 from sklearn_choice._data.spec import Metadata, Spec, as_list
@@ -18,7 +17,7 @@ from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import CONSTANT
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import terms_of_utility
-from sklearn_choice._models.classifier import EitherLayoutClassifier
+from sklearn_choice._models.conditioning import PanelClassifier
 from sklearn_choice._models.latent_class.family import LatentClassFamily
 from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel
 from sklearn_choice._models.scaled import scale_terms
@@ -28,7 +27,7 @@ from sklearn_choice._typing import Data, FloatArray
 
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
-class LatentClassLogitClassifier(EitherLayoutClassifier):
+class LatentClassLogitClassifier(PanelClassifier):
     """The latent-class logit: each person is in one of a few classes, which have their own tastes.
 
     The terms are named like ``("class1.price", "")``, with the largest class first. In `fixed`,
@@ -78,7 +77,6 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
     _title = "Latent-class logit"
 
     n_components: int = 2
-    panel: Any = None
     membership: Any = None
     n_init: int | str = "auto"
     random_state: Any = 0
@@ -104,18 +102,14 @@ class LatentClassLogitClassifier(EitherLayoutClassifier):
             The probabilities, with a row per person (per case without `panel`) in order of
             first appearance, and the columns ``class1``, ``class2`` and so on.
         """
-        classes, params = self._family.classes, self._fitted().params
-        data = self._read(X, y, Metadata(groups, alternatives), weighted=True)
-        if y is not None:
-            require_choosers(data.choices.spec, "predict_membership")
-        blocks = data.blocks
-        if data.unknown:
-            blocks = blocks.map(Block.among_first, len(self.classes_))
-        panel = Panel.checked(data, blocks)
+        family, params = self._family, self._fitted().params
+        data = self._read_persons(X, y, Metadata(groups, alternatives))
+        panel = Panel.checked(data, data.blocks)
         if y is None:
-            proba = np.exp(classes.log_prior(panel.traits, params))
+            proba = np.exp(family.log_prior(panel.traits, panel.sets, params))
         else:
-            proba = classes.posterior(panel, params).posterior
+            require_choosers(data.choices.spec, "predict_membership")
+            proba = family.posterior(panel, params).posterior
         ids = data.choices.keys.get("panel", data.choices).ids[panel.sets.cases]
         return pd.DataFrame(proba.T, ids, [f"class{n + 1}" for n in range(len(proba))])
 

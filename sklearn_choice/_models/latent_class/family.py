@@ -12,11 +12,18 @@ from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_sum_exp
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.latent_class.diagnosis import redundant_classes, without_invalid_errors
-from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel, traits_of
+from sklearn_choice._models.latent_class.known import KnownClasses
+from sklearn_choice._models.latent_class.likelihood import (
+    LatentClasses,
+    Panel,
+    Posterior,
+    traits_of,
+)
 from sklearn_choice._models.latent_class.search import Search
 from sklearn_choice._models.scaled import scale_notes, scale_tests, scale_warnings
 from sklearn_choice._results.family import Family, Maximum
@@ -24,7 +31,7 @@ from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 _LOGIT = Logit()
@@ -46,6 +53,7 @@ class LatentClassFamily(Family):
     n_best: int = 0
     #: Each class that repeats another, with that one, and each empty one, with None.
     redundant: dict[int, int | None] = field(default_factory=dict)
+    known: KnownClasses | None = None
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         classes, panel = self.classes, Panel.checked(training, training.blocks)
@@ -55,24 +63,40 @@ class LatentClassFamily(Family):
         search = Search(classes, panel, parameters, logit, np.random.default_rng(self.seed))
         estimate, n_best, n_starts = search.run(self.n_starts, options)
 
-        weight = panel.sets.weights / panel.sets.total_weight
         frequency = training.design.spec.weight_type == "frequency"
         n_persons = panel.sets.total_weight if frequency else panel.sets.n_independent
-        prior = np.exp(classes.log_prior(panel.traits, estimate.params))
-        slopes = np.einsum("ckp,cp->kc", classes.prior_scores(panel.traits, prior), prior * weight)
-        intercepts = prior @ weight - estimate.params[classes.membership_terms] @ slopes
+        family = self._among(panel, estimate.params)
+        sizes = family.shares(estimate.params) * n_persons
         family = replace(
-            self,
-            share_tangent=np.vstack([intercepts, slopes]) if self.traits else None,
+            family,
             n_persons=n_persons,
             n_starts=n_starts,
             n_best=n_best,
-            redundant=redundant_classes(classes, estimate, prior @ weight * n_persons),
+            redundant=redundant_classes(classes, estimate, sizes),
         )
         estimate = without_invalid_errors(
             classes, estimate, parameters, family.redundant, options.max_iter
         )
         return Maximum(family, parameters, estimate, classes, Batches([panel]))
+
+    def at(self, data: Encoded, params: FloatArray) -> "LatentClassFamily":
+        return self._among(Panel.checked(data, data.blocks), params)
+
+    def conditioned(self, blocks: Batches[Block], params: FloatArray) -> tuple[Family, IntArray]:
+        panel = Panel.of(blocks)
+        known = KnownClasses.of(self.classes, panel, params)
+        return replace(self, known=known), panel.sets.case_numbers
+
+    def log_prior(self, traits: FloatArray, sets: ChoiceSets, params: FloatArray) -> FloatArray:
+        """Return the classes' log-probabilities, from the traits or a known person's past."""
+        logs = self.classes.log_prior(traits, params)
+        if self.known is None or sets.known is None:
+            return logs
+        return self.known.log_prior(logs, sets.known, params)
+
+    def posterior(self, panel: Panel, params: FloatArray) -> Posterior:
+        log_prior = self.log_prior(panel.traits, panel.sets, params)
+        return self.classes.posterior(panel, params, log_prior)
 
     def shares(self, params: FloatArray) -> FloatArray:
         """Return each class's share of the population."""
@@ -106,9 +130,8 @@ class LatentClassFamily(Family):
             gradient[:, terms] += outcomes.of_columns(linear, own) - outcomes.of_means(
                 linear, own, proba
             )
-        scores = classes.prior_scores(traits_of(block), np.exp(log_prior))
-        gradient[:, classes.membership_terms] = sum(map(outcomes.of_cases, sizes, scores))
-        return gradient
+        scores = self._prior_scores(block, np.exp(log_prior))
+        return gradient + sum(map(outcomes.of_cases, sizes, scores))
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
         classes, prior = self.classes, np.exp(self._log_prior(block, params))
@@ -117,9 +140,7 @@ class LatentClassFamily(Family):
             terms, linear = classes.linear(block, params, number)
             gradient[terms] += linear.gradient(weights[number] * proba)
         log_sums = weights * self._by_class(_LOGIT.log_sum, block, params)
-        scores = classes.prior_scores(traits_of(block), prior)
-        gradient[classes.membership_terms] = np.einsum("ckn,cn->k", scores, log_sums)
-        return gradient
+        return gradient + np.einsum("ckn,cn->k", self._prior_scores(block, prior), log_sums)
 
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
         products = self._by_class(Block.product, block, params)
@@ -147,7 +168,7 @@ class LatentClassFamily(Family):
 
     def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
         panel = Panel.of(blocks)
-        return float(self.classes.posterior(panel, params).log_likelihoods @ panel.sets.weights)
+        return float(self.posterior(panel, params).log_likelihoods @ panel.sets.weights)
 
     def warnings(self, results: Results) -> list[Warning]:
         faults = [
@@ -200,6 +221,16 @@ class LatentClassFamily(Family):
             return "the same persons, as their panels differ"
         return None if set(other.traits) <= set(self.traits) else "some traits of membership"
 
+    def _among(self, panel: Panel, params: FloatArray) -> "LatentClassFamily":
+        """Take the classes' shares from these persons' traits."""
+        if not self.traits:
+            return self
+        classes, weight = self.classes, panel.sets.weights / panel.sets.total_weight
+        prior = np.exp(classes.log_prior(panel.traits, params))
+        slopes = np.einsum("ckp,cp->kc", classes.prior_scores(panel.traits, prior), prior * weight)
+        intercepts = prior @ weight - params[classes.membership_terms] @ slopes
+        return replace(self, share_tangent=np.vstack([intercepts, slopes]))
+
     def _by_class(
         self, function: Callable[[Block, FloatArray], FloatArray], block: Block, params: FloatArray
     ) -> FloatArray:
@@ -207,7 +238,13 @@ class LatentClassFamily(Family):
         return np.array([function(block, own) for own in self.classes.split(params)[0]])
 
     def _log_prior(self, block: Block, params: FloatArray) -> FloatArray:
-        return self.classes.log_prior(traits_of(block), params)
+        return self.log_prior(traits_of(block), block.sets, params)
+
+    def _prior_scores(self, block: Block, prior: FloatArray) -> FloatArray:
+        scores = self.classes.among_all_terms(self.classes.prior_scores(traits_of(block), prior))
+        if self.known is None or block.sets.known is None:
+            return scores
+        return self.known.prior_scores(scores, block.sets.known, prior)
 
     def _log_joint(self, block: Block, params: FloatArray) -> FloatArray:
         """Return the ``(n_classes, n_slots, n_cases)`` log-probabilities of class and choice."""

@@ -57,6 +57,7 @@ class Panel:
             weight=per_person([sets.weight for sets in all_sets]),
             cluster=per_person([sets.cluster for sets in all_sets]),
             repeats=per_person([sets.repeats for sets in all_sets]),
+            known=per_person([sets.known for sets in all_sets]),
         )
         by_block = np.split(owners, np.cumsum([len(own) for own in ids])[:-1])
         return cls(blocks, by_block, sets, per_person(list(map(traits_of, blocks))))
@@ -164,8 +165,11 @@ class LatentClasses:
     def log_prior(self, traits: FloatArray, params: FloatArray) -> FloatArray:
         return log_softmax(self.split(params)[1] @ traits)
 
-    def posterior(self, panel: Panel, params: FloatArray) -> Posterior:
-        coefficients, log_prior = self.split(params)[0], self.log_prior(panel.traits, params)
+    def posterior(
+        self, panel: Panel, params: FloatArray, log_prior: FloatArray | None = None
+    ) -> Posterior:
+        coefficients = self.split(params)[0]
+        log_prior = self.log_prior(panel.traits, params) if log_prior is None else log_prior
         all_proba, log_chosen = [], []
         for block in panel.blocks:
             proba = np.array(list(map(self.scaled(block, params).utility, coefficients)))
@@ -202,21 +206,25 @@ class LatentClasses:
 
     def scores(self, panel: Panel, params: FloatArray) -> FloatArray:
         found = self.posterior(panel, params)
-        return np.einsum("ckp,cp->kp", self._scores_by_class(panel, params, found), found.posterior)
+        return np.einsum("ckp,cp->kp", self.scores_by_class(panel, params, found), found.posterior)
 
     def prior_scores(self, traits: FloatArray, prior: FloatArray) -> FloatArray:
         """Return ``(n_classes, n_membership_terms, n)`` gradients of each class's log-prior."""
         gaps = np.eye(self.n_classes)[:, 1:, None] - prior[1:]
         return (gaps[:, :, None] * traits).reshape(self.n_classes, -1, traits.shape[1])
 
+    def among_all_terms(self, prior_scores: FloatArray) -> FloatArray:
+        return np.pad(
+            prior_scores, [(0, 0), (self.n_classes * self.n_terms, self.n_scales), (0, 0)]
+        )
+
     def prior_information(self, panel: Panel, prior: FloatArray) -> FloatArray:
         """Sum the Hessian by the membership terms, were the classes known."""
         return _moments(self.prior_scores(panel.traits, prior), panel.sets.weighted(prior))
 
-    def _scores_by_class(self, panel: Panel, params: FloatArray, found: Posterior) -> FloatArray:
+    def scores_by_class(self, panel: Panel, params: FloatArray, found: Posterior) -> FloatArray:
         """Return ``(n_classes, n_params, n_persons)`` scores, were the class known."""
-        of_prior = self.prior_scores(panel.traits, found.prior)
-        scores = np.pad(of_prior, [(0, 0), (self.n_classes * self.n_terms, self.n_scales), (0, 0)])
+        scores = self.among_all_terms(self.prior_scores(panel.traits, found.prior))
         for number, own in enumerate(scores):
             by_case = []
             for block, proba in zip(panel.blocks, found.proba, strict=True):
@@ -228,7 +236,7 @@ class LatentClasses:
     def _hessian_beyond_utility(
         self, panel: Panel, params: FloatArray, found: Posterior
     ) -> FloatArray:
-        scores = self._scores_by_class(panel, params, found)
+        scores = self.scores_by_class(panel, params, found)
         scores -= np.einsum("ckp,cp->kp", scores, found.posterior)
         hessian = -_moments(scores, panel.sets.weighted(found.posterior))
         membership = self.membership_terms
