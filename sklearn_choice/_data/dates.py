@@ -12,11 +12,17 @@ _MONTH_NAMES = """
     gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
     januari februari maart mrt mei augustus
 """
-_SPELLINGS = {name[:length] for name in _MONTH_NAMES.split() for length in (3, 4, 5, None)}
+
+
+def _spellings(names: list[str]) -> set[str]:
+    return {name[:length] for name in names for length in (3, 4, 5, None)}
+
+
 _PARTS = {
     "day": r"(0?[1-9]|[12]\d|3[01]) (st|nd|rd|th|er|º)?",
     "month": r"(0?[1-9]|1[0-2])",
-    "name": f"({'|'.join(sorted(_SPELLINGS))})",
+    "name": f"({'|'.join(sorted(_spellings(_MONTH_NAMES.split())))})",
+    "english": f"({'|'.join(sorted(_spellings(_MONTH_NAMES.split()[:12])))})",
     "year": r"(1[89]|2[01])\d\d",
     "yy": r"((1[89]|2[01])|')?\d\d",
     "by": r"(\s?[-/.]\s?)",
@@ -28,8 +34,10 @@ _DATE = re.compile(
     ( {day} {by} {month} {by} {yy} | {month} {by} {day} {by} {yy} | {yy} {by} {month} {by} {day}
     | {day} \s {month} \s {year} | {year} \s {month} \s {day} | {year} \d{{4}} (?=[T\s]\d)
     | {year} [-/] (0[1-9]|1[0-2]) | {month} [-/] {year}
-    | {day} {gap} {name} ({gap} {yy})? | {name} {gap} {day} ({gap} {yy})?
-    | {name} {gap} {yy} | {year} {gap} {name} ({gap} {day})?
+    | {day} {gap} {name} {gap} {yy} | {name} ({gap} {day})? {gap} {year}
+    | {year} {gap} {name} ({gap} {day})?
+    # With less than that, other languages' abbreviations are common labels: "Set 1", "Gen 2".
+    | {day} {gap} {english} | {english} ({gap} {day})? {gap} ({day} | {yy})
     | {year} \s?[年년]\s? {month} \s?[月월] (\s? {day} \s?[日일])? )
     \.? ( (T | [,:_]?\s*(at\s)?) (\d\d?[:.h]\d\d | \d{{4,6}}Z?$ | \d\d?\s?[ap]m) .* )?
     """.format(**_PARTS),

@@ -241,14 +241,15 @@ def test_names_and_columns_of_every_kind(travel):
         day=np.where(X["traveller"] % 2, "01/03/2026", "02/03/2026")
     )
     model = travel_model(
-        formula="`cost, €` + log(`cost, €`):C(day) + class + income:I(mode == 'air') + C(size > 2)",
+        formula="`cost, €` + log(`cost, €`):C(day) + I(`class`)"
+        " + income:I(mode == 'air') + C(size > 2)",
         case_specific={"C(size > 2)": ["car"]},
     ).fit(X.set_index(["traveller", "mode", "income"]), y)
     assert model.coef_table().index[3:].tolist() == [
         ("cost, €", ""),
         ("log(`cost, €`):C(day)=01/03/2026", ""),
         ("log(`cost, €`):C(day)=02/03/2026", ""),
-        ("class", ""),
+        ("I(`class`)", ""),
         ("income:I(mode == 'air')", ""),
         ("C(size > 2)=1", "car"),
     ]

@@ -80,6 +80,15 @@ def test_layouts_availability_and_weights_agree():
     assert_allclose(model.predict_proba(wide)[X["case"], slots], long.predict_proba(X)[:, 1], 1e-5)
 
 
+def test_traits_count_where_shares_are_equal_and_attributes_are_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 4)), columns=["x_0", "x_1", "x_2", "age"])
+    y = pd.qcut(X["age"], 3, labels=False)
+    model = BoostedChoiceClassifier(layout="wide", early_stopping=False, max_iter=20)
+    for attributes in (None, ["x"]):
+        assert model.set_params(attributes=attributes).fit(X, y).score(X, y) > 0.95
+
+
 def test_monotone_holds_against_the_data():
     X, y, _ = curved(500)
     model = BoostedChoiceClassifier(**KEYS, formula="x0 + exp(x1):seat", monotone={"x0": -1})

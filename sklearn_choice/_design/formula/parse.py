@@ -1,5 +1,7 @@
 """A formula's text as its terms. formulaic expands the operators; the bars are mlogit's."""
 
+import keyword
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -17,6 +19,8 @@ from sklearn_choice._design.formula.expression import (
 
 _PARTS = ["generic", "case_specific", "alternative_specific"]
 _MOST_PRODUCTS = 100_000
+# formulaic cannot read C(`class`), so it is given such a name with a mark that makes it no keyword.
+_KEYWORD, _MARK = re.compile(f"`({'|'.join(keyword.kwlist)})`"), "\0"
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,10 @@ def parse(text: Any) -> Formula:
 
 @lru_cache(maxsize=256)
 def _parse(text: str) -> Formula:
+    marked = _KEYWORD.sub(rf"`\1{_MARK}`", text)
     try:
-        tree = DefaultFormulaParser().get_ast(text)
-        _check_operators(tree)
-        found = DefaultFormulaParser().get_terms(text).root
+        _check_operators(DefaultFormulaParser().get_ast(marked))
+        found = DefaultFormulaParser().get_terms(marked).root
     except (FormulaicError, SyntaxError, RecursionError) as error:
         cause = str(getattr(error, "msg", error)).splitlines()[0].rstrip(".")
         raise ValueError(
@@ -108,7 +112,7 @@ def _has_constants(parts: list[list[Any]]) -> bool:
 
 def _expression(factor: Factor) -> Expression:
     if factor.eval_method is Factor.EvalMethod.LOOKUP:
-        return Expression(factor.expr, "column")
+        return Expression(factor.expr.replace(_MARK, ""), "column")
     return read_expression(_written(factor.token))
 
 
@@ -119,7 +123,7 @@ def _written(node: Any) -> str:
         return f"({f' {symbol} '.join(map(_written, node.args))})"
     if node.source is None or node.source_start is None:
         return node.token
-    text = node.source[node.source_start : node.source_end + 1]
+    text = node.source[node.source_start : node.source_end + 1].replace(_MARK, "")
     return f"{text}`" if text.startswith("`") else text.removeprefix("{").strip()
 
 
@@ -128,6 +132,8 @@ def _check_operators(tree: Any) -> None:
     nodes = [tree]
     for node in nodes:
         nodes += getattr(node, "args", ())
+    if any(getattr(node, "kind", None) is Token.Kind.NAME and node.token == "1" for node in nodes):
+        raise mistake("the column `1`", "it would be taken for the constant. Write I(`1`).")
     # Inner operators first, as checking the outer ones expands them.
     for node in reversed([node for node in nodes if isinstance(node, ASTNode)]):
         symbol, sides = node.operator.symbol, list(node.args)

@@ -26,6 +26,8 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
+_MOST_BY_LABEL = 1000
+
 
 @saved("boosted")
 @dataclass(frozen=True)
@@ -191,7 +193,9 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         codings = sorted(terms.codings, key=lambda coding: coding.columns is not None)
         labels = terms.alternatives if terms.n_constants else None
         inputs: Any = {UTILITY: linear.layout.features}
-        trees = Trees(codings, linear.derivation, inputs, linear.case_level, labels)
+        traits = [coding for coding in terms.per_case if coding.columns is None]
+        by_label = traits if labels and len(labels) * len(traits) <= _MOST_BY_LABEL else []
+        trees = Trees(codings, linear.derivation, inputs, linear.case_level, labels, "", by_label)
         if not trees.columns:
             raise ValueError("The trees need a feature, or the alternatives' labels, to split on.")
         options = {
@@ -237,5 +241,4 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
                 f"monotone= names {first_few(wrong)}, but the numeric features that describe the "
                 f"alternatives are {first_few(dict.fromkeys(numbers), 12)}."
             )
-        own = [int(given.get(name, 0)) for coding in trees.codings for name in coding.features]
-        return [0] * (len(trees.columns) - len(own)) + own
+        return [int(given.get(name, 0)) for name, _ in trees.columns]

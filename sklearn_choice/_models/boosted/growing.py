@@ -78,7 +78,7 @@ def grow(
     if patience is not None:
         buckets, held_out = _split_persons(data, buckets, validation_fraction, rng)
     training = Choices(buckets, trees, values)
-    levels = [k for k, c in enumerate(trees.columns) if c is None or c.levels is not None]
+    levels = [place for place, (_, is_level) in enumerate(trees.columns) if is_level]
     dataset = library.Dataset(training.matrix, categorical_feature=levels)
     stopping = {}
     if held_out:
@@ -88,12 +88,16 @@ def grow(
             "feval": validation.loss,
             "callbacks": [library.early_stopping(patience, verbose=False)],
         }
+    # The columns for single labels overfit, so a split takes one only where no other comes close.
+    gain_factors = np.ones(len(trees.columns))
+    gain_factors[1 : 1 + len(trees.by_label) * len(trees.alternatives or ())] = 0.2
     settings = options | {
         "objective": training.derivatives,
         "metric": "None",
+        "feature_contri": gain_factors.tolist(),
         "seed": rng.randint(2**31 - 1),
         "deterministic": True,
-        "force_col_wise": True,
+        "force_row_wise": True,
         # Else LightGBM fails where the leaves' least size rules out every split.
         "feature_pre_filter": False,
         "verbosity": -1,

@@ -1,7 +1,8 @@
 """Fitted trees as a step of the design: they derive one column, the utility."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from types import ModuleType
@@ -44,25 +45,29 @@ class Trees:
     #: The labels that the first column numbers; None if the trees do not see them.
     alternatives: list[Any] | None
     text: str = ""
+    #: The codings that describe the case, and also get a column for each label. No single split
+    #: on a shared column of theirs would gain anything, so the trees would never start on them.
+    by_label: list[Coding] = field(default_factory=list)
 
     @cached_property
     def booster(self) -> Any:
         return lightgbm().Booster(model_str=self.text)
 
     @property
-    def columns(self) -> list[Coding | None]:
-        """The coding behind each column of `matrix`; None for the labels."""
-        labels = [None] if self.alternatives else []
-        return [*labels, *(coding for coding in self.codings for _ in coding.features)]
+    def columns(self) -> list[tuple[Name, bool]]:
+        """The feature in each column of `matrix`, None for the labels; and if it is categorical."""
+        labels = [Coding(None, self.alternatives)] if self.alternatives else []
+        repeated = [coding for coding in self.by_label for _ in self.alternatives or ()]
+        codings = [*labels, *repeated, *self.codings]
+        return [(name, coding.levels is not None) for coding in codings for name in coding.features]
 
     def gains(self) -> dict[Name, float]:
         """Credit each feature of the layout with the gain of the splits that it feeds."""
         inputs = self.formula.inputs if self.formula else {}
-        features = [name for coding in self.codings for name in coding.features]
         totals: dict[Name, float] = defaultdict(float)
-        gains = self.booster.feature_importance("gain")[bool(self.alternatives) :]
-        for feature, gain in zip(features, gains, strict=True):
-            for name in inputs.get(feature, [feature]):
+        gains = self.booster.feature_importance("gain")
+        for (feature, _), gain in zip(self.columns, gains, strict=True):
+            for name in [] if feature is None else inputs.get(feature, [feature]):
                 totals[name] += gain
         return totals
 
@@ -92,15 +97,22 @@ class Trees:
     def matrix(self, values: FeatureValues, sets: ChoiceSets) -> Any:
         """Return a row per available cell. The sets number the alternatives as the model does."""
         data, dense = values.data, [coding for coding in self.codings if coding.columns is None]
-        columns = [sets.alternative_of_cell] if self.alternatives else []
-        for coding, found in zip(dense, values.of(dense, sets, per_case=False), strict=True):
-            if coding.levels is not None:
-                # LightGBM takes -1, for no level or an unknown one, as a missing category.
-                found = positions_in(coding.levels, data.columns.levels[coding.feature])[found]
-            columns.append(found)
-        matrix = np.empty((sets.n_cells, len(columns)), order="F")
-        for place, found in enumerate(columns):
-            matrix[:, place] = np.broadcast_to(found, sets.shape)[sets.is_available]
+
+        def cells(codings: list[Coding]) -> Iterator[Any]:
+            for coding, found in zip(
+                codings, values.of(codings, sets, per_case=False), strict=True
+            ):
+                if coding.levels is not None:
+                    # LightGBM takes -1, for no level or an unknown one, as a missing category.
+                    found = positions_in(coding.levels, data.columns.levels[coding.feature])[found]
+                yield np.broadcast_to(found, sets.shape)[sets.is_available]
+
+        columns = []
+        if self.alternatives:
+            labels = sets.alternative_of_cell[sets.is_available]
+            own = [labels == code for code in range(len(self.alternatives))]
+            columns = [labels, *(np.where(o, x, np.nan) for x in cells(self.by_label) for o in own)]
+        matrix = np.array([*columns, *cells(dense)], dtype=float).reshape(-1, sets.n_cells).T
         if names := [name for coding in self.codings for name in coding.columns or ()]:
             rest = data.columns.take_sparse(names)[data.rows_of_cells(sets)[sets.is_available]]
             return sparse.csr_matrix(sparse.hstack([matrix, rest]))
