@@ -228,7 +228,6 @@ REFUSED = {
         (WITHOUT_IIA, "hausman_mcfadden_test", "independence of irrelevant alternatives"),
         (WITHOUT_IIA, "influence", "hat matrix"),
         (WITHOUT_IIA, "InfluenceDisplay", "hat matrix"),
-        (["latent"], "consumer_surplus", "has a random coefficient"),
     ]
     for family in families
 }

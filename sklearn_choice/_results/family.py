@@ -16,7 +16,7 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.report import Section
-from sklearn_choice._typing import BoolArray, FloatArray
+from sklearn_choice._typing import BoolArray, FloatArray, Term
 
 if TYPE_CHECKING:
     from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -78,6 +78,10 @@ class Family(Protocol):
     def log_sum(self, block: Block, params: FloatArray) -> FloatArray:
         """Return each case's expected maximum utility, up to a constant."""
 
+    def log_sum_in_money(self, block: Block, unit: Block, params: FloatArray) -> FloatArray:
+        """Average log-sums over people, each over minus their utility of `unit`'s one slot."""
+        return self.log_sum(block, params) / -self.utility(unit, params)[0]
+
     def log_proba_gradient(
         self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
     ) -> FloatArray:
@@ -112,6 +116,13 @@ class Family(Protocol):
         The rows are `n_points` fixed and equally likely points, which have no shares, or classes.
         """
         return np.empty((n_points, 0)), None
+
+    def tabulated_tastes(
+        self, results: "Results", n_points: int
+    ) -> tuple[list[Term], FloatArray, FloatArray | None]:
+        """Name the terms that differ between people, beside `tastes` in the table's own units."""
+        names = [results.design.terms.names[term] for term in self.random_terms]
+        return names, *self.tastes(results.coefficients, n_points)
 
     def has_mean_inverse(self, params: FloatArray, term: int) -> bool:
         """Tell whether one over a random coefficient has a mean."""

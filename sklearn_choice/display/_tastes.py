@@ -102,9 +102,8 @@ class TasteDisplay:
                 f"In this {type(fit.estimator).__name__} all persons have the same tastes. Draw "
                 "them with CoefficientDisplay."
             )
-        varying = [results.design.terms.names[place] for place in family.random_terms]
+        varying, points, shares = family.tabulated_tastes(results, _N_POINTS)
         shown = varying if terms is None else terms_named(varying, as_list(terms))
-        points, shares = family.tastes(results.coefficients, _N_POINTS)
         places = [varying.index(term) for term in shown]
         tastes = pd.DataFrame(points[:, places], columns=list(map(Style(labels).term, shown)))
         ends = None if shares is None else _intervals(results, shown, len(shares), confidence)

@@ -12,6 +12,7 @@ from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice._words import term_name
 from sklearn_choice.inspection._marginal_utility import OFFSET, MarginalUtility, utility_of_price
@@ -24,6 +25,8 @@ from sklearn_choice.inspection._scenario import (
     situations,
 )
 from sklearn_choice.inspection._subgroups import subgroup_names
+
+_N_TASTES = 4096
 
 
 @documented
@@ -104,12 +107,24 @@ def _in_money(
     # Beside the price's own terms, scales and classes may enter the utility of money.
     involved = np.append(terms[terms != OFFSET], range(len(results.design.terms), len(params)))
 
+    is_random = _is_random(results, price, terms, columns)
+
     def totals(block: Block) -> FloatArray:
-        sets, log_sums = block.sets, family.log_sum(block, params)
+        sets = block.sets
         unit = _unit_of_price(block, terms, columns[sets.cases])
         money = -family.utility(unit, results.coefficients)[0]
         weight = sets.weights / np.where(money == 0, np.nan, money)
-        sums = [sets.n_cases, sets.total_weight, weight.sum(), weight @ log_sums]
+        sums = [sets.n_cases, sets.total_weight, weight.sum()]
+        if is_random:
+            to_params = results.parameters.to_params
+            found = delta.of_function(
+                lambda moved: (
+                    family.log_sum_in_money(block, unit, to_params(moved))[None] @ sets.weights
+                )
+            )
+            return np.hstack([sums, found.value, found.gradient[0]])
+        log_sums = family.log_sum(block, params)
+        sums.append(weight @ log_sums)
         if not delta.has_errors:
             return np.array(sums)
         gradient = family.log_sum_gradient(
@@ -126,17 +141,31 @@ def _in_money(
     return mean.resting_on(situation.flat_directions(delta)), total[:3]
 
 
+def _is_random(results: Results, price: Any, terms: IntArray, columns: FloatArray) -> bool:
+    """Tell whether the utility of money differs between people; for all it must be above 0."""
+    family, coefficients = results.family, results.coefficients
+    own, random = np.nonzero(terms[:, None] == family.random_terms)
+    if not len(own):
+        return False
+    tastes = family.tastes(coefficients, _N_TASTES)[0][:, random]
+    persons = np.tile(
+        np.append(family.mean_coefficients(coefficients), 1.0)[terms], (len(tastes), 1)
+    )
+    persons[:, own] = tastes
+    extremes = columns[[*np.nanargmin(columns, axis=0), *np.nanargmax(columns, axis=0)]]
+    has_mean = all(family.has_mean_inverse(coefficients, term) for term in terms[own])
+    if not has_mean or (persons @ extremes.T >= 0).any():
+        raise ValueError(
+            f"The price {price!r} has a random coefficient that is zero or above for some people, "
+            "whose surplus has no value in money. Make it 'negative_lognormal', or the same for "
+            "all; in latent classes, tie it or give it bounds."
+        )
+    return bool(np.ptp(tastes, axis=0).any())
+
+
 def _price_by_case(sample: ModelOnData, money: MarginalUtility) -> tuple[IntArray, FloatArray]:
     """Return the terms of the price, and their columns' slopes in each case."""
     name, choices = term_name(money.name), sample.choices
-    family, coefficients = sample.results.family, sample.results.coefficients
-    is_price = np.isin(family.random_terms, money.terms)
-    if is_price.any() and np.ptp(family.tastes(coefficients, 8)[0][:, is_price], axis=0).any():
-        raise ValueError(
-            f"The price {name!r} has a random coefficient, so one unit of utility is another sum "
-            "of money for each person. Refit with one coefficient for all: leave the price out of "
-            "random=, or tie it across the latent classes."
-        )
     if money.cells is None:
         return money.terms, np.repeat(money.columns, len(choices.cases), axis=0)
     case = np.repeat(choices.cases.codes, choices.grid[1])[money.cells]

@@ -109,7 +109,7 @@ def test_willingness_to_pay_is_the_mean_over_people(model, brute_force):
         willingness_to_pay(model, results.names[-1], price="gcost")
 
 
-def test_surplus_refuses_a_random_price(data):
+def test_surplus_refuses_a_price_that_some_like(data):
     model = mixed("normal").fit(*data)
     with pytest.raises(ValueError, match="price 'wait' has a random coefficient"):
         consumer_surplus(model, data[0], {"gcost": 1}, price="wait")

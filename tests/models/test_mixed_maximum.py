@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 
-from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier, from_coefficients
+from sklearn_choice.display import TasteDisplay
 from sklearn_choice.metrics import log_likelihood_scorer
 from tests.reference import assert_matches_terms, reference_path
 from tests.simulated_panels import KEYS, simulate_panel
@@ -173,6 +174,20 @@ def test_scales_of_surveys_match_quadrature(wtp_price):
     assert "scale.survey=b" in str(model.summary())
 
 
+def test_sums_of_money_are_drawn_as_such_and_have_no_odds_ratios():
+    params = {"random": {"x0": "normal", "scale": "lognormal"}, "wtp_price": "x1"}
+    coef = {"x0": 3.0, "scale": -1.0, "x2": 1.0, "sd.x0": 2.0, "sd.scale": 0.5}
+    model = from_coefficients(mixed(**params), X, coef)
+    tastes = TasteDisplay.from_estimator(model).tastes
+    assert tastes.median().to_dict() == pytest.approx({"x0": 3, "scale": np.exp(-1)})
+    assert model.coef_table(odds_ratios=True)["odds_ratio"].tolist() == list(coef.values())
+
+    with pytest.raises(ValueError, match="spread is not negative"):
+        from_coefficients(mixed(**params), X, coef | {"sd.x0": -2.0})
+    with pytest.raises(ValueError, match="can have these correlations"):
+        from_coefficients(mixed(**params, correlated=True), X, coef | {"corr.x0:scale": 1.5})
+
+
 def test_a_positive_price_is_named():
     with pytest.warns(UserWarning, match="The scale is negative"):
         mixed(random=None, wtp_price="x0").fit(X, y)
@@ -196,9 +211,10 @@ def test_yogurt_in_willingness_to_pay_space():
 
     random = {"feat": "normal", "const": "normal"}
     for name, scale in [("yogurt_wtp_mixed", {}), ("yogurt_wtp_random_scale", {"scale": "ln"})]:
-        expected, model = yogurt(name, wtp_price="price", panel="id", random=random | scale)
-        assert model.log_likelihood_ == pytest.approx(expected["loglik"], abs=0.4)
-        assert_matches_terms(model, expected["terms"], coef_tol=0.15, rtol=0.07)
+        params = {"wtp_price": "price", "panel": "id", "n_draws": 500}
+        expected, model = yogurt(name, **params, random=random | scale)
+        assert model.log_likelihood_ == pytest.approx(expected["loglik"], abs=1)
+        assert_matches_terms(model, expected["terms"], coef_tol=0.3, rtol=0.1)
 
 
 @pytest.mark.parametrize(

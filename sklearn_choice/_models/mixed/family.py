@@ -11,7 +11,7 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._design.design import Encoded
-from sklearn_choice._models.mixed import start, summary
+from sklearn_choice._models.mixed import precision, start, summary
 from sklearn_choice._models.mixed.distributions import Distribution
 from sklearn_choice._models.mixed.estimation import Search
 from sklearn_choice._models.mixed.factors import Reported, Triangular
@@ -30,6 +30,8 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Term
 
 _KNOWN_DRAWS = 1000
+# Published correlations have few digits, so they may be impossible by this much.
+_ROUNDING = 0.02
 
 
 @saved("mixed logit")
@@ -71,13 +73,13 @@ class MixedFamily(MixedLogit, Family):
         first, information = start.start_and_information(logit, mixing, parameters, spreading)
         omitted = start.omitted_pairs(mixing, parameters, spreading)
         search = Search(logit, mixing, persons, parameters, information, omitted, options)
-        units = np.sqrt(logit.information.diagonal()[terms])
-        units = np.divide(np.where(mixing.signs < 0, -1, 1), units, out=units, where=units > 0)
+        sizes = np.sqrt(logit.information.diagonal()[terms])
+        units = np.where(mixing.signs < 0, -1, 1) / np.where(sizes > 0, sizes, 1.0)
         progress, error = search.run(replace(self.sampler, units=units), first), None
         frequency, counts = training.design.spec.weight_type == "frequency", training.design.counts
         weight = 1.0 if frequency else counts.n_cases / counts.total_weight
         if self.adds_draws:
-            progress, error = search.refine(progress, weight)
+            progress, error = precision.with_enough_draws(search, progress, weight)
 
         n_persons = persons.sum(lambda batch: batch.sets.total_weight if frequency else len(batch))
         family = replace(
@@ -85,13 +87,20 @@ class MixedFamily(MixedLogit, Family):
             mixing=mixing,
             sampler=progress.sampler,
             simulation_error=error,
-            runs_away=search.runs_away(progress, weight),
+            runs_away=precision.runs_away(search, progress, weight),
             n_persons=n_persons if self.has_panel else None,
             logit_params=logit.params,
             logit_loss=logit.loss,
         )
         likelihood = SimulatedLikelihood(Reported(mixing))
         return Maximum(family, parameters, search.conclude(progress), likelihood, progress.fitted)
+
+    def at(self, data: Encoded, params: FloatArray) -> Family:
+        if (self.mixing.spreads(params) < 0).any():
+            raise ValueError("A spread is not negative. Where a source prints a sign, drop it.")
+        if (np.linalg.eigvalsh(self.mixing.correlations(params)) < -_ROUNDING).any():
+            raise ValueError("No random terms can have these correlations together.")
+        return self
 
     def simulate(self, blocks: Batches[Block], params: FloatArray) -> Batches[Simulation]:
         """Regroup cases whose choices are known, with the draws that the fit would give them."""
@@ -104,14 +113,11 @@ class MixedFamily(MixedLogit, Family):
     def conditioned(self, blocks: Batches[Block], params: FloatArray) -> tuple[Family, IntArray]:
         # Each draw's weight is stored.
         n_draws = _KNOWN_DRAWS if self.adds_draws else self.sampler.n_draws
-        sampler, loadings = (
-            replace(self.sampler, n_draws=n_draws),
-            Triangular(self.mixing).loadings(params),
-        )
+        sampler = replace(self.sampler, n_draws=n_draws)
+        loadings = Triangular(self.mixing).loadings(params)
         batches = list(blocks.rebuild(by_person).map(sampler.simulate, self.mixing, loadings))
-        return replace(self, known=Known.of(batches)), np.hstack(
-            [each.sets.cases for each in batches]
-        )
+        numbers = np.hstack([batch.sets.case_numbers for batch in batches])
+        return replace(self, known=Known.of(batches)), numbers
 
     def utility(self, block: Block, params: FloatArray) -> FloatArray:
         scales = params[self.mixing.n_terms : self.mixing.n_locations]
@@ -130,15 +136,14 @@ class MixedFamily(MixedLogit, Family):
         return list(range(mixing.n_terms) if mixing.price in mixing.random else mixing.random)
 
     def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, None]:
-        half = replace(self.draws, n_draws=max(n_points // 2, 2)).common
-        draws = np.hstack([half, np.vstack([half[:1], -half[1:]])])
         # The utility of a unit of each term's column is its coefficient.
-        columns, groups = (
-            np.eye(self.mixing.n_terms)[None, self.random_terms],
-            np.zeros((1, 1), int),
-        )
-        loadings = Triangular(self.mixing).loadings(params)
-        return Utilities(self.mixing, columns, groups, loadings, draws[None]).values[0].T, None
+        return self._of_unit_columns(params, n_points).values[0].T, None
+
+    def tabulated_tastes(
+        self, results: Results, n_points: int
+    ) -> tuple[list[Term], FloatArray, None]:
+        found = self._of_unit_columns(results.coefficients, n_points)
+        return [results.names[term] for term in self.mixing.random], found.coefficients[0].T, None
 
     def has_mean_inverse(self, params: FloatArray, term: int) -> bool:
         mixing = self.mixing
@@ -154,9 +159,8 @@ class MixedFamily(MixedLogit, Family):
         return bool(self.panel)
 
     def warnings(self, results: Results) -> list[Warning]:
-        return summary.diagnose_mixing(
-            self.mixing, results, self.logit_params, self.runs_away
-        ) + self.logit.warnings(results)
+        own = summary.diagnose_mixing(self.mixing, results, self.logit_params, self.runs_away)
+        return own + self.logit.warnings(results)
 
     def notes(self, results: Results) -> list[str]:
         return summary.correlation_notes(results) + self.logit.notes(results)
@@ -177,19 +181,23 @@ class MixedFamily(MixedLogit, Family):
             return self.logit.lacks(other)
         if lacking := self.logit.lacks(other.logit):
             return lacking
-        own, needed = (
-            {
-                (name, law.name)
-                for name, law in zip(f.random_names, f.mixing.random.values(), strict=True)
-            }
-            for f in (self, other)
-        )
-        if not needed <= own:
+        needed = other._distributions.items()
+        if not needed <= self._distributions.items():
             return "some random coefficients"
         if len(needed) > 1 and other.mixing.correlated and not self.mixing.correlated:
             return "the correlations"
-        return (
-            "the same persons, as their panels differ"
-            if needed and self.panel != other.panel
-            else None
-        )
+        if needed and self.panel != other.panel:
+            return "the same persons, as their panels differ"
+        return None
+
+    @property
+    def _distributions(self) -> dict[Term, Distribution]:
+        return dict(zip(self.random_names, self.mixing.random.values(), strict=True))
+
+    def _of_unit_columns(self, params: FloatArray, n_points: int) -> Utilities:
+        """Give a unit of each of `random_terms` to evenly spread persons, in opposite pairs."""
+        half = replace(self.draws, n_draws=max(n_points // 2, 2)).common
+        draws = np.hstack([half, np.vstack([half[:1], -half[1:]])])
+        columns = np.eye(self.mixing.n_terms)[None, self.random_terms]
+        loadings = Triangular(self.mixing).loadings(params)
+        return Utilities(self.mixing, columns, np.zeros((1, 1), int), loadings, draws[None])

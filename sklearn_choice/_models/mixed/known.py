@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import special
 
+from sklearn_choice._core.softmax import log_sum_exp
 from sklearn_choice._models.mixed.choices import Choices
 from sklearn_choice._models.mixed.draws import steps
 from sklearn_choice._models.mixed.mixing import Mixing
@@ -86,32 +87,26 @@ class Known:
             tilt = np.exp((slopes @ (loadings - proposals.anchor))[:, None, 1:] @ draws[:, 1:]).mT
             shares = self.shares[persons, :, None] * tilt
             damping = np.eye(len(loadings)) - loadings @ proposals.response(loadings, persons)
-            yield Tastes(
-                cases[some], draws, shares / shares.sum(axis=1, keepdims=True), damping, slopes
-            )
+            shares /= shares.sum(axis=1, keepdims=True)
+            yield Tastes(cases[some], draws, shares, damping, slopes)
 
     def log_likelihood(self, batch: Simulation) -> float:
         """Sum the log-likelihood of new choices, given the past ones of those who have any."""
         assert batch.sets.known is not None
-        result, is_known = batch.log_likelihoods(), batch.sets.known >= 0
-        if is_known.any():
-            found = _at_draws(
-                batch.mixing, batch.persons[is_known], self.proposals, batch.sets.known[is_known]
-            )
-            result[is_known] = np.hstack(
-                [
-                    special.logsumexp(own.log_likelihood, 1, self.shares[some])
-                    for some, _, own in found
-                ]
-            )
+        result, own = batch.log_likelihoods(), np.flatnonzero(batch.sets.known >= 0)
+        persons, places = batch.persons[own], batch.sets.known[own]
+        for some, _, choices in _at_draws(batch.mixing, persons, self.proposals, places):
+            with np.errstate(divide="ignore"):
+                logs = choices.log_likelihood + np.log(self.shares[places[some]])
+            result[own[some]] = log_sum_exp(logs.T)
         return float(result @ batch.sets.weights)
 
 
 def _at_draws(
     mixing: Mixing, persons: Persons, proposals: Proposals, places: IntArray
-) -> Iterator[tuple[IntArray, FloatArray, Choices]]:
-    """Yield a few persons' places among the proposals, their log-weights and choices."""
+) -> Iterator[tuple[slice, FloatArray, Choices]]:
+    """Yield a few persons at a time, with the log-weights and choices at their `places`."""
     for some in steps(len(places), proposals.n_points, persons.gaps.shape[1])[0]:
         draws, log_weights = proposals.draws(proposals.anchor, places[some])
         choices = Choices(persons[some], mixing, proposals.anchor, draws)
-        yield places[some], log_weights, choices
+        yield some, log_weights, choices

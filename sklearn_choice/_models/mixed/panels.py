@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+from sklearn_choice._typing import FloatArray, IntArray, Positions
 
 # The utility of padding: it vanishes beside the chosen alternative's 0, yet never underflows.
 _PADDING = -100.0
@@ -43,7 +43,7 @@ class Persons:
     def __len__(self) -> int:
         return len(self.gaps)
 
-    def __getitem__(self, some: slice | BoolArray) -> "Persons":
+    def __getitem__(self, some: Positions) -> "Persons":
         """Keep the rivals of some persons; `sets` and `case_weight` stay those of all."""
         names = ("gaps", "offset", "groups", "times")
         return replace(self, **{name: getattr(self, name)[some] for name in names})

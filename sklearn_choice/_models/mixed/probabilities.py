@@ -82,9 +82,8 @@ class MixedLogit:
             found[..., rows, columns] -= own @ means.mT
             changes[tastes.cases] += tastes.given_choices(found, own)[..., rows, columns]
         factor = np.divide(size, proba, out=np.zeros(size.shape), where=proba > 0)
-        return (
-            jacobian[:, rows, columns] @ [outcomes.of_cells(factor * each) for each in changes.T]
-        ).T
+        sums = np.column_stack([outcomes.of_cells(factor * each) for each in changes.T])
+        return sums @ jacobian[:, rows, columns].T
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
         jacobian = Triangular(self.mixing).jacobian(params)
@@ -92,20 +91,16 @@ class MixedLogit:
         for tastes, utilities, values in self._parts(block, params):
             log_sums = softmax_in_place(values)
             found = utilities.by_tastes(values.swapaxes(0, 1)) @ (tastes.draws.mT * tastes.shares)
-            found = tastes.given_choices(found[:, None], log_sums[:, None])[:, 0]
-            total += np.tensordot(block.sets.weights[tastes.cases], found, 1)
+            changes = tastes.given_choices(found[:, None], log_sums[:, None])[:, 0]
+            total += np.tensordot(block.sets.weights[tastes.cases], changes, 1)
         return np.tensordot(jacobian, total)
 
     def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
-        cases, draws = (
-            np.arange(block.sets.n_cases),
-            np.ones((block.sets.n_cases, 1 + len(self.mixing.random), 1)),
-        )
+        cases, loadings = np.arange(block.sets.n_cases), Triangular(self.mixing).loadings(params)
+        draws: FloatArray = np.ones((len(cases), loadings.shape[1], 1))
         for row, distribution in enumerate(self.draws.distributions):
             draws[:, 1 + row, 0] = distribution.quantile(uniforms[row])
-        for some, own, shares, *_ in self._of_known(
-            block, Triangular(self.mixing).loadings(params)
-        ):
+        for some, own, shares, *_ in self._of_known(block, loadings):
             drawn = (shares.cumsum(axis=1)[:, :-1, 0] < uniforms[:1, some].T).sum(axis=1)
             draws[some] = np.take_along_axis(own, drawn[:, None, None], axis=2)
         _, proba = self._utilities(block, params)(Tastes(cases, draws, draws[:, :1]))

@@ -1,0 +1,85 @@
+"""How far a maximum can be trusted: the noise of its draws, and whether its scale has one."""
+
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+
+from sklearn_choice._core.linalg import submatrix
+from sklearn_choice._models.mixed.draws import N_ROTATIONS
+from sklearn_choice._models.mixed.estimation import Progress, Search
+from sklearn_choice._models.mixed.likelihood import SimulatedLikelihood
+from sklearn_choice._models.mixed.simulation import Simulation
+from sklearn_choice._typing import FloatArray
+
+# The noise to aim at: in the log-likelihood, and in each term as a share of its error.
+_AIMS = np.array([0.11, 0.06])
+# So many times that variance is not worth another fit.
+_TOLERATED = 1.6
+_MOST_DRAWS, _MOST_IN_ALL = 16_000, 8_000_000
+# A spread that moves utility by this much may have run away. It has if so many times the
+# utilities lower the log-likelihood by less than that.
+_LARGE_SPREAD, _GROWTH, _FLAT = 4.0, 4.0, 0.5
+
+
+def with_enough_draws(search: Search, progress: Progress, weight: float) -> tuple[Progress, float]:
+    """Take more draws until the fit is precise; also return the log-likelihood's error.
+
+    `weight` is what a weight of 1 counts in the log-likelihood.
+    """
+    most, is_first = min(_MOST_DRAWS, _MOST_IN_ALL / search.persons.sum(len)), True
+    while True:
+        noise, n_draws = _noise(search, progress, weight), progress.sampler.n_draws
+        excess = np.max(noise / _AIMS) ** 2
+        if not progress.estimate.converged:
+            # Noise may have kept it from settling, which is worth one more try.
+            excess = 4 * is_first
+        factor, is_first = int(min(np.ceil(excess), most / n_draws)), False
+        if excess < _TOLERATED or factor < 2:
+            return progress, float(noise[0])
+        sampler = replace(progress.sampler, n_draws=factor * n_draws)
+        progress = search.settle(sampler, progress.params, progress.estimate)
+
+
+def runs_away(search: Search, progress: Progress, weight: float) -> bool:
+    """Tell whether spreads drown the logit's own noise, so that the scale has no maximum."""
+    mixing, table, params = search.mixing, search.parameters, progress.params
+    if (
+        table.penalty.penalised.any()
+        or (mixing.spreads(params / search.units) < _LARGE_SPREAD).all()
+    ):
+        return False
+    larger = params.copy()
+    for term in range(mixing.n_terms) if mixing.price is None else [mixing.price]:
+        is_own = mixing.terms == term
+        if mixing.signs[is_own].any():
+            larger[term] += np.log(_GROWTH)
+        else:
+            larger[term] *= _GROWTH
+            mixing.spreads(larger)[is_own] *= _GROWTH
+    if (table.complete(table.penalty.within_bounds(larger)) != larger).any():
+        return False
+    total = search.simulate(progress.sampler, larger).sum(Simulation.log_likelihood)
+    return weight * (total - progress.fitted.sum(Simulation.log_likelihood)) > -_FLAT
+
+
+def _noise(search: Search, progress: Progress, weight: float) -> FloatArray:
+    """Compare with other draws, to estimate what `_AIMS` limits."""
+    fit, likelihood = progress.estimate, SimulatedLikelihood(progress.form)
+
+    def errors(batch: Simulation) -> FloatArray:
+        other = batch.with_proposals(seed=batch.proposals.seed + 2)
+        first, second = (likelihood.by_person(each, fit.params) for each in (batch, other))
+        # Persons with the same rotation may err alike.
+        sums = np.zeros((N_ROTATIONS, len(first)))
+        np.add.at(sums, batch.proposals.keys, batch.sets.weighted(first - second).T)
+        return sums.T * weight / np.sqrt(2)
+
+    found, kept = progress.used.sum(errors), fit.identified
+    units, n_cases = search.units[kept], weight * search.persons.sum(attrgetter("case_weight"))
+    hessian = n_cases * submatrix(fit.hessian, kept) * np.outer(units, units)
+    covariance = np.linalg.pinv(hessian, hermitian=True)
+    free = search.parameters.to_terms(np.eye(len(kept)))[:, kept]
+    shifts = covariance @ (free * units).T @ found[1:]
+    shares = (shifts**2).sum(axis=1) / np.abs(covariance.diagonal()).clip(1e-300)
+    return np.sqrt([found[0] @ found[0], shares.max(initial=0.0)])
