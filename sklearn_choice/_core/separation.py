@@ -18,6 +18,8 @@ from sklearn_choice._typing import BoolArray, FloatArray
 _NEGLIGIBLE = 1e-10
 # A Hessian cannot show a smaller share of the information through its rounding errors.
 _LEAST_CURVATURE = 1e-14
+# Hundreds of separated terms take many steps.
+_PATIENT = Options(max_iter=500)
 
 
 def negligible_weight(batches: Batches[Any]) -> float:
@@ -89,6 +91,4 @@ def _maximum_along(
         return Loss(loss.value, loss.gradient @ directions, hessian)
 
     scale = directions.T @ information @ directions
-    return (
-        directions @ minimize(objective, start, scale, Penalty.none(len(start)), Options()).params
-    )
+    return directions @ minimize(objective, start, scale, Penalty.none(len(start)), _PATIENT).params

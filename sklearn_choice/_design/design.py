@@ -153,6 +153,7 @@ class Design:
         *,
         keep: bool = False,
         relative: bool = True,
+        expandable: bool = True,
         n_threads: int = 1,
         alternatives: list[Any] | None = None,
     ) -> "Encoded":
@@ -163,7 +164,7 @@ class Design:
         data : ChoiceData
         keep : bool, default=False
             Build them once, because they will be used more than once.
-        relative : bool, default=True
+        relative, expandable : bool, default=True
             See `Encoder`.
         n_threads : int, default=1
         alternatives : list, optional
@@ -182,7 +183,15 @@ class Design:
         buckets = [in_stages(data, sets) for sets in buckets]
         n_labels = len(alternatives or ())
         values = FeatureValues(data, self.derivation)
-        encoder = Encoder(values, buckets, n_labels, self.terms, self.traits, relative=relative)
+        encoder = Encoder(
+            values,
+            buckets,
+            n_labels,
+            self.terms,
+            self.traits,
+            relative=relative,
+            expandable=expandable,
+        )
         blocks = Batches(encoder.blocks(keep=keep), n_threads)
         return Encoded(self, blocks, alternatives, data, buckets=buckets)
 

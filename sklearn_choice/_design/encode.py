@@ -19,6 +19,7 @@ from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._typing import FloatArray, IntArray, Name
 
 _KEPT_OF_SINGLE = 0.65
+_MOST_EXPANDED = 2**24
 _NEIGHBOURS = 64
 _CACHED_ROWS = 3_000_000
 
@@ -38,6 +39,8 @@ class Encoder:
     relative : bool
         Subtract one slot's generic values from the whole case. That changes no
         probability and keeps every digit of a shifted column, but it moves the utilities.
+    expandable : bool
+        Keep the blocks so small that even their sparse columns can be made dense.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class Encoder:
         traits: list[Coding],
         *,
         relative: bool,
+        expandable: bool,
     ) -> None:
         self._values, self._data = values, values.data
         self._terms, self._traits, self._relative = terms, traits, relative
@@ -80,11 +84,13 @@ class Encoder:
         self._first_column = [0, *accumulate(coding.width for coding in self._by_cell)]
         widths = [self._values_per_case(sets) for sets in buckets]
         n_values = sum(width * sets.n_cases for width, sets in zip(widths, buckets, strict=True))
-        self._parts = [
-            part
-            for width, sets in zip(widths, buckets, strict=True)
-            for part in sets.split(cases_per_block(width, len(terms), n_values))
-        ]
+        self._parts = []
+        for width, sets in zip(widths, buckets, strict=True):
+            n_cases = cases_per_block(width, len(terms), n_values)
+            if expandable and terms:
+                n_expanded = max(_MOST_EXPANDED // len(terms), 4 * len(terms))
+                n_cases = min(n_cases, n_expanded // sets.n_slots)
+            self._parts += sets.split(n_cases)
 
     def blocks(self, *, keep: bool) -> Sequence[Block]:
         """Return the blocks: built once if they are to be kept, else at each use."""

@@ -38,6 +38,7 @@ def read_training(
     n_threads: int = 1,
     uncentred: Callable[[Terms], Collection[Name]] | None = None,
     max_terms: float = MAX_TERMS,
+    expandable: bool = True,
 ) -> Encoded:
     """Check the data, choose the terms and build the blocks; y may be None.
 
@@ -55,7 +56,7 @@ def read_training(
     design = choose_design(data.layout, facts, uncentred, max_terms, data)
     design.require_constant(data, fitting=True)
     return replace(
-        design.encode(data, keep=True, n_threads=n_threads),
+        design.encode(data, keep=True, expandable=expandable, n_threads=n_threads),
         n_cluster_codes=len(data.keys.get("cluster", ())),
         warnings=(*warnings_of(data.layout, data.table, facts, max_terms), *_repeated_ids(data)),
     )

@@ -265,12 +265,18 @@ class ChoiceModel(BaseEstimator, ABC):
             n_threads=self._n_threads,
             uncentred=self._uncentred,
             max_terms=self._max_terms,
+            expandable=not self._keeps_sparse,
         )
 
     @property
+    def _keeps_sparse(self) -> bool:
+        """Whether the fit never makes sparse columns dense."""
+        return False
+
+    @property
     def _max_terms(self) -> float:
-        """The most terms that a fit takes; only some families can do without a Hessian."""
-        return MAX_TERMS
+        """The most terms that the fit takes; with a penalty, it may need no Hessian."""
+        return np.inf if self._keeps_sparse and self.alpha else MAX_TERMS
 
     def _uncentred(self, terms: Terms) -> frozenset[Name]:
         """List the features whose centring the constants are not free to make up for."""

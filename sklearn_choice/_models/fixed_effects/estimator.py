@@ -1,6 +1,5 @@
 """The fixed-effects logit."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -127,8 +126,8 @@ class FixedEffectsLogit(ChoiceModel):
         return replace(super()._spec(), fit_intercept=False, several_chosen=True)
 
     @property
-    def _max_terms(self) -> float:
-        return math.inf if self.alpha else super()._max_terms
+    def _keeps_sparse(self) -> bool:
+        return bool(self.alpha)
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         return FixedEffectsFamily(), terms_of_utility(design)

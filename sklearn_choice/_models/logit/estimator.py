@@ -44,8 +44,8 @@ class PlainLogit(ChoiceClassifier):
         return with_scales(FirthFamily() if self.firth else LogitFamily(), design)
 
     @property
-    def _max_terms(self) -> float:
-        return np.inf if self.alpha and self.scale is None else super()._max_terms
+    def _keeps_sparse(self) -> bool:
+        return not self.firth and self.scale is None
 
     def _read_training(self, spec: Spec, X: Data, y: Data, metadata: Metadata) -> Encoded:
         if not is_distributed(X):
