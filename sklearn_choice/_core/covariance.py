@@ -1,6 +1,7 @@
 """The covariance of estimates, and the Wald statistic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,11 @@ def robust_meat(
         scores = sets.by_case(sets.weighted(likelihood.scores(batch, params)))
         # A weighted score may be the sum over several identical, independent units.
         copies = sets.weight if frequency else sets.repeats
-        return as_array(scores @ (scores if copies is None else scores / copies[sets.starts]).T)
+        meat = as_array(scores @ (scores if copies is None else scores / copies[sets.starts]).T)
+        if sets.shares is None:
+            return meat
+        squared = replace(sets, weight=sets.weight**2 / copies)
+        return meat + likelihood.score_spread(replace(batch, sets=squared), params)
 
     def count(batch: Any) -> float:
         return batch.sets.total_weight if frequency else batch.sets.n_independent

@@ -14,8 +14,12 @@ class Scores(Protocol):
         """Return ``(n_params, n_units)`` unweighted gradients of the log-likelihood.
 
         The units are the independent observations that ``batch.sets`` describes. With many
-        sparse terms, the result may be a sparse array.
+        sparse terms, the result may be a sparse array. A unit with shares gets its mean score.
         """
+
+    def score_spread(self, batch: Any, params: FloatArray, /) -> FloatArray:
+        """Sum over units with shares the weighted covariance of their choices' scores."""
+        raise NotImplementedError
 
 
 class Likelihood(Scores, Protocol):

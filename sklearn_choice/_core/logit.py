@@ -28,7 +28,7 @@ class Logit:
         return log_sum_exp(block.utility(params))
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
-        if block.pairs:
+        if block.sets.shares is None and block.pairs:
             return block.pairs.loss(params, with_hessian)
         value, proba = _value_and_proba(block, params)
         hessian = block.covariance(proba) if with_hessian else None
@@ -40,7 +40,10 @@ class Logit:
         return Expansion(loss, block, proba)
 
     def scores(self, block: Block, params: FloatArray) -> Any:
-        return -block.sparse_case_gradients(_less_outcome(block, self.proba(block, params)))
+        return -block.sparse_case_gradients(block.sets.less_observed(self.proba(block, params)))
+
+    def score_spread(self, block: Block, params: FloatArray) -> FloatArray:
+        return block.covariance(block.sets.observed)
 
     def structure(
         self, block: Block, params: FloatArray | None = None, negligible: float = 0.0
@@ -67,10 +70,4 @@ def _value_and_proba(block: Block, params: FloatArray) -> tuple[float, FloatArra
 
 
 def _gradient(block: Block, proba: FloatArray) -> FloatArray:
-    return block.gradient(block.sets.weighted(_less_outcome(block, proba)))
-
-
-def _less_outcome(block: Block, proba: FloatArray) -> FloatArray:
-    """Overwrite probabilities with the derivatives of the loss by each utility."""
-    proba.ravel()[block.sets.chosen_position] -= 1
-    return proba
+    return block.gradient(block.sets.weighted(block.sets.less_observed(proba)))

@@ -100,8 +100,8 @@ class _Offers(NamedTuple):
         proba = proba + (np.zeros(sets.n_cases) if sets.offset is None else sets.offset)
         chosen_utility = sets.at_chosen(proba)
         value = sets.weighted(softmax_in_place(proba, sets.available) - chosen_utility).sum()
-        chosen = np.bincount(sets.chosen_alternative, sets.weight, len(constants))
-        return cls(sets, _by_label(sets, proba, len(constants)), chosen, value)
+        chosen = replace(sets, sign=None).wins(len(constants))
+        return cls(sets, by_label(sets, proba, len(constants)), chosen, value)
 
     def loss(self, change: FloatArray) -> Loss:
         sets, sign = self.sets, _sign(self.sets)
@@ -134,7 +134,7 @@ def _is_uneven(sets: ChoiceSets, ever_chosen: Any) -> bool:
 
 
 def _cannot_merge(sets: ChoiceSets) -> bool:
-    return sets.offset is not None or sets.stage is not None
+    return any(part is not None for part in (sets.offset, sets.stage, sets.shares))
 
 
 def _merge_equal_cases(n_alternatives: int, batches: Sequence[ChoiceSets]) -> list[ChoiceSets]:
@@ -178,7 +178,7 @@ def _sign(sets: ChoiceSets) -> float:
     return 1.0 if sets.sign is None else sets.sign[0]
 
 
-def _by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
+def by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
     """Turn values by slot into a matrix with a row per case and a column per alternative."""
     if np.array_equal(sets.alternative, np.arange(n_alternatives)):
         return values.T
@@ -192,9 +192,12 @@ def _rows(values: Any, columns: IntArray, width: int) -> Any:
 
 
 def _beats(sets: ChoiceSets, n_alternatives: int) -> Any:
-    """Return the graph with an edge from each chosen alternative to those beside it."""
+    """Return a graph with a path from each chosen alternative to those beside it."""
     chosen = _rows(np.ones((1, sets.n_cases)), sets.chosen_alternative[None], n_alternatives)
-    graph = sparse.csr_array(chosen.T.tocsr() @ _by_label(sets, sets.is_available, n_alternatives))
+    graph = sparse.csr_array(chosen.T.tocsr() @ by_label(sets, sets.is_available, n_alternatives))
+    if sets.shares is not None:
+        # Paths through the most chosen one take far fewer edges than all pairs.
+        graph += sparse.csr_array(by_label(sets, sets.is_chosen, n_alternatives).T @ chosen)
     return graph if _sign(sets) > 0 else graph.T
 
 

@@ -24,6 +24,16 @@ def case_scales(block: Block, scales: FloatArray) -> FloatArray:
     return np.append(1.0, scales)[block.sets.scale]
 
 
+def with_columns(block: Block, columns: FloatArray) -> Block:
+    """Append a generic term for each of some ``(n_slots, n_cases)`` columns."""
+    return replace(
+        block,
+        n_terms=block.n_terms + len(columns),
+        generic=np.concatenate([block.generic, columns]),
+        generic_terms=np.append(block.generic_terms, block.n_terms + np.arange(len(columns))),
+    )
+
+
 def linearised(block: Block, params: FloatArray, n_scales: int) -> tuple[Block, FloatArray]:
     """Return a plain block with a column per scale, and parameters for it.
 
@@ -31,13 +41,7 @@ def linearised(block: Block, params: FloatArray, n_scales: int) -> tuple[Block, 
     """
     terms = block.n_terms + np.arange(n_scales)
     columns = block.product(params[: block.n_terms]) * _in_groups(block, n_scales)[:, None]
-    block = scaled(block, params[terms])
-    wider = replace(
-        block,
-        n_terms=block.n_terms + n_scales,
-        generic=np.concatenate([block.generic, columns]),
-        generic_terms=np.append(block.generic_terms, terms),
-    )
+    wider = with_columns(scaled(block, params[terms]), columns)
     params = params.copy()
     params[terms] = 0.0
     return wider, params
@@ -72,6 +76,9 @@ class ScaledLikelihood:
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         return self.inner.scores(*linearised(block, params, self.n_scales))
+
+    def score_spread(self, block: Block, params: FloatArray) -> FloatArray:
+        return self.inner.score_spread(*linearised(block, params, self.n_scales))
 
 
 def _in_groups(block: Block, n_scales: int) -> BoolArray:

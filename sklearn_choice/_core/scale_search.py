@@ -103,7 +103,10 @@ class ScaleSearch:
             likely = sets.weighted(Logit().proba(block, self.logit.params)) > negligible
             block = replace(block, sets=replace(sets, available=sets.is_chosen | likely))
         scores = self.likelihood.scores(block, params)
-        return Loss(0.0, np.zeros(0), as_array(sets.weighted(scores) @ scores.T), sets.total_weight)
+        products = as_array(sets.weighted(scores) @ scores.T)
+        if sets.shares is not None:
+            products += self.likelihood.score_spread(block, params)
+        return Loss(0.0, np.zeros(0), products, sets.total_weight)
 
     def _rank(self, found: Found) -> float:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""

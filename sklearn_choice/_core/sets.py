@@ -14,7 +14,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Positions
 
 # The fields whose last axis runs over cases.
 _BY_CASE: tuple[str, ...] = ("available", "offset", "chosen", "weight", "cluster", "panel", "scale")
-_BY_CASE += ("stage", "sign", "repeats", "known")
+_BY_CASE += ("stage", "sign", "repeats", "shares", "known")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ChoiceSets:
     #: False for padding and unavailable alternatives; None if there is neither.
     available: BoolArray | None = None
     offset: FloatArray | None = None
-    #: The slot that each case chose.
+    #: The slot that each case chose; with `shares`, the one that it chose most often.
     chosen: IntArray | None = None
     weight: FloatArray | None = None
     cluster: IntArray | None = None
@@ -47,15 +47,18 @@ class ChoiceSets:
     #: The level of the column that multiplies utility; 0 is the first.
     scale: IntArray | None = None
 
-    # A ranking, a best and a worst, or counts make one case into several adjacent columns,
+    #: How many choices among the same alternatives a column counts. `weight` includes it.
+    repeats: FloatArray | None = None
+    #: The share of those that went to each slot; None if all went to `chosen`.
+    shares: FloatArray | None = None
+
+    # A ranking, or a best and a worst, makes one case into several adjacent columns,
     # each with one chosen slot; `n_cases` then counts those. See `_data/stages.py`.
 
     #: The number of earlier choices that a column follows; None if all are independent.
     stage: IntArray | None = None
     #: -1 where the worst is chosen. The offset and a block's columns already have this sign.
     sign: FloatArray | None = None
-    #: How many identical cases a column stands for. `weight` already includes it.
-    repeats: FloatArray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -78,7 +81,14 @@ class ChoiceSets:
 
     @property
     def is_chosen(self) -> BoolArray:
+        if self.shares is not None:
+            return self.shares > 0
         return np.arange(self.n_slots)[:, None] == self.chosen
+
+    @property
+    def observed(self) -> NDArray[Any]:
+        """The share of each column's choices that went to each slot."""
+        return self.is_chosen if self.shares is None else self.shares
 
     @property
     def alternative_of_cell(self) -> IntArray:
@@ -88,7 +98,7 @@ class ChoiceSets:
     @property
     def chosen_alternative(self) -> IntArray:
         assert self.alternative is not None
-        return self.alternative[self.chosen] if self.aligned else self.at_chosen(self.alternative)
+        return self.alternative[self.chosen] if self.aligned else self.in_slot(self.alternative)
 
     @property
     def sizes(self) -> IntArray:
@@ -145,7 +155,7 @@ class ChoiceSets:
             numbers, repeats = self.panel, None
             weight = None if weight is None else weight / self.times
         elif repeats is not None:
-            numbers = self.at_chosen(np.asarray(self.cells))
+            numbers = self.in_slot(np.asarray(self.cells))
         values: Any = {"weight": weight, "cluster": self.cluster, "repeats": repeats}
         return ChoiceSets(0, self.n_cases, numbers, slice(0, 0), known=self.known, **values)
 
@@ -157,15 +167,29 @@ class ChoiceSets:
         return np.where(self.available, 0.0 if self.offset is None else self.offset, -np.inf)
 
     @cached_property
-    def chosen_position(self) -> IntArray:
+    def _chosen_position(self) -> IntArray:
         """Where each case's chosen slot lies in a flattened array over cells."""
         assert self.chosen is not None
         return self.chosen * self.n_cases + np.arange(self.n_cases)
 
-    def at_chosen(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Reduce ``(..., n_slots, n_cases)`` to the value in each case's chosen slot."""
+    def in_slot(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Reduce ``(..., n_slots, n_cases)`` to the values in the slots that `chosen` names."""
         flat = values.reshape(*values.shape[:-2], self.n_slots * self.n_cases)
-        return flat.take(self.chosen_position, axis=-1)
+        return flat.take(self._chosen_position, axis=-1)
+
+    def at_chosen(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Reduce ``(..., n_slots, n_cases)`` to the mean value of each column's choices."""
+        if self.shares is None:
+            return self.in_slot(values)
+        return np.einsum("...jn,jn->...n", np.where(self.is_chosen, values, 0.0), self.shares)
+
+    def less_observed(self, proba: FloatArray) -> FloatArray:
+        """Subtract `observed` from a contiguous array, in place."""
+        if self.shares is None:
+            proba.ravel()[self._chosen_position] -= 1
+        else:
+            proba -= self.shares
+        return proba
 
     def weighted(self, values: FloatArray) -> FloatArray:
         """Multiply values, whose last axis runs over cases, by the weights."""
@@ -180,9 +204,11 @@ class ChoiceSets:
 
     def wins(self, n_alternatives: int) -> FloatArray:
         """Sum the weights of each alternative's choices; the rest share those of a worst."""
-        if self.sign is None:
+        if self.sign is None and self.shares is None:
             return np.bincount(self.chosen_alternative, self.weight, n_alternatives).astype(float)
-        won = np.where(self.sign > 0, self.is_chosen, self.is_available & ~self.is_chosen)
+        won = self.observed
+        if self.sign is not None:
+            won = np.where(self.sign > 0, won, self.is_available & ~won)
         shares = self.weighted(won / won.sum(axis=0))
         return np.bincount(self.alternative_of_cell.ravel(), shares.ravel(), n_alternatives).astype(
             float

@@ -92,6 +92,10 @@ class SparseDesign:
         """Multiply the columns by a factor for each case."""
         return replace(self, matrix=self._times(np.tile(factor, (self.n_slots, 1))))
 
+    def select(self, cases: IntArray) -> "SparseDesign":
+        cells = cases[:, None] * self.n_slots + np.arange(self.n_slots)
+        return replace(self, matrix=self.matrix[cells.ravel()])
+
     def as_sparse(self) -> "SparseDesign":
         return self
 

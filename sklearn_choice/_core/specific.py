@@ -108,6 +108,10 @@ class AlignedDesign:
         varying = None if self.varying is None else self.varying * factor
         return replace(self, per_case=self.per_case * factor, varying=varying)
 
+    def select(self, cases: IntArray) -> "AlignedDesign":
+        varying = None if self.varying is None else self.varying.take(cases, axis=2)
+        return replace(self, per_case=self.per_case.take(cases, axis=1), varying=varying)
+
     def as_sparse(self) -> SparseDesign:
         slots = np.indices((len(self.slot_terms), self.per_case.shape[1]))[0]
         return _scattered(slots, self.slot_terms, self.per_case, self.varying)

@@ -53,7 +53,7 @@ class Counts:
         buckets, labels, spec = data.sets, data.labels, data.spec
         sizes = [sets.sizes[:1] if sets.available is None else sets.sizes for sets in buckets]
         chosen = np.zeros(len(labels or ()))
-        staged = [in_stages(data, sets) for sets in buckets]
+        staged = in_stages(data, buckets)
         for sets in staged:
             if labels is not None and sets.chosen is not None:
                 chosen += sets.wins(len(labels))
@@ -152,4 +152,4 @@ def _chosen_cells(sets: ChoiceSets) -> IntArray:
     assert sets.chosen is not None
     if isinstance(sets.cells, slice):
         return np.arange(sets.cells.start, sets.cells.stop, sets.n_slots) + sets.chosen
-    return sets.at_chosen(sets.cells)
+    return sets.in_slot(sets.cells)

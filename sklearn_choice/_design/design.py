@@ -180,7 +180,7 @@ class Design:
         if self.persons is not None:
             known = find_persons(data, self.persons)
             buckets = [replace(sets, known=known[sets.panel]) for sets in buckets]
-        buckets = [in_stages(data, sets) for sets in buckets]
+        buckets = in_stages(data, buckets)
         n_labels = len(alternatives or ())
         values = FeatureValues(data, self.derivation)
         encoder = Encoder(

@@ -222,7 +222,7 @@ def _reference(sets: ChoiceSets, generic: FloatArray) -> FloatArray:
     Relative to the chosen slot, derivatives stay exact as its probability nears one.
     """
     if sets.chosen is not None:
-        return sets.at_chosen(generic)
+        return sets.in_slot(generic)
     if sets.available is None:
         return generic[:, 0].copy()
     return generic[:, sets.available.argmax(axis=0), np.arange(sets.n_cases)]

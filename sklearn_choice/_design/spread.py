@@ -39,8 +39,7 @@ def _moments(data: ChoiceData, design: Design) -> FloatArray:
     """
     terms, values = design.terms, FeatureValues(data, design.derivation)
     moments = np.zeros((3, sum(coding.width for coding in terms.codings)))
-    for cases in data.sets:
-        sets = in_stages(data, cases) if data.spec.outcome == "count" else cases
+    for sets in in_stages(data, data.sets) if data.spec.outcome == "count" else data.sets:
         moments += np.hstack(
             [
                 np.zeros((3, 0)),

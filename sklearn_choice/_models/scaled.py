@@ -55,7 +55,8 @@ class ScaledFamily(Family):
     starts: FloatArray
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
-        blocks, likelihood = training.blocks, ScaledLikelihood(self.inner, len(self.terms))
+        blocks = self.inner.blocks_to_fit(training)
+        likelihood = ScaledLikelihood(self.inner, len(self.terms))
         search = ScaleSearch(likelihood, blocks, fit_logit(blocks, parameters, options), options)
         starts = [np.append(np.ones(len(self.terms)), own) for own in self.starts]
         return Maximum(self, *search.best(parameters, starts), likelihood, blocks)

@@ -58,6 +58,10 @@ class Family(Protocol):
         """Learn from data without choices what a fit with these `params` would have learnt."""
         return self
 
+    def blocks_to_fit(self, training: Encoded) -> Batches[Block]:
+        """Return the blocks in the form that the family's likelihood reads."""
+        return training.blocks
+
     def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:
         """Return the mean log-likelihood with constants only, or else with equal shares."""
         if not constants:

@@ -61,7 +61,7 @@ class Bins:
         # A probability that was given on an edge may have been rounded to just above it.
         place = np.searchsorted(self.edges[1:-1] * (1 + TIE), proba)
         squares = weight**2 / rows.repeats
-        addends = (rows.repeats, weight, squares, weight * proba, weight * rows.is_chosen)
+        addends = (rows.repeats, weight, squares, weight * proba, weight * rows.observed)
         self._sums += [np.bincount(place, values, len(self.edges) - 1) for values in addends]
 
     def summary(self, repeats: float, min_count: float, z: float) -> dict[str, FloatArray]:

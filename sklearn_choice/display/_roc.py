@@ -129,7 +129,7 @@ class RocDisplay(ProbabilityDisplay):
         undefined: dict[Any, None] = {}
         for fold in folds.parts:
             for label, rows in folds.rows(which, [fold]).items():
-                if rows.is_chosen.any() and not rows.is_chosen.all():
+                if rows.observed.any() and (rows.observed < 1).any():
                     curves.append(_roc_curve(rows) | {"pos_label": label})
                 else:
                     undefined[label] = None

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._core.softmax import log_complement
 from sklearn_choice._data.labels import positions_in
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.metrics._sorted_rows import SortedRows
 
@@ -21,7 +22,8 @@ class Rows:
 
     #: Unlike probabilities, these stay distinct near 1.
     log_odds: FloatArray
-    is_chosen: BoolArray
+    #: Whether it was chosen, or for counts in what share of the choices.
+    observed: NDArray[Any]
     weight: FloatArray
     #: How many identical rows each one stands for, whose weights it has.
     repeats: FloatArray
@@ -38,17 +40,15 @@ class Rows:
             for sets, log_proba in part.batches:
                 cells = (
                     np.nan_to_num(log_proba - log_complement(log_proba), posinf=1e300),
-                    sets.is_chosen,
+                    sets.observed,
                     sets.weights,
                     np.int8(1) if sets.repeats is None else sets.repeats,
                     np.int32(0) if labels is None else codes[sets.alternative_of_cell],
                 )
                 keep = sets.is_available
                 columns.append([np.broadcast_to(values, sets.shape)[keep] for values in cells])
-        log_odds, is_chosen, weight, repeats, codes = map(
-            np.concatenate, zip(*columns, strict=True)
-        )
-        return cls(log_odds, is_chosen, weight, repeats, codes, parts[0].frequency)
+        log_odds, observed, weight, repeats, codes = map(np.concatenate, zip(*columns, strict=True))
+        return cls(log_odds, observed, weight, repeats, codes, parts[0].frequency)
 
     def __len__(self) -> int:
         return len(self.log_odds)
@@ -66,12 +66,12 @@ class Rows:
     def of(self, code: int) -> "Rows":
         """Keep one alternative's rows."""
         kept = np.flatnonzero(self.alternative == code)
-        names = ("log_odds", "is_chosen", "weight", "repeats", "alternative")
+        names = ("log_odds", "observed", "weight", "repeats", "alternative")
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def ranked(self) -> SortedRows:
         """Sort by probability."""
-        return SortedRows.of(self.log_odds, self.is_chosen, self.weight)
+        return SortedRows.of(self.log_odds, self.observed, self.weight)
 
 
 def all_labels(parts: Iterable[Predictions]) -> list[Any] | None:

@@ -15,12 +15,11 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list
-from sklearn_choice._data.stages import in_stages
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.results import Results
-from sklearn_choice._typing import Data, FloatArray, IntArray
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray
 from sklearn_choice._words import first_few
 from sklearn_choice.inference._comparable import require_comparable
 
@@ -131,7 +130,8 @@ def _refit(
     """Fit the same terms to the smaller choice sets, and give the weight of their cases."""
     choices = results.design.observe(X, y, metadata)
     codes = positions_in(choices.labels or [], dropped)
-    remaining = [_without(in_stages(choices, sets), codes) for sets in choices.sets]
+    marked = choices.is_chosen.ravel()
+    remaining = [_without(sets, sets.take(marked), codes) for sets in choices.sets]
     choices.sets = [sets for sets in remaining if sets.n_cases]
     if not choices.sets:
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
@@ -139,15 +139,14 @@ def _refit(
     refit = maximize_concave(Logit(), blocks, results.parameters, Options())
     if not (refit.converged or refit.unbounded.size):
         raise ValueError(f"The fit without {first_few(dropped)} did not converge.")
-    return refit, sum(sets.total_weight for sets in choices.sets)
+    return refit, blocks.sum(lambda block: block.sets.total_weight)
 
 
-def _without(sets: ChoiceSets, codes: IntArray) -> ChoiceSets:
+def _without(sets: ChoiceSets, marked: BoolArray, codes: IntArray) -> ChoiceSets:
     """Make alternatives unavailable, and keep the cases that still made a choice."""
     available = sets.is_available & ~np.isin(sets.alternative_of_cell, codes)
-    kept = sets.at_chosen(available) & (available.sum(axis=0) > 1)
-    # A ranking may lose its first choice, so its other choices count by themselves.
-    return replace(sets, available=available, stage=None).select(np.flatnonzero(kept))
+    kept = (marked & available).any(axis=0) & (available.sum(axis=0) > 1)
+    return replace(sets, available=available).select(np.flatnonzero(kept))
 
 
 def _contrast(

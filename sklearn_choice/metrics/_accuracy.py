@@ -10,7 +10,7 @@ from sklearn_choice._docstrings import documented
 from sklearn_choice._results.indices import undefined_by_perfect_null
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
-from sklearn_choice.metrics._ranks import chosen_ranks
+from sklearn_choice.metrics._ranks import gain_of_choice
 from sklearn_choice.metrics._sorted_rows import SortedRows
 
 
@@ -166,8 +166,8 @@ def concordance(predictions: Predictions) -> float:
     if not predictions.is_binary:
         return predictions.mean(_share_ranked_below)
     batches = list(predictions.sets)
-    is_second = np.concatenate([sets.chosen_alternative == 1 for sets in batches])
-    if is_second.all() or not is_second.any():
+    is_second = np.concatenate([sets.at_chosen(sets.alternative_of_cell == 1) for sets in batches])
+    if is_second.min() == 1 or is_second.max() == 0:
         return undefined_by_perfect_null()
     weighted = batches[0].weight is not None
     weight = np.concatenate([sets.weights for sets in batches]) if weighted else None
@@ -190,14 +190,13 @@ def improvement(model: float, null: float) -> float:
 
 
 def _squared_error(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
-    error = np.exp(log_proba, order="C")
-    error.ravel()[sets.chosen_position] -= 1
-    return np.einsum("jn,jn->n", error, error)
+    error = sets.less_observed(np.exp(log_proba, order="C"))
+    among_choices = 0.0 if sets.shares is None else sets.at_chosen(1 - sets.shares)
+    return np.einsum("jn,jn->n", error, error) + among_choices
 
 
 def _share_ranked_below(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
-    first, last = chosen_ranks(sets, log_proba)
-    return 1 - (first + last - 2) / (2 * (sets.sizes - 1))
+    return 1 - gain_of_choice(lambda rank: rank - 1, sets, log_proba) / (sets.sizes - 1)
 
 
 def _log_odds(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:

@@ -1,6 +1,7 @@
 """Measures of the chosen alternative's rank within its case."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Unpack
 
@@ -12,6 +13,8 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice.metrics._measure import MeasureOptions, read
+
+Gain = Callable[[IntArray], np.ndarray]
 
 
 @documented
@@ -129,23 +132,27 @@ def ndcg(predictions: Predictions, *, k: int | None = None) -> float:
     return _mean_gain(predictions, lambda rank: (rank <= last) / np.log2(1 + rank))
 
 
-def chosen_ranks(sets: ChoiceSets, log_proba: FloatArray) -> tuple[IntArray, IntArray]:
-    """Return the best and the worst rank of each case's choice, which differ if it ties."""
-    chosen = sets.at_chosen(log_proba)
-    not_below = log_proba >= chosen - TIE
-    if sets.available is not None:
-        not_below &= sets.available
-    return 1 + (log_proba > chosen + TIE).sum(axis=0), not_below.sum(axis=0)
+def gain_of_choice(gain: Gain, sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
+    """Return the gain at the rank of each case's choice; alternatives that tie share theirs."""
+    gains = gain(np.arange(1, sets.n_slots + 1)) * 1.0
+    if sets.shares is None:
+        chosen, up_to = sets.at_chosen(log_proba), np.append(0.0, gains.cumsum())
+        not_below = log_proba >= chosen - TIE
+        if sets.available is not None:
+            not_below &= sets.available
+        above, last = (log_proba > chosen + TIE).sum(axis=0), not_below.sum(axis=0)
+        return (up_to[last] - up_to[above]) / (last - above)
+    # Comparing each counted alternative with all others would cost more than a sort.
+    keys = np.where(sets.is_available, np.minimum(-log_proba, 1e300), 2e300).T
+    order = keys.argsort(axis=1)
+    ties = (np.diff(np.take_along_axis(keys, order, axis=1), prepend=-1) > TIE).cumsum() - 1
+    shared = np.bincount(ties, np.tile(gains, sets.n_cases)) / np.bincount(ties)
+    return np.vecdot(shared[ties].reshape(keys.shape), np.take_along_axis(sets.shares.T, order, 1))
 
 
 def largest_set(predictions: Predictions) -> int:
     return max(predictions.sets.map(lambda sets: int(sets.sizes.max())))
 
 
-def _mean_gain(predictions: Predictions, gain: Callable[[IntArray], np.ndarray]) -> float:
-    def per_case(sets: ChoiceSets, log_proba: FloatArray) -> FloatArray:
-        first, last = chosen_ranks(sets, log_proba)
-        up_to = np.append(0.0, gain(np.arange(1, sets.n_slots + 1))).cumsum()
-        return (up_to[last] - up_to[first - 1]) / (last - first + 1)
-
-    return predictions.mean(per_case)
+def _mean_gain(predictions: Predictions, gain: Gain) -> float:
+    return predictions.mean(partial(gain_of_choice, gain))

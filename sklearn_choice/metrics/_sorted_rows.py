@@ -1,12 +1,13 @@
 """Rows in order of probability, with ties grouped: the ROC curve and its area."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from sklearn_choice._core.predictions import TIE
-from sklearn_choice._typing import BoolArray, FloatArray
+from sklearn_choice._typing import FloatArray
 
 
 class SortedRows(NamedTuple):
@@ -21,23 +22,23 @@ class SortedRows(NamedTuple):
 
     @classmethod
     def of(
-        cls, log_odds: FloatArray, is_chosen: BoolArray, weight: FloatArray | None
+        cls, log_odds: FloatArray, observed: NDArray[Any], weight: FloatArray | None
     ) -> "SortedRows":
-        """Sort the rows, and merge those that tie."""
+        """Sort the rows, and merge those that tie. Weighted ones may be chosen in part."""
         log_odds = log_odds.clip(-1e300, 1e300)
         if weight is None:
             # `sort` is several times quicker than `argsort`, so the last bit carries the outcome.
             bits = log_odds.view(np.int64)
             bits &= ~1
-            bits |= is_chosen
+            bits |= observed
             log_odds.sort()
             chosen = (bits & 1).astype(float)
             bits &= ~1
             unchosen = 1 - chosen
         else:
             order = np.argsort(log_odds)
-            log_odds, weight, is_chosen = log_odds[order], weight[order], is_chosen[order]
-            chosen, unchosen = weight * is_chosen, weight * ~is_chosen
+            log_odds, weight, observed = log_odds[order], weight[order], observed[order]
+            chosen, unchosen = weight * observed, weight * (1.0 - observed)
         rises = np.diff(log_odds) > TIE
         if rises.all():
             return cls(log_odds, chosen, unchosen)

@@ -6,6 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._core.linalg import as_array
+from sklearn_choice._core.null import by_label
 from sklearn_choice._core.predictions import Predicted, Predictions, most_probable
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
@@ -140,5 +142,10 @@ def _counts(batch: Predicted, n_labels: int, kind: str) -> FloatArray:
     else:
         top = most_probable(log_proba)
         shares = top / top.sum(axis=0)
+    if sets.shares is not None:
+        chosen, predicted = (
+            by_label(sets, part, n_labels) for part in (sets.weighted(sets.shares), shares)
+        )
+        return as_array(chosen.T @ predicted).ravel()
     cell = sets.chosen_alternative.astype(np.intp) * n_labels + sets.alternative_of_cell
     return np.bincount(cell.ravel(), sets.weighted(shares).ravel(), n_labels**2).astype(float)

@@ -18,8 +18,9 @@ from sklearn_choice import (
     metrics,
 )
 from sklearn_choice.datasets import make_choices
-from sklearn_choice.display import ActualVsPredictedDisplay
+from sklearn_choice.display import ActualVsPredictedDisplay, RocDisplay
 from sklearn_choice.inference import hausman_mcfadden_test, likelihood_ratio_test
+from sklearn_choice.metrics import ChoiceScorer
 from sklearn_choice.model_selection import CaseKFold, leave_one_out_proba
 from tests.helpers import assert_same_fit, long_model, widened
 from tests.reference import assert_matches_terms, reference_path
@@ -145,6 +146,45 @@ def test_counts_equal_repeated_cases(params):
     assert found.to_text() == wanted.to_text()
 
 
+@pytest.mark.parametrize("n_alternatives", [2, 4])
+def test_scorers_and_curves_of_counts_equal_those_of_repeated_cases(n_alternatives):
+    # With so few values, many alternatives tie.
+    params = {"features": ["x0"], "weight": "w", "fit_intercept": False}
+    found = []
+    for outcome, (rows, y) in {"count": (X, Y["count"]), "choice": by_hand("count")}.items():
+        kept = rows["alternative"] < n_alternatives
+        kept &= (kept * y).groupby(rows["case"]).transform("any")
+        data = rows.assign(x0=rows["x0"].round())[kept], y[kept]
+        model = long_model(**params, outcome=outcome).fit(*data)
+        scorers = [getattr(metrics, name) for name in metrics.__all__ if name.endswith("_scorer")]
+        values = [scorer(model, *data) for scorer in scorers if isinstance(scorer, ChoiceScorer)]
+        values += [*metrics.prediction_success_table(model, *data).to_numpy().ravel()]
+        found.append([*values, *RocDisplay.from_estimator(model, *data).tpr])
+    np.testing.assert_allclose(*found, rtol=1e-6, atol=1e-9)
+
+
+def test_the_null_of_counts_where_some_alternatives_always_win():
+    rows = pd.DataFrame({"case": [0, 0, 0, 1, 1, 2, 2], "alternative": list("abcbcad")})
+    model = long_model(outcome="count", fit_intercept=False)
+    model.fit(rows.assign(x=[0, 1, 2, 1, 0, 1, 2]), [5, 2, 0, 3, 0, 0, 4])
+    assert model.log_likelihood_null_ == pytest.approx(5 * np.log(5 / 7) + 2 * np.log(2 / 7))
+
+
+def test_counts_over_a_catalogue_are_fitted_as_they_are_or_refused():
+    rows, _ = make_choices(2, 5000, 1, random_state=0)
+    sales = 1 + np.random.default_rng(0).poisson(np.exp(rows["x0"]))
+    params = {"case": "case", "features": ["x0"], "outcome": "count"}
+    model = ConditionalLogitClassifier(**params, cov_type="robust").fit(rows, sales)
+    expected = rows["x0"] * model.predict_proba(rows)[:, 1]
+    totals = pd.Series(sales).groupby(rows["case"]).transform("sum")
+    assert expected @ totals == pytest.approx(rows["x0"] @ sales)
+    for repeating in (MixedLogitClassifier(random=["x0"]), LatentClassLogitClassifier()):
+        with pytest.raises(ValueError, match="10,000 rows into 50,000,000. The limit is"):
+            repeating.set_params(**params).fit(rows, sales)
+    with pytest.raises(ValueError, match="The limit is.*first ranks only"):
+        model.set_params(outcome="rank").fit(rows, rows.groupby("case")["x0"].rank())
+
+
 def test_displays_and_tests_of_counts_equal_those_of_repeated_cases():
     repeated, counted, params = by_hand("count"), (X, Y["count"]), FEATURES | {"weight": "w"}
     fits = [(long_model(**params, outcome="count"), counted), (long_model(**params), repeated)]
@@ -189,9 +229,19 @@ def test_successes_and_failures_equal_a_binomial_regression():
     np.testing.assert_allclose(table[["coef", "std_err"]].T, [expected.params, expected.bse], 1e-5)
 
 
-@pytest.mark.parametrize("outcome", ["rank", "count"])
-def test_the_nested_logit(outcome):
-    model = NestedLogitClassifier(**KEYS, **FEATURES, nests={"a": [0, 1]})
+@pytest.mark.parametrize(
+    ("outcome", "params"),
+    [
+        ("rank", {}),
+        ("count", {}),
+        ("count", {"weight": "w", "scale": "w"}),
+        ("count", {"cov_type": "robust", "nests": {"a": [{"b": [0, 1]}, 2]}}),
+        ("count", {"weight": "w", "nests": {"a": [0, 1], "b": [1, 2]}, "cross_nested": True}),
+    ],
+    ids=str,
+)
+def test_the_nested_logit(outcome, params):
+    model = NestedLogitClassifier(**KEYS, **FEATURES, nests={"a": [0, 1]}).set_params(**params)
     expected = model.fit(*by_hand(outcome)).coef_table()
     model.set_params(outcome=outcome).fit(X, Y[outcome])
     pd.testing.assert_frame_equal(model.coef_table(), expected, rtol=1e-4)

@@ -23,10 +23,10 @@ class Choices:
     def __init__(self, buckets: list[ChoiceSets], trees: Trees, values: FeatureValues) -> None:
         data = values.data
         unit = sum(sets.total_weight for sets in buckets) / sum(sets.n_cases for sets in buckets)
-        self._buckets = buckets = [in_stages(data, sets) for sets in buckets]
+        self._buckets = buckets = in_stages(data, buckets)
         parts = [trees.matrix(values, sets) for sets in buckets]
         self.matrix = sparse.vstack(parts) if sparse.issparse(parts[0]) else np.vstack(parts)
-        self._chosen = self._flat([sets.is_chosen for sets in buckets])
+        self._chosen = self._flat([sets.observed for sets in buckets])
         self._weight = self._flat([sets.weights for sets in buckets])
         self._weight /= unit if data.spec.weight_type == "sampling" else 1.0
         # The worst alternative is chosen by minus utility.
@@ -40,13 +40,13 @@ class Choices:
         )
 
     def loss(self, utility: FloatArray, _: Any) -> tuple[str, float, bool]:
-        chosen = self._log_proba(utility)[self._chosen]
-        return "log-loss", -np.average(chosen, weights=self._weight[self._chosen]), False
+        weights = self._weight * self._chosen
+        return "log-loss", -np.average(self._log_proba(utility), weights=weights), False
 
     def _log_proba(self, utility: FloatArray) -> FloatArray:
         found, stop, utility = [], 0, self._sign * utility
         for sets in self._buckets:
-            start, stop = stop, stop + sets.n_cells
+            start, stop = stop, stop + sets.sizes.sum()
             own = np.zeros(sets.shape)
             own[sets.is_available] = utility[start:stop]
             found.append(

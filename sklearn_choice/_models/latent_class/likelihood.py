@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.repeat import one_per_choice
 from sklearn_choice._core.scale import linearised, product_rule, scaled
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax, softmax_in_place
@@ -42,6 +43,9 @@ class Panel:
     @classmethod
     def of(cls, blocks: Iterable[Block]) -> "Panel":
         blocks = list(blocks)
+        if blocks[0].sets.panel is None:
+            # Each counted choice is another person's.
+            blocks = list(one_per_choice(blocks))
         all_sets = [block.sets.choosers() for block in blocks]
         ids = [sets.case_numbers for sets in all_sets]
         numbers, first, owners = np.unique(np.hstack(ids), return_index=True, return_inverse=True)
@@ -189,7 +193,7 @@ class LatentClasses:
             for number, proba in enumerate(all_proba):
                 own, linear = self.linear(block, params, number)
                 weight = weights[number].take(owners) * block.sets.times
-                slope = (proba - block.sets.is_chosen) * weight
+                slope = (proba - block.sets.observed) * weight
                 gradient[own] += linear.gradient(slope)
                 if hessian is not None:
                     weighted = replace(linear, sets=replace(block.sets, weight=weight))
@@ -229,7 +233,7 @@ class LatentClasses:
             by_case = []
             for block, proba in zip(panel.blocks, found.proba, strict=True):
                 terms, linear = self.linear(block, params, number)
-                by_case.append(linear.case_gradients(block.sets.is_chosen - proba[number]))
+                by_case.append(linear.case_gradients(block.sets.observed - proba[number]))
             own[terms] = panel.sum_by_person(by_case)
         return scores
 

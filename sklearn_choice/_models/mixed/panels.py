@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.repeat import one_per_choice
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._typing import FloatArray, IntArray, Positions
 
@@ -90,6 +91,7 @@ class Persons:
 
 def by_person(blocks: Sequence[Block]) -> list[Persons]:
     """Regroup cases whose choices are known, in batches that need little padding."""
+    blocks = one_per_choice(blocks)
     rivals, counts = zip(*map(_rivals, blocks), strict=True)
     table = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), [_PADDING, 0, 1])])
     sizes, choosers = np.concatenate(counts), [block.sets.choosers() for block in blocks]

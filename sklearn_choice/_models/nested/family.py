@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
+from sklearn_choice._core.repeat import one_per_choice
 from sklearn_choice._core.scale_search import ScaleSearch, fit_logit
 from sklearn_choice._core.solver import Loss, Options
 from sklearn_choice._design.design import Encoded
@@ -34,9 +36,15 @@ class NestedFamily(Family):
     logit_loss: float | None = None
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
-        blocks, logit = training.blocks, fit_logit(training.blocks, parameters, options)
+        blocks, logit = (
+            self.blocks_to_fit(training),
+            fit_logit(training.blocks, parameters, options),
+        )
         found = ScaleSearch(self, blocks, logit, options).best(parameters, self.starts())
         return Maximum(replace(self, logit_loss=logit.loss), *found, self, blocks)
+
+    def blocks_to_fit(self, training: Encoded) -> Batches[Block]:
+        return training.blocks.rebuild(one_per_choice) if self.tree.allocations else training.blocks
 
     def starts(self) -> list[FloatArray]:
         """List where the tree's terms start: at the logit, unless the nests overlap."""
@@ -56,6 +64,9 @@ class NestedFamily(Family):
 
     def scores(self, block: Block, params: FloatArray) -> FloatArray:
         return NestedBlock(self.tree, block, params).scores()
+
+    def score_spread(self, block: Block, params: FloatArray) -> FloatArray:
+        return NestedBlock(self.tree, block, params).score_spread()
 
     def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
         return NestedBlock(self.tree, block, params).log_proba

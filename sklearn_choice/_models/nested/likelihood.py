@@ -23,6 +23,7 @@ from scipy import sparse
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.outcomes import Outcomes
+from sklearn_choice._core.scale import with_columns
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._models.nested.levels import Grouping, Level
@@ -106,7 +107,7 @@ class NestedBlock:
         sets, n_own = self.sets, len(self.own)
         log_chosen = sets.at_chosen(self.log_leaf_proba)
         posterior = np.exp(log_softmax(log_chosen))
-        steps = self._steps(sets.weighted(posterior))
+        steps = self._steps(sets.weighted(posterior)[:, None])
         slope = steps[0].slope
         own = _sum_by_term(self.allocation, slope, n_own) / self.own
         for level, step in zip(self.levels[:-1], steps, strict=False):
@@ -119,7 +120,20 @@ class NestedBlock:
 
     def scores(self) -> Any:
         posterior = np.exp(log_softmax(self.sets.at_chosen(self.log_leaf_proba)))
-        return -self.case_sums(self._steps(posterior)[0].slope)
+        return -self.case_sums(self._steps(posterior[:, None])[0].slope)
+
+    def score_spread(self) -> FloatArray:
+        """Split it by lowest nest, within which the scores differ as z / lambda does."""
+        sets, scale = self.sets, self.to_leaves(self.levels[0].scale, 1)
+        columns = with_columns(self.block, self.own_columns)
+        spread = _second_moments(columns, sets.weighted(sets.observed) / scale**2)
+        for row in range(self.levels[0].nests.n_rows):
+            within = self.levels[0].nests.row == row
+            shares = sets.observed * within
+            weight = sets.weights / np.where(shares.any(axis=0), shares.sum(axis=0), 1.0)
+            spread += _products(self.case_sums(self._steps(within)[0].slope), weight)
+            spread -= _products(self.case_sums(shares / scale), weight)
+        return spread - _products(self.scores(), sets.weights)
 
     def log_sum_gradient(self) -> FloatArray:
         return self.case_sums(self._given[-1]) @ self.sets.weights
@@ -200,9 +214,9 @@ class NestedBlock:
             given.append(given[-1] * self.to_leaves(level.proba, height))
         return given
 
-    def _steps(self, by_copy: FloatArray) -> list[_Step]:
-        """Differentiate, with a weight for each leaf of the chosen alternative."""
-        chosen = [(by_copy[:, None] * self.sets.is_chosen).reshape(-1, self.sets.n_cases)]
+    def _steps(self, weight: NDArray[Any]) -> list[_Step]:
+        """Differentiate, with ``(n_copies, n_slots, n_cases)`` weights of the chosen leaves."""
+        chosen = [(weight * self.sets.observed).reshape(-1, self.sets.n_cases)]
         for level in self.levels:
             chosen.append(level.nests.sum(chosen[-1]))
         steps, slope = [], np.zeros((1, 1))
@@ -226,7 +240,7 @@ class NestedBlock:
         for height, step in enumerate(steps, start=1):
             weights = (of_children[height] if height < len(steps) else 0.0) - step.curvature
             for weight, (_, means) in zip(weights, self._nest_means(height), strict=True):
-                hessian += as_array((means * weight) @ means.T)
+                hessian += _products(means, weight)
         hessian[:n_terms, :n_terms] += _second_moments(self.block, self.to_cells(of_children[0]))
 
         # A lambda also divides the gradient of its step.
@@ -248,7 +262,7 @@ class NestedBlock:
         self, hessian: FloatArray, posterior: FloatArray, gradient: FloatArray
     ) -> FloatArray:
         """Add the doubt about which leaf was chosen, and the curvature of log(allocation)."""
-        units = np.eye(self.n_copies)[:, :, None]
+        units = np.eye(self.n_copies)[:, :, None, None]
         by_copy = [as_array(self.case_sums(self._steps(unit)[0].slope)) for unit in units]
         mean = sum(chance * scores for chance, scores in zip(posterior, by_copy, strict=True))
         for chance, scores in zip(self.sets.weighted(posterior), by_copy, strict=True):
@@ -264,6 +278,10 @@ class NestedBlock:
 def _sum_by_term(term: IntArray, values: FloatArray, n_own: int) -> FloatArray:
     values = values.sum(axis=1) if term.shape[1] == 1 else values
     return np.bincount(term.ravel() % n_own, values.ravel(), n_own).astype(float)
+
+
+def _products(sums: Any, weight: FloatArray) -> FloatArray:
+    return as_array((sums * weight) @ sums.T)
 
 
 def _second_moments(block: Block, weights: FloatArray) -> FloatArray:
