@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.likelihood import Scores
+from sklearn_choice._core.likelihood import CaseLikelihood, Scores
 from sklearn_choice._core.linalg import as_array, independent_columns, solve_positive
 from sklearn_choice._typing import FloatArray
 
@@ -27,8 +27,9 @@ def robust_meat(
         meat = as_array(scores @ (scores if copies is None else scores / copies[sets.starts]).T)
         if sets.shares is None:
             return meat
-        squared = replace(sets, weight=sets.weight**2 / copies)
-        return meat + likelihood.score_spread(replace(batch, sets=squared), params)
+        # Counted choices differ, so their scores also spread around the case's mean.
+        squared = replace(batch, sets=replace(sets, weight=sets.weight**2 / copies))
+        return meat + cast(CaseLikelihood, likelihood).score_spread(squared, params)
 
     def count(batch: Any) -> float:
         return batch.sets.total_weight if frequency else batch.sets.n_independent

@@ -17,16 +17,19 @@ class Scores(Protocol):
         sparse terms, the result may be a sparse array. A unit with shares gets its mean score.
         """
 
-    def score_spread(self, batch: Any, params: FloatArray, /) -> FloatArray:
-        """Sum over units with shares the weighted covariance of their choices' scores."""
-        raise NotImplementedError
-
 
 class Likelihood(Scores, Protocol):
     """The likelihood of one batch of cases."""
 
     def loss(self, batch: Any, params: FloatArray, with_hessian: bool, /) -> Loss:
         """Sum the weighted negative log-likelihood and its derivatives."""
+
+
+class CaseLikelihood(Likelihood, Protocol):
+    """A likelihood of independent cases, which reads counts as ``sets.shares``."""
+
+    def score_spread(self, batch: Any, params: FloatArray, /) -> FloatArray:
+        """Sum over cases the weighted covariance of the scores of their counted choices."""
 
 
 class ConcaveLikelihood(Likelihood, Protocol):

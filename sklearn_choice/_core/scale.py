@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -61,7 +61,7 @@ def product_rule(
 class ScaledLikelihood:
     """A likelihood of independent cases, with scaled utilities."""
 
-    inner: Likelihood
+    inner: CaseLikelihood
     n_scales: int
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:

@@ -17,7 +17,7 @@ from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.estimation import Estimate, extend
-from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.linalg import as_array, independent_columns, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
@@ -55,7 +55,7 @@ class ScaleSearch:
     Within it, omitted terms and allocations that have ended at 0 are fixed in the table.
     """
 
-    likelihood: Likelihood
+    likelihood: CaseLikelihood
     blocks: Batches[Block]
     logit: Estimate
     options: Options

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.likelihood import Likelihood
+from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.scale import ScaledLikelihood, linearised, scaled
@@ -25,7 +25,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, Term
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 
-class FamilyOfCases(Family, Likelihood, Protocol):
+class FamilyOfCases(Family, CaseLikelihood, Protocol):
     """A family that is its own likelihood, and whose own terms end the table."""
 
 
