@@ -41,7 +41,7 @@ class Choices:
 
     def loss(self, utility: FloatArray, _: Any) -> tuple[str, float, bool]:
         weights = self._weight * self._chosen
-        return "log-loss", -np.average(self._log_proba(utility), weights=weights), False
+        return "log-loss", -float(np.average(self._log_proba(utility), weights=weights)), False
 
     def _log_proba(self, utility: FloatArray) -> FloatArray:
         found, stop, utility = [], 0, self._sign * utility
