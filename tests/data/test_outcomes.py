@@ -179,9 +179,9 @@ def test_counts_over_a_catalogue_are_fitted_as_they_are_or_refused():
     totals = pd.Series(sales).groupby(rows["case"]).transform("sum")
     assert expected @ totals == pytest.approx(rows["x0"] @ sales)
     for repeating in (MixedLogitClassifier(random=["x0"]), LatentClassLogitClassifier()):
-        with pytest.raises(ValueError, match="10,000 rows into 50,000,000. The limit is"):
+        with pytest.raises(ValueError, match="10,000 rows into 50,000,000"):
             repeating.set_params(**params).fit(rows, sales)
-    with pytest.raises(ValueError, match="The limit is.*first ranks only"):
+    with pytest.raises(ValueError, match=r"The limit is.*first ranks only"):
         model.set_params(outcome="rank").fit(rows, rows.groupby("case")["x0"].rank())
 
 
