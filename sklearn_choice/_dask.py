@@ -211,9 +211,7 @@ def predict_by_case(
 
 def _whole_cases(spec: Spec, X: Data, y: Data, metadata: Metadata) -> list[Any]:
     """Return delayed frames of X with its per-row values, none of which cuts a case."""
-    given = {
-        name: values for name, values in ({"y": y} | vars(metadata)).items() if values is not None
-    }
+    given = metadata.given if y is None else {"y": y} | metadata.given
     for name, values in given.items():
         if not isinstance(values, dd.Series) or values.npartitions != X.npartitions:
             raise TypeError(

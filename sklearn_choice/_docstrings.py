@@ -180,16 +180,6 @@ weight_type : {"sampling", "frequency"}, default="sampling"
     Whether the weights count repeated cases.
 offset, availability : array-like, optional
     One value per row with `groups`; without, a column per alternative.
-fixed : dict, optional
-    ``{term: value}``. A fixed term shows its value and no error, and does not count as a
-    parameter. Here and below, a column's name stands for all its terms.
-tied : list of lists, optional
-    The terms of each list share one coefficient. Each keeps its row, and they count once.
-bounds : dict, optional
-    ``{term: (low, high)}``, with None for no limit. A term that ends on a bound is flagged,
-    and treated as fixed for the standard errors.
-penalty_weights : dict, optional
-    ``{term: weight}`` multiplies the penalty of some slopes; 0 leaves them unpenalised.
 on_invalid : {"raise", "drop_case", "drop_row"}, default="raise"
     What to do about missing values, such as the probabilities of dropped cases."""
 

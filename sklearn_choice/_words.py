@@ -1,6 +1,7 @@
 """Wording shared by error messages and reports."""
 
 from collections.abc import Iterable, Sized
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any, SupportsFloat
 
@@ -24,6 +25,13 @@ def first_few(values: Iterable[Any], limit: int = 5, *, quote: bool = True) -> s
         for value in islice(values, limit + 1)
     ]
     return ", ".join(shown if len(shown) <= limit else [*shown[:limit], "..."])
+
+
+def did_you_mean(name: Name, known: Iterable[Name], cutoff: float) -> str:
+    """Suggest the known name that is most like a misspelt one, if any is close."""
+    spelled = {str(other).strip().casefold(): other for other in known}
+    close = get_close_matches(str(name).casefold(), spelled, n=1, cutoff=cutoff)
+    return f" Did you mean {spelled[close[0]]!r}?" if close else ""
 
 
 def terms_named(terms: list[Term], names: list[Any]) -> list[Term]:

@@ -197,7 +197,7 @@ def _repeated_alternatives(data: ChoiceData) -> BoolArray | None:
     pairs = case * len(labels.values) + labels.codes
     if _all_distinct(pairs.ravel()):
         return None
-    cells = data.among(data.live, data.cases.codes >= 0) & ~labels.missing
+    cells = data.offered & ~labels.missing
     repeated = np.zeros(data.grid, dtype=bool)
     repeated[cells] = pd.Index(pairs[cells]).duplicated(keep=False)
     return repeated

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.columns import Columns, Levels
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, require_seen
+from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, require_seen, tally
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import DROP_ADVICE, Problem
 from sklearn_choice._data.spec import Spec
@@ -121,6 +121,11 @@ class ChoiceData:
             return self.kept
         return self.among(self.kept, self.cases.rows_of(self.sizes(self.kept) > 1))
 
+    @property
+    def offered(self) -> BoolArray:
+        """The live cells of the rows that belong to a case."""
+        return self.among(self.live, self.cases.codes >= 0)
+
     def per_cell(self, features: list[Name], sets: ChoiceSets) -> list[NDArray[Any]]:
         """Return each feature as ``(n_slots, n_cases)``, finite also where unavailable."""
         return self.layout.gather(self, features, sets)
@@ -188,14 +193,13 @@ class ChoiceData:
             return self.cases.sizes * self.grid[1]
         if self.grid[1] > 1:
             return _row_sums(cells)
-        return np.bincount(self.cases.codes[cells[:, 0]] + 1, minlength=len(self.cases) + 1)[1:]
+        return tally(self.cases.codes[cells[:, 0]], len(self.cases))
 
     def count_by_owner(self, cells: BoolArray | None) -> IntArray:
         """Count the marked cells of each label in `owners`."""
         assert self.owners is not None
         codes = np.broadcast_to(self.owners.codes, self.grid)
-        codes = codes.ravel() if cells is None else codes[cells]
-        return np.bincount(codes.astype(np.intp) + 1, minlength=len(self.owners.values) + 1)[1:]
+        return tally(codes.ravel() if cells is None else codes[cells], len(self.owners.values))
 
     def cells_of(self, labels: Iterable[Any]) -> BoolArray:
         """Mark the cells of some labels in `owners`."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.labels import factorize
+from sklearn_choice._data.problems import Problem
 from sklearn_choice._typing import BoolArray, IntArray
 
 
@@ -81,6 +82,11 @@ class Key:
     def rows_of(self, ids: BoolArray) -> BoolArray:
         """Mark the rows of the marked ids."""
         return np.append(ids, False)[self.codes]
+
+    def refuse(self, ids: BoolArray, reason: str, advice: str) -> None:
+        """Raise if any id is marked; `reason` completes "3 cases have ..."."""
+        if ids.any():
+            raise Problem(reason, np.flatnonzero(ids), advice=advice).error(self.ids)
 
     def _at(self, rows: IntArray) -> pd.Index:
         levels = [

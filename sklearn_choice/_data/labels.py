@@ -46,8 +46,8 @@ class Labels:
         """Forget the labels that none of the marked rows has."""
         if rows is None:
             return self
-        counts = np.bincount(self.codes[rows] + 1, minlength=len(self.values) + 1)
-        return self if counts[1:].all() else self._keeping(counts[1:] > 0)
+        counts = tally(self.codes[rows], len(self.values))
+        return self if counts.all() else self._keeping(counts > 0)
 
     def _keeping(self, kept: BoolArray) -> "Labels":
         renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
@@ -76,6 +76,11 @@ def positions_in(known: list[Any], labels: list[Any]) -> IntArray:
     """Find each label among the known ones; -1 if it is not there."""
     position = {label: place for place, label in enumerate(known)}
     return np.array([position.get(label, -1) for label in labels], dtype=np.intp)
+
+
+def tally(codes: IntArray, n_codes: int, weights: Any = None) -> Any:
+    """Count each code, or sum its weights, and pass over the code -1."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), weights, n_codes + 1)[1:]
 
 
 def refuse_lookalikes(labels: Iterable[Any], where: str) -> None:

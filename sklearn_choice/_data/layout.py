@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from numpy.typing import NDArray
 
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Header, Table
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name, Positions
@@ -98,6 +99,14 @@ class Layout(ABC):
     @abstractmethod
     def predicted_classes(self, marked: BoolArray) -> NDArray[Any]:
         """Spell one marked cell per case as y would."""
+
+    def group_rows(self, table: Table, metadata: Metadata) -> Key | None:
+        """Find the rows of each case; None if each row is one."""
+        return None
+
+    def warnings(self, data: "ChoiceData") -> list[Warning]:
+        """List the signs that training data has another layout."""
+        return []
 
     def columns_of(self, name: Name) -> dict[Any, Name]:
         """Return a feature's column for each alternative, or under "" its one column."""

@@ -34,7 +34,7 @@ class LongLayout(Layout):
     def locate(
         self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
     ) -> ChoiceData:
-        cases = self._cases(table, metadata)
+        cases = self.group_rows(table, metadata)
         labels, regular = self._labels(table, metadata, cases.period)
         data = ChoiceData(
             layout=self,
@@ -89,6 +89,15 @@ class LongLayout(Layout):
     def predicted_classes(self, marked: BoolArray) -> NDArray[Any]:
         return self.classes[marked.view(np.uint8)]
 
+    def group_rows(self, table: Table, metadata: Metadata) -> Key:
+        if as_list(self.spec.case):
+            return Key(table.key(self.spec.case, "case"))
+        if metadata.groups is None:
+            labels = "" if self.spec.several_chosen else ", alternative='alternative'"
+            keys = f"case='case_id'{labels}"
+            raise ValueError(NO_CASES.format(owner=table.header.owner, keys=keys))
+        return Key(table.key_beside(metadata.groups, "groups"))
+
     def _with_features(self, table: Table, metadata: Metadata) -> Layout:
         spec = self.spec
         roles = [*spec.case_roles, spec.alternative, spec.availability, spec.offset]
@@ -109,15 +118,6 @@ class LongLayout(Layout):
         taken = {*roles, *spec.family_columns, *ignored}
         features = [name for name in table.header.names if name not in taken]
         return replace(self, features=features, ignored=ignored)
-
-    def _cases(self, table: Table, metadata: Metadata) -> Key:
-        if as_list(self.spec.case):
-            return Key(table.key(self.spec.case, "case"))
-        if metadata.groups is None:
-            labels = "" if self.spec.several_chosen else ", alternative='alternative'"
-            keys = f"case='case_id'{labels}"
-            raise ValueError(NO_CASES.format(owner=table.header.owner, keys=keys))
-        return Key(table.key_beside(metadata.groups, "groups"))
 
     def _labels(
         self, table: Table, metadata: Metadata, period: int | None

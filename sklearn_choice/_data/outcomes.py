@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import in_order
+from sklearn_choice._data.labels import in_order, tally
 from sklearn_choice._data.problems import (
     NO_CHOSEN_ADVICE,
     SELECTOR_ADVICE,
@@ -153,7 +153,7 @@ def _advice(spec: Spec) -> str:
 
 
 def _count(data: ChoiceData, case: IntArray) -> IntArray:
-    return np.bincount(case + 1, minlength=len(data.cases) + 1)[1:]
+    return tally(case, len(data.cases))
 
 
 def _report(data: ChoiceData, reason: str, cases: BoolArray, advice: str) -> None:

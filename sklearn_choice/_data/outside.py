@@ -26,9 +26,8 @@ def find_outside_option(data: ChoiceData) -> Layout:
     if sparse.issparse(table.matrix) or not len(data.cases):
         return layout
     roles = [*spec.case_roles, spec.availability, spec.offset, *saved_row_numbers(table)]
-    levels = [] if table.frame is None else filter(None, table.frame.index.names)
     # The features come first, since one of them may be the constant already.
-    columns = dict.fromkeys([*layout.features, *table.header.names, *levels])
+    columns = dict.fromkeys([*layout.features, *table.header.names, *table.levels])
     names = [name for name in columns if name in table and name not in roles]
     for name in names:
         value = _marking_value(table.column(name), data.cases.sizes.max())

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import Labels, present_in_order, refuse_lookalikes
 from sklearn_choice._data.layout import role_stem
-from sklearn_choice._data.spec import Metadata, check_option
+from sklearn_choice._data.spec import Metadata, Spec, as_list, check_option
 from sklearn_choice._data.stems import find_attributes
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_numbers
@@ -79,3 +80,31 @@ def labels_of(X: Data, name: Name) -> tuple[list[Any], IntArray]:
     refuse_lookalikes(labels.values, repr(name))
     ordered = present_in_order(labels.values, labels.declared)
     return ordered, labels.places_in(ordered)
+
+
+def changed_roles(spec: Spec, raw: Data, X: Data, roles: Roles) -> set[str]:
+    """Find the roles that differ from a model's; refuse those that describe other cases."""
+    changed = {role for role, name in roles.items() if _differs(name, getattr(spec, role))}
+    conflicts = {"availability"} if spec.weight is None else {"availability", "weight"}
+    if spec.one_row_per_case:
+        conflicts.update(role for role in ("case", "alternative") if roles.get(role) is not None)
+    elif "case" in changed and spec.case is not None and not _same_cases(spec, raw, X, roles):
+        conflicts.add("case")
+    for role in sorted(conflicts & changed):
+        raise ValueError(
+            f"{role}={roles[role]!r} does not fit the model, which has "
+            f"{role}={getattr(spec, role)!r} and the {spec.layout} layout."
+        )
+    return changed
+
+
+def _differs(name: Any, own: Any) -> bool:
+    return name != own if isinstance(name, dict) else as_list(name) != as_list(own)
+
+
+def _same_cases(spec: Spec, raw: Data, X: Data, roles: Roles) -> bool:
+    """Tell whether two keys group the rows alike, as where a pipeline renames a column."""
+    if roles["case"] is None:
+        return False
+    pinned, own = Table(raw).key(roles["case"], "case"), Table(X).key(spec.case, "case")
+    return np.array_equal(Key(pinned).codes, Key(own).codes)

@@ -116,6 +116,11 @@ class Metadata:
     alternatives: Data = None
     sample_weight: Data = None
 
+    @property
+    def given(self) -> dict[str, Data]:
+        """The values that are not None, as keywords."""
+        return {name: values for name, values in vars(self).items() if values is not None}
+
 
 NO_METADATA = Metadata()
 

@@ -1,5 +1,6 @@
 """Which column of wide data holds which attribute of which alternative."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import filterfalse
 from typing import Any
@@ -35,6 +36,15 @@ def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attribu
                 "attribute has. Spell it as y does, or list all the labels in classes=."
             )
     return attributes
+
+
+def possible_stems(spec: Spec, columns: Iterable[str]) -> set[str]:
+    """List the beginnings of column names that a formula may use as attributes."""
+    if not spec.one_row_per_case or (spec.attributes is not None and not as_list(spec.attributes)):
+        return set()
+    return {
+        name[: mark.start()] for name in columns for mark in re.finditer(f"[{_SEPARATORS}]", name)
+    }
 
 
 def features_among(

@@ -1,7 +1,6 @@
 """Columns by name, from any kind of X."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -22,7 +21,7 @@ from sklearn_choice._data.problems import ARRAY_ADVICE
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, Name
-from sklearn_choice._words import first_few
+from sklearn_choice._words import did_you_mean, first_few
 
 _KEY_RECIPES = (
     " If a pipeline step lost or renamed it, move it to the index, X.set_index({name!r}), and "
@@ -84,7 +83,13 @@ class Table:
         return table
 
     def __contains__(self, name: Name) -> bool:
-        return name in self.positions or name in self._index_names
+        return name in self.positions or name in self.levels
+
+    @property
+    def levels(self) -> list[Name]:
+        """The names of the index levels that have one."""
+        names = [] if self.frame is None else self.frame.index.names
+        return [name for name in names if name is not None]
 
     def column(self, name: Name, role: str = "features") -> pd.Series:
         """Return a column or index level."""
@@ -111,10 +116,8 @@ class Table:
         if not self.header.named:
             message += f" {ARRAY_ADVICE}"
         else:
-            spelled = {str(name).strip().casefold(): name for name in self.header.names}
-            close = get_close_matches(str(missing[0]).casefold(), spelled, n=1, cutoff=0.8)
             message += f" Its columns are {first_few(self.header.names, 12)}."
-            message += f" Did you mean {spelled[close[0]]!r}?" if close else ""
+            message += did_you_mean(missing[0], self.header.names, 0.8)
         raise ValueError(
             message + ("" if role == "features" else _KEY_RECIPES.format(name=missing[0]))
         )
@@ -143,11 +146,6 @@ class Table:
                 f"{self.n_rows} rows and {len(series)} values."
             )
         return series
-
-    @property
-    def _index_names(self) -> list[Name]:
-        names = [] if self.frame is None else self.frame.index.names
-        return [name for name in names if name is not None]
 
     def _read_array(self, X: Data) -> None:
         if is_distributed(X) or nw.dependencies.is_polars_lazyframe(X):

@@ -101,6 +101,16 @@ class WideLayout(Layout):
             return labels
         return np.where(marked.any(axis=1), labels.astype(object), np.array(None))
 
+    def warnings(self, data: ChoiceData) -> list[Warning]:
+        if self.spec.case is None or data.ids.dropna().is_unique:
+            return []
+        message = (
+            f"The ids in {self.spec.case!r} repeat, but in the wide layout each row is a case of "
+            "its own. For several cases per person, use cluster=; for a row per alternative, "
+            "layout='long'."
+        )
+        return [UserWarning(message)]
+
     @cached_property
     def _slots(self) -> dict[Any, int]:
         return {label: slot for slot, label in enumerate(self.alternatives or ())}
@@ -193,6 +203,18 @@ class _EachRow(Key):
 
     def rows_of(self, ids: BoolArray) -> BoolArray:
         return ids.copy()
+
+
+def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:
+    """Declare labels of wide data beside those that the columns, or else y, name."""
+    if labels is None or not spec.one_row_per_case:
+        return spec
+    known = [*as_list(spec.classes), *as_list(labels)]
+    chosen = [] if y is None else read_chosen_labels(table.beside(y, "y")).values
+    attributes = attributes_of(spec, table.header.names, [*known, *chosen])
+    named = [label for columns in attributes.values() for label in columns]
+    others = [] if as_list(spec.attributes) else chosen
+    return replace(spec, classes=in_order([*known, *named, *others]))
 
 
 def read_chosen_labels(y: pd.Series) -> Labels:

@@ -19,10 +19,7 @@ from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.learning import fit_formula
 from sklearn_choice._design.formula.settings import follow_formula
 from sklearn_choice._design.limit import refuse_ids, too_many_terms
-from sklearn_choice._design.terms import (
-    MAX_TERMS,
-    Terms,
-)
+from sklearn_choice._design.terms import MAX_TERMS, Terms
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 from sklearn_choice.exceptions import OmittedTermWarning
@@ -58,7 +55,10 @@ def read_training(
     return replace(
         design.encode(data, keep=True, expandable=expandable, n_threads=n_threads),
         n_cluster_codes=len(data.keys.get("cluster", ())),
-        warnings=(*warnings_of(data.layout, data.table, facts, max_terms), *_repeated_ids(data)),
+        warnings=(
+            *warnings_of(data.layout, data.table, facts, max_terms),
+            *data.layout.warnings(data),
+        ),
     )
 
 
@@ -133,14 +133,3 @@ def _unused_roles(layout: Layout, table: Table) -> list[Warning]:
     unused = first_few([name for name in dict.fromkeys(named) if name not in used])
     message = f"Not in the model, because features= leaves it out: {unused}."
     return [OmittedTermWarning(message)] if unused else []
-
-
-def _repeated_ids(data: ChoiceData) -> list[Warning]:
-    spec = data.spec
-    if not spec.one_row_per_case or spec.case is None or data.ids.dropna().is_unique:
-        return []
-    message = (
-        f"The ids in {spec.case!r} repeat, but in the wide layout each row is a case of its own. "
-        "For several cases per person, use cluster=; for a row per alternative, layout='long'."
-    )
-    return [UserWarning(message)]

@@ -8,11 +8,16 @@ import pandas as pd
 
 from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.containers import as_series
-from sklearn_choice._data.keys import Key
 from sklearn_choice._data.probabilities import read_probabilities
-from sklearn_choice._data.roles import Roles, cells_of_role, labels_of, offsets_of, with_roles
-from sklearn_choice._data.spec import Metadata, Spec, as_list
-from sklearn_choice._data.table import Table
+from sklearn_choice._data.roles import (
+    Roles,
+    cells_of_role,
+    changed_roles,
+    labels_of,
+    offsets_of,
+    with_roles,
+)
+from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._evaluate.guards import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
@@ -42,8 +47,7 @@ def of_choice_model(
     """Predict from what the model knows; pinned roles fill its gaps and reshape the null."""
     results = estimator._fitted()
     spec, terms = results.design.spec, results.design.terms
-    changed = {role for role, name in roles.items() if _differs(name, getattr(spec, role))}
-    _refuse_conflicts(spec, raw, X, roles, changed)
+    changed = changed_roles(spec, raw, X, roles)
 
     gaps = [role for role in ("case", "weight") if getattr(spec, role) is None]
     if terms.alternatives and spec.alternative is None and metadata.alternatives is None:
@@ -62,32 +66,6 @@ def of_choice_model(
     if "alternative" in changed and "alternative" not in gaps:
         return with_labels(found, *labels_of(raw, roles["alternative"]))
     return without_unused_labels(found, keep={terms.base, *results.counts.chosen})
-
-
-def _differs(name: Any, own: Any) -> bool:
-    return name != own if isinstance(name, dict) else as_list(name) != as_list(own)
-
-
-def _refuse_conflicts(spec: Spec, raw: Data, X: Data, roles: Roles, changed: set[str]) -> None:
-    """Refuse pinned roles that would describe other cases than the model predicts."""
-    conflicts = {"availability"} if spec.weight is None else {"availability", "weight"}
-    if spec.one_row_per_case:
-        conflicts.update(role for role in ("case", "alternative") if roles.get(role) is not None)
-    elif "case" in changed and spec.case is not None and not _same_cases(spec, raw, X, roles):
-        conflicts.add("case")
-    for role in sorted(conflicts & changed):
-        raise ValueError(
-            f"{role}={roles[role]!r} does not fit the model, which has "
-            f"{role}={getattr(spec, role)!r} and the {spec.layout} layout."
-        )
-
-
-def _same_cases(spec: Spec, raw: Data, X: Data, roles: Roles) -> bool:
-    """Tell whether two keys group the rows alike, as where a pipeline renames a column."""
-    if roles["case"] is None:
-        return False
-    pinned, own = Table(raw).key(roles["case"], "case"), Table(X).key(spec.case, "case")
-    return np.array_equal(Key(pinned).codes, Key(own).codes)
 
 
 def of_other_classifier(

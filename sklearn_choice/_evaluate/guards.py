@@ -116,8 +116,7 @@ def _groupings(X: Data, chosen: BoolArray) -> Iterator[tuple[Any, IntArray]]:
 
 def _id_codes(table: Table) -> Iterator[tuple[Name, IntArray]]:
     """Number the values of each column and index level that holds no fractions."""
-    levels = [] if table.frame is None else filter(None, table.frame.index.names)
-    for name in dict.fromkeys([*levels, *table.header.names]):
+    for name in dict.fromkeys([*table.levels, *table.header.names]):
         column = table.column(name)
         has_fractions = holds_numbers(column) and (np.modf(values_of(column))[0] > 0).any()
         if pd.api.types.is_hashable(column.iloc[0]) and not has_fractions:

@@ -52,7 +52,7 @@ class ModelOnData:
     def __post_init__(self) -> None:
         check_roles(self.roles)
         # A step may drop the index, after which the estimator cannot check this.
-        for what, values in {"y": self.y, **vars(self.metadata)}.items():
+        for what, values in {"y": self.y, **self.metadata.given}.items():
             require_same_order(self.X, values, what)
 
     @property
@@ -198,8 +198,7 @@ class ModelOnData:
         if start is not None and start.family.has_coefficients and not self.has_search:
             *_, estimator = wrappers.layers(model)
             estimator.set_params(warm_start=True)._results = start
-        given = {name: part for name, part in vars(self.metadata).items() if part is not None}
-        return model.fit(self.X, self.y, **wrappers.fit_keywords(model, given))
+        return model.fit(self.X, self.y, **wrappers.fit_keywords(model, self.metadata.given))
 
     def predictions(self, null: str | None = None) -> Predictions:
         """Predict with any classifier, and set the result beside the choices."""

@@ -5,19 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._data.checks import has_typos
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.columns import Levels
 from sklearn_choice._data.labels import refuse_lookalikes
 from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.scaling import refuse_scaled
-from sklearn_choice._tools.frames import row_of_each_case
+from sklearn_choice._tools.frames import is_mistyped, row_of_each_case
 from sklearn_choice._typing import Name
 
 
 def offered_cells(data: ChoiceData) -> pd.DataFrame:
     """Tabulate the available cells of the cases with weight, indexed by their numbers."""
-    marked = data.among(data.live, data.cases.codes >= 0)
+    marked = data.offered
     numbers = np.flatnonzero(marked)
     case = data.cases.codes[numbers // data.grid[1]]
     cells = pd.DataFrame({"case": case}, index=numbers)
@@ -47,11 +46,10 @@ def check_features(data: ChoiceData) -> list[Name]:
             column = data.table.column(name)
             source, varies = row_of_each_case(data.cases, column, live)
             marked = data.among(None, data.cases.rows_of(varies))
-            n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
             if name in spec.listed_case_specific:
                 reason = f"several values of the case-specific column {name!r}"
                 data.report(reason, marked, CONSTANT_ADVICE)
-            elif has_typos(spec, name, len(varies), varies.sum(), n_unusual):
+            elif is_mistyped(spec, name, column, source, varies):
                 data.report(f"several values of the column {name!r}", marked, TYPO_ADVICE)
             elif varies.any():
                 attributes.append(name)

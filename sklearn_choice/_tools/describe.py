@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.labels import tally
 from sklearn_choice._data.problems import NO_CHOSEN_ADVICE, Problem
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import Table
+from sklearn_choice._data.wide import with_more_classes
 from sklearn_choice._results.report import Report, Section, number
 from sklearn_choice._tools.cells import attribute_ranges, check_features, offered_cells, refusals
-from sklearn_choice._tools.frames import with_more_classes
 from sklearn_choice._typing import Data, IntArray, Name
 from sklearn_choice._words import first_few, term_name
 
@@ -245,7 +246,7 @@ def _alternatives(cells: pd.DataFrame, *, counted: bool) -> pd.DataFrame:
     table = pd.DataFrame(index=labels.categories.rename("alternative"))
 
     def total(weights: Any) -> Any:
-        return np.bincount(labels.codes.astype(np.intp) + 1, weights, len(table) + 1)[1:]
+        return tally(labels.codes, len(table), weights)
 
     table["offered"] = total(None)
     if "chosen" in cells:

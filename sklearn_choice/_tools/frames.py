@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._data.checks import has_typos
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import in_order
 from sklearn_choice._data.read import read_choices
-from sklearn_choice._data.spec import Spec, as_list
-from sklearn_choice._data.stems import attributes_of
+from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.table import Table
-from sklearn_choice._data.wide import read_chosen_labels
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 
 
@@ -42,18 +40,6 @@ def read_cases(table: Table, y: Data, **roles: Any) -> ChoiceData:
     return data
 
 
-def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:
-    """Declare labels of wide data beside those that the columns, or else y, name."""
-    if labels is None or not spec.one_row_per_case:
-        return spec
-    known = [*as_list(spec.classes), *as_list(labels)]
-    chosen = [] if y is None else read_chosen_labels(table.beside(y, "y")).values
-    attributes = attributes_of(spec, table.header.names, [*known, *chosen])
-    named = [label for columns in attributes.values() for label in columns]
-    others = [] if as_list(spec.attributes) else chosen
-    return replace(spec, classes=in_order([*known, *named, *others]))
-
-
 def row_of_each_case(
     cases: Key, column: pd.Series, rows: BoolArray | None
 ) -> tuple[IntArray, BoolArray]:
@@ -70,6 +56,14 @@ def row_of_each_case(
     differs = np.zeros(cases.n_rows, dtype=bool)
     differs[telling] = np.asarray(values[telling] != values[source[cases.codes[telling]]], bool)
     return source[:-1], cases.having(differs)
+
+
+def is_mistyped(
+    spec: Spec, name: Name, column: pd.Series, source: IntArray, varies: BoolArray
+) -> bool:
+    """Apply `has_typos` to what `row_of_each_case` found."""
+    n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
+    return has_typos(spec, name, len(varies), varies.sum(), n_unusual)
 
 
 def appended(column: pd.Series, values: list[Any]) -> pd.Series:

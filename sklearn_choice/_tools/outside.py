@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, refuse_lookalikes
-from sklearn_choice._data.problems import CONSTANT_ADVICE, Problem
+from sklearn_choice._data.problems import CONSTANT_ADVICE
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
@@ -188,12 +188,9 @@ class _OutsideRows:
         return fixed
 
     def _check_repeatable(self, name: Name, varies: BoolArray) -> None:
-        if name in self._repeated and varies.any():
-            problem = Problem(
-                f"several values of {name!r}", np.flatnonzero(varies), advice=CONSTANT_ADVICE
-            )
-            raise problem.error(self._cases.ids)
-        if not (name in self._repeated or varies.any() or self._can_tell):
+        if name in self._repeated:
+            self._cases.refuse(varies, f"several values of {name!r}", CONSTANT_ADVICE)
+        elif not (varies.any() or self._can_tell):
             few = f"There is no y, and only {counted(self._n_telling, 'case')} with several rows"
             cause = few if self._n_telling else "Every case has one row"
             raise ValueError(

@@ -10,12 +10,12 @@ from sklearn_choice._data.columns import joined_categories
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, present_in_order
 from sklearn_choice._data.layout import role_stem
-from sklearn_choice._data.problems import Problem
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_feature, read_flags
-from sklearn_choice._tools.frames import appended, frame_of, index_levels, with_more_classes
+from sklearn_choice._data.wide import with_more_classes
+from sklearn_choice._tools.frames import appended, frame_of, index_levels
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
@@ -137,10 +137,8 @@ def _case_column(table: Table, frame: pd.DataFrame, case: Any, rows: Any) -> lis
         usable = index.nlevels == 1 and index.is_unique and not index.hasnans
         return [(_CASE, index.array[rows] if usable else rows)]
     key = Key(table.key(case, "case"))
-    if (key.sizes > 1).any():
-        advice = "Wide data has one row per case: use a compound key, or leave case= unset."
-        repeated = np.flatnonzero(key.sizes > 1)
-        raise Problem(f"several rows with one {case!r}", repeated, advice=advice).error(key.ids)
+    advice = "Wide data has one row per case: use a compound key, or leave case= unset."
+    key.refuse(key.sizes > 1, f"several rows with one {case!r}", advice)
     return []
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.problems import Problem
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_numbers
 from sklearn_choice._tools.frames import frame_of, read_cases
@@ -86,7 +85,7 @@ def sample_alternatives(
     marks = table.beside(y, "y")
     data = read_cases(table, y, case=case, availability=availability, offset=offset)
     cases, chosen = data.cases, data.is_chosen[:, 0]
-    offered = data.among(data.live, cases.codes >= 0)[:, 0]
+    offered = data.offered[:, 0]
     rates = _rates(table, cases, probability, offered)
 
     rng = check_random_state(random_state)
@@ -113,10 +112,9 @@ def _rates(table: Table, cases: Key, probability: Data, offered: BoolArray) -> F
     else:
         column = table.column(probability, "probability")
     rates = np.where(offered, read_numbers(column, "probability"), 1.0)
-    faulty = np.flatnonzero(cases.having(~(np.isfinite(rates) & (rates > 0))))
-    if len(faulty):
-        advice = "Every alternative that can be chosen needs a chance to be drawn."
-        raise Problem("a probability that is not positive", faulty, advice=advice).error(cases.ids)
+    faulty = cases.having(~(np.isfinite(rates) & (rates > 0)))
+    advice = "Every alternative that can be chosen needs a chance to be drawn."
+    cases.refuse(faulty, "a probability that is not positive", advice)
     return rates
 
 

@@ -102,9 +102,10 @@ def quantities_in(sample: ModelOnData, labels: list[Any] | None) -> list[Place]:
 
 def _raw_columns(sample: ModelOnData) -> list[Name]:
     spec, table = sample.results.design.spec, sample.table
-    levels = [] if table.frame is None else filter(None, table.frame.index.names)
     keys = [*spec.case_roles, spec.alternative]
-    return [name for name in dict.fromkeys([*table.header.names, *levels]) if name not in keys]
+    return [
+        name for name in dict.fromkeys([*table.header.names, *table.levels]) if name not in keys
+    ]
 
 
 def at_means(sample: ModelOnData, places: list[Place]) -> ModelOnData:

@@ -136,8 +136,7 @@ def _shuffled_scores(
 
 
 def _score(scorer: Any, data: ModelOnData) -> Any:
-    given = {name: part for name, part in vars(data.metadata).items() if part is not None}
-    return scorer(data.model, data.X, data.y, **given)
+    return scorer(data.model, data.X, data.y, **data.metadata.given)
 
 
 def _bunch(importances: FloatArray, features: list[Name]) -> Bunch:

@@ -1,5 +1,6 @@
 """The folds that `cv` means for a model of choices."""
 
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from sklearn_choice._data.containers import as_series
-from sklearn_choice._data.problems import Problem
+from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import tally
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.table import require_same_order
-from sklearn_choice._typing import Data
+from sklearn_choice._typing import Data, IntArray
 from sklearn_choice.model_selection._by_case import ByCase
 from sklearn_choice.model_selection._split import CaseKFold
 from sklearn_choice.model_selection._units import Split, Units
@@ -42,15 +44,12 @@ def folds_of(
     labels = {"alternatives": metadata.alternatives} if isinstance(cv, ByCase) else {}
     splits = list(cv.split(X, y, groups, **labels))
     if cases is not None:
-        for split in splits:
-            _require_whole(cases, *split)
+        for rows in chain.from_iterable(splits):
+            _require_whole(cases.key, rows)
     return splits
 
 
-def _require_whole(cases: Units, *parts: Any) -> None:
-    for rows in parts:
-        counts = np.bincount(cases.key.codes[rows] + 1, minlength=len(cases) + 1)[1:]
-        cut = np.flatnonzero((counts > 0) & (counts != cases.key.sizes))
-        if len(cut):
-            advice = "Wrap the splitter, as in cv=ByCase(KFold(5), case='case_id')."
-            raise Problem("rows that cv puts apart", cut, advice=advice).error(cases.key.ids)
+def _require_whole(cases: Key, rows: IntArray) -> None:
+    counts = tally(cases.codes[rows], len(cases))
+    advice = "Wrap the splitter, as in cv=ByCase(KFold(5), case='case_id')."
+    cases.refuse((counts > 0) & (counts != cases.sizes), "rows that cv puts apart", advice)

@@ -197,8 +197,7 @@ def _fit_to_all(data: ModelOnData) -> Refits:
         spec = full.results.design.spec
         advice = "Use cross_validate with ByCase(LeaveOneOut(), case=...)."
         spec.require_single_choices("Leaving out one choice at a time", advice)
-        own = None if spec.case is None else full.model_table.key(spec.case, "case")
-        cases = None if spec.one_row_per_case else Key(own) if own else _key_of(data.X, groups)
+        cases = full.results.design.layout.group_rows(full.model_table, data.metadata)
     else:
         spec = Spec(weight_type=roles.get("weight_type", "sampling"))
         cases = _key_of(data.X, named if "case" in roles or len(classes) != 2 else groups)

@@ -56,7 +56,7 @@ class Shortcut:
         keys = Metadata(self._metadata.groups, self._metadata.alternatives)
         data = read_casewise(self._results, self._X, None, keys)
         proba = data.by_cell(lambda block: np.exp(self._held_out(block)), unavailable=0.0)
-        return proba if proba.ndim == 2 else np.column_stack([1 - proba, proba])
+        return data.design.layout.proba_by_class(proba)
 
     def held_out(self) -> FloatArray:
         """Return each scored cell's log-probability by the fit without its case."""

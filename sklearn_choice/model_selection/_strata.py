@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.keys import Key
+from sklearn_choice._data.labels import tally
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
@@ -53,7 +54,7 @@ def _chosen_rows(cases: Units, y: pd.Series) -> BoolArray:
         marked = y.to_numpy(float, na_value=np.nan) == 1
     else:
         marked = read_flags(y, "To stratify cases of several rows, y", advice).yes
-    n_marked = np.bincount(cases.of_row[marked] + 1, minlength=len(cases) + 1)[1:]
+    n_marked = tally(cases.of_row[marked], len(cases))
     if np.mean(n_marked == 1) <= 0.5:
         raise ValueError(
             f"Most cases have no single chosen row, so there is nothing to stratify on. {advice}"
@@ -63,11 +64,11 @@ def _chosen_rows(cases: Units, y: pd.Series) -> BoolArray:
 
 def _only_labels(cases: Units, table: Table) -> Key:
     """Find the column that tells the rows of every case apart with a few recurring values."""
-    names = [] if table.frame is None else [*table.frame.index.names, *table.header.names]
+    names = [] if table.frame is None else [*table.levels, *table.header.names]
     most = max(cases.key.sizes.max(), len(cases) // _CASES_PER_LABEL)
     rows = cases.of_row >= 0
     found: dict[Name, Key] = {}
-    for name in dict.fromkeys(name for name in names if name is not None):
+    for name in dict.fromkeys(names):
         labels = Key([table.column(name)])
         codes = labels.codes[rows]
         if len(labels) <= most and codes.min() >= 0:

@@ -45,9 +45,8 @@ class Units:
         lacking = np.flatnonzero((key.codes < 0) & ~units.empty)
         if len(lacking):
             advice = "Every row needs one to be split by."
-            raise Problem("a missing id in groups", lacking, advice=advice, unit="row").error(
-                key.ids
-            )
+            problem = Problem("a missing id in groups", lacking, advice=advice, unit="row")
+            raise problem.error(key.ids)
         if case is not None:
             cls.read(X, None, case, None, owner).ranks_of(key, "groups")
         return units
@@ -64,14 +63,9 @@ class Units:
         """Rank the units by a value that all rows of each one share."""
         key = self.key
         own = values.codes[key.first_rows]
-        for fault, rows in {
-            f"a missing value in {what}": values.codes < 0,
-            f"rows in several {what}": values.codes != own[key.codes],
-        }.items():
-            faulty = np.flatnonzero(key.having(rows))
-            if len(faulty):
-                advice = "A case is never cut, so give all its rows one value."
-                raise Problem(fault, faulty, advice=advice).error(key.ids)
+        advice = "A case is never cut, so give all its rows one value."
+        key.refuse(key.having(values.codes < 0), f"a missing value in {what}", advice)
+        key.refuse(key.having(values.codes != own[key.codes]), f"rows in several {what}", advice)
         return values.ranks[own][np.argsort(key.ranks)]
 
     def among(self, rows: IntArray) -> IntArray:

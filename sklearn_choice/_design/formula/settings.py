@@ -1,16 +1,15 @@
 """What a formula tells the reader: which columns to read, and how."""
 
-import re
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 
 from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.stems import possible_stems
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.formula.expression import mistake
 from sklearn_choice._design.formula.parse import Formula, parse
 from sklearn_choice._typing import Name
-from sklearn_choice._words import feature_name, first_few
+from sklearn_choice._words import did_you_mean, feature_name, first_few
 
 
 def follow_formula(spec: Spec, table: Table) -> Spec:
@@ -44,15 +43,11 @@ def follow_formula(spec: Spec, table: Table) -> Spec:
 def _find_columns(formula: Formula, spec: Spec, table: Table) -> tuple[dict[str, Name], list[str]]:
     """Find what each name stands for; also list the stems that `attributes` does not."""
     known = {feature_name(name): name for name in [*table.header.names, *as_list(spec.attributes)]}
-    found = set()
-    if spec.one_row_per_case and (spec.attributes is None or as_list(spec.attributes)):
-        found = {name[: mark.start()] for name in known for mark in re.finditer(r"[_.]", name)}
+    found = possible_stems(spec, known)
     stems = [name for name in formula.columns if name not in known and name not in table]
     for name in stems:
         if name not in found:
-            spelled = {other.strip().casefold(): other for other in [*found, *known]}
-            close = get_close_matches(name.casefold(), spelled, n=1, cutoff=0.7)
-            hint = f" Did you mean {spelled[close[0]]!r}?" if close else ""
+            hint = did_you_mean(name, [*found, *known], 0.7)
             raise mistake(
                 repr(name), f"X has no such column.{hint} Its columns are {first_few(known, 12)}."
             )
