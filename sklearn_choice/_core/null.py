@@ -72,10 +72,8 @@ def constants_only(batches: Batches[ChoiceSets], n_alternatives: int) -> Null:
         batches = batches.rebuild(partial(_merge_equal_cases, n_alternatives))
     batches = batches.rebuild(_split_by_sign)
     _, component = connected_components(batches.sum(_beats, n_alternatives), connection="strong")
-    batches, constants = (
-        batches.map(_within_component, component),
-        np.nan_to_num(log_shares, neginf=0),
-    )
+    batches = batches.map(_within_component, component)
+    constants = np.nan_to_num(log_shares, neginf=0)
     for _ in range(_MAX_ROUNDS):
         change, loss = _best_change(batches.map(_Offers.at, constants), shares)
         constants = constants + change

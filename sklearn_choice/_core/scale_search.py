@@ -166,10 +166,8 @@ def _labelled(found: Found, given: Parameters) -> Found:
     table, estimate, runaway = *found, _runaway(found)
     held = table.is_fixed & ~given.is_fixed
     at_zero = held & (table.fixed == 0)
-    omitted, on_bound = (
-        estimate.omitted | (held & ~at_zero),
-        (estimate.on_bound & ~runaway) | at_zero,
-    )
+    omitted = estimate.omitted | (held & ~at_zero)
+    on_bound = (estimate.on_bound & ~runaway) | at_zero
     fixed = given.fixed.copy()
     # A remainder is as certain as the other terms of its sum.
     for last, others in table.remainders.items():
@@ -209,10 +207,8 @@ def _near(table: Parameters, params: FloatArray) -> Parameters:
     terms = table.of_kind(Kind.SCALE, Kind.ALLOCATION)
     sizes = np.outer([1 / _FACTOR_PER_ROUND, _FACTOR_PER_ROUND], np.abs(params))
     ends = np.vstack([np.sign(params) * sizes.clip(1 / _EXTREME, _EXTREME), params])
-    lower, upper = (
-        np.maximum(table.lower, ends.min(axis=0)),
-        np.minimum(table.upper, ends.max(axis=0)),
-    )
+    lower = np.maximum(table.lower, ends.min(axis=0))
+    upper = np.minimum(table.upper, ends.max(axis=0))
     near = table.changed(terms, lower=lower[terms], upper=upper[terms])
     return keeping_remainders_valid(near, params)
 

@@ -14,13 +14,7 @@ from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.expansion import Expansion
 from sklearn_choice._design.formula.learning import part_of, typical_values
 from sklearn_choice._design.limit import too_many_terms
-from sklearn_choice._design.terms import (
-    CONSTANT,
-    KINDS,
-    MAX_TERMS,
-    Coding,
-    Terms,
-)
+from sklearn_choice._design.terms import CONSTANT, KINDS, MAX_TERMS, Coding, Terms
 from sklearn_choice._typing import IntArray, Name, Term
 from sklearn_choice._words import first_few
 
@@ -51,7 +45,17 @@ def choose_terms(
         widths = {coding.feature: coding.width for *_, coding in chosen if coding.levels}
         has_own_terms = constants or any(kind != "generic" for kind, *_ in chosen)
         raise too_many_terms(layout, n_terms, widths, len(others) + 1 if has_own_terms else 0)
+    return _numbered(chosen, alternatives, base, others, constants)
 
+
+def _numbered(
+    chosen: list[tuple[str, list[Any], Coding]],
+    alternatives: list[Any] | None,
+    base: Any,
+    others: list[Any],
+    constants: list[Any],
+) -> Terms:
+    """Name and number the terms: the constants, then each coding's for each of its owners."""
     names: list[Term] = [(CONSTANT, label) for label in constants]
     sources: list[Name] = [None] * len(names)
     of_others = positions_in(others, alternatives or [])
