@@ -28,8 +28,8 @@ from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
-# Stands in for the infinite log-odds of an unavailable or a sole alternative.
-_LARGEST_LOG_ODDS = 1e6
+# Stands in for the logarithm of 0. A far lower value would flatten a calibrator's sigmoid.
+_LOG_OF_ZERO = -20.0
 
 _ROWS = {"groups": True, "alternatives": True}
 
@@ -102,9 +102,8 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         -------
         ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
         """
-        data = _warn_if_cut(self._read(X, None, Metadata(groups, alternatives)))
-        log_proba = data.by_cell(self._log_proba, unavailable=-np.inf)
-        return data.design.layout.log_proba_by_class(log_proba, data.choices)
+        data = self._read(X, None, Metadata(groups, alternatives))
+        return self._log_proba_by_class(_check_whole(data))
 
     @documented
     def decision_function(
@@ -120,10 +119,14 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         -------
         ndarray of shape (n_rows,) or (n_rows, n_alternatives)
             The log-odds of column 1 of `predict_proba`; in the wide layout with more
-            than two alternatives, the log-probabilities.
+            than two alternatives, the log-probabilities. The logarithm of a probability
+            of 0 is replaced by -20, or by less if another is that low.
         """
-        scores = self.predict_log_proba(X, groups=groups, alternatives=alternatives)
-        scores = np.maximum(scores, -_LARGEST_LOG_ODDS)
+        data = self._read(X, None, Metadata(groups, alternatives))
+        # Calibrators call this method, and a few cut cases are enough to bend their curve.
+        scores = self._log_proba_by_class(_check_whole(data, strict=True))
+        lowest = scores.min(where=np.isfinite(scores), initial=0.0)
+        scores = np.maximum(scores, min(_LOG_OF_ZERO, lowest - 1))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @documented
@@ -190,7 +193,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         return self._fitted().design.layout.classes
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
-        results, data = self._fitted(), _warn_if_cut(self._read(X, None, metadata))
+        results, data = self._fitted(), _check_whole(self._read(X, None, metadata))
         proba = data.by_cell(
             lambda block: results.family.proba(block, results.params), unavailable=0.0
         )
@@ -198,6 +201,10 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
 
     def _log_proba(self, block: Block) -> FloatArray:
         return self._results.family.log_proba(block, self._results.params)
+
+    def _log_proba_by_class(self, data: Encoded) -> FloatArray:
+        log_proba = data.by_cell(self._log_proba, unavailable=-np.inf)
+        return data.design.layout.log_proba_by_class(log_proba, data.choices)
 
     def _first_most_probable(self, block: Block) -> FloatArray:
         sets, top = block.sets, most_probable(self._log_proba(block))
@@ -263,17 +270,27 @@ class EitherLayoutClassifier(ChoiceClassifier):
     attributes: Any = None
 
 
-def _warn_if_cut(data: Encoded) -> Encoded:
-    """Look for the traces of a split by row, which without y no check can prove."""
+def _check_whole(data: Encoded, strict: bool = False) -> Encoded:
+    """Look for the traces of a split by row, which without y no check can prove.
+
+    Many very small cases get a warning. If `strict`, they are refused, and a few get the warning.
+    """
     counts, sizes = data.design.counts, data.choices.sizes(None)
-    n_single = np.count_nonzero(sizes == 1)
-    if max(10, len(sizes) / 10) <= n_single < len(sizes) and not counts.n_single:
-        warnings.warn(
-            f"{n_single:,} of {len(sizes):,} cases have a single row, which gets probability 1; at "
-            "fit none had. If a tool split the rows, as CalibratedClassifierCV does even for a "
-            "FrozenEstimator, give it cv=CaseKFold(case=...).",
-            stacklevel=3,
-        )
+    usual = counts.smallest_set if strict else 2
+    n_short = np.count_nonzero(sizes < usual)
+    if not n_short or sizes.min() == sizes.max():
+        return data
+    share = 0.1 + 2 * counts.n_single / (counts.n_cases + counts.n_single)
+    many = np.count_nonzero(sizes < max(2, usual / 2)) >= max(10, share * len(sizes))
+    message = (
+        f"In {n_short:,} of {len(sizes):,} cases there are fewer than {usual} rows, unlike at fit. "
+        "If a tool split the rows, as CalibratedClassifierCV does even for a FrozenEstimator, "
+        "give it cv=CaseKFold(case=...). If the cases are whole, predict_proba is right for them."
+    )
+    if many and strict:
+        raise ValueError(message)
+    if many or (strict and not counts.n_single):
+        warnings.warn(message, stacklevel=3)
     return data
 
 

@@ -1,6 +1,6 @@
 """Each of scikit-learn's tools equals a loop by case, or says what to use instead.
 
-The table in docs/model-selection.md shows the result.
+The table in docs/scikit-learn-tools.md shows the result.
 """
 
 from dataclasses import dataclass
@@ -261,3 +261,23 @@ def test_tool(tool, layout, outcome):
     else:
         with pytest.raises((ValueError, UserWarning), match=f"(?s){outcome}"):
             tool(make_problem(layout))
+
+
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_calibration_keeps_a_true_model_with_sure_outcomes(layout):
+    p = make_problem(layout)
+    if layout == "long":
+        p.X["open"] = (p.y == 1) | (np.arange(len(p.y)) % 3 > 0)
+        p.model.set_params(availability="open")
+    model = p.fit()
+    found = calibrated(p, model, p.ids >= 0)
+    assert np.abs(found - model.predict_proba(p.X)).mean() < 0.05
+
+
+def test_folds_by_row_are_noticed_in_large_sets_and_in_sorted_rows():
+    X, y = make_choices(400, 20, shuffle=True, random_state=0)
+    with pytest.raises(ValueError, match="cv=CaseKFold"):
+        calibration.CalibratedClassifierCV(FrozenEstimator(long_model().fit(X, y))).fit(X, y)
+    X, y = make_choices(103, 4, random_state=0)
+    with pytest.warns(UserWarning, match="cv=CaseKFold"):
+        calibration.CalibratedClassifierCV(FrozenEstimator(long_model().fit(X, y))).fit(X, y)
