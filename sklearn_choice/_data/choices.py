@@ -208,10 +208,6 @@ class ChoiceData:
         marked = np.append(positions_in(list(labels), self.owners.values) >= 0, False)
         return np.broadcast_to(marked[self.owners.codes], self.grid)
 
-    def inapplicable(self, feature: Name) -> BoolArray:
-        """Mark, in the shape `shape`, the cells that a feature did not apply to at fit."""
-        return self.cells_of(self.layout.inapplicable.get(feature, ())).reshape(self.shape)
-
     def require_seen(self, labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
         """Refuse levels or alternatives that the model has no terms for, unless told not to."""
         if self.spec.handle_unknown == "error":

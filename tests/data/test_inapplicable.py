@@ -68,7 +68,8 @@ def test_an_unlabelled_outside_option_keeps_its_constant(shop, options):
     np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X))
     assert f"{marker!r} is the constant of the outside option." in model.summary().notes
     data = model._results.design.read(X).choices
-    np.testing.assert_array_equal(data.inapplicable("x1"), X[marker] == 1)
+    cells = data.cells_of(data.layout.inapplicable["x1"])
+    np.testing.assert_array_equal(cells.ravel(), X[marker] == 1)
 
     scaled = make_pipeline(StandardScaler(), model).set_output(transform="pandas")
     scaled.fit(saved.set_index("case"), saved["y"].to_numpy())

@@ -212,9 +212,9 @@ def test_attributes_that_do_not_apply(travel):
         a=log, b=(X["gcost"] / X["wait"]).mask(car, 0), c=(log + X["travel"]) * X["income"]
     )
     expected = travel_model().fit(columns, y)
-    for data in (X, X.assign(wait=X["wait"].mask(car))):
-        model = travel_model(formula=formula).fit(data, y)
-        assert_allclose(model.predict_proba(data), expected.predict_proba(columns), atol=1e-8)
+    blank = X.assign(wait=X["wait"].mask(car))
+    model = travel_model(formula=formula).fit(blank, y)
+    assert_allclose(model.predict_proba(blank), expected.predict_proba(columns), atol=1e-8)
     wide = X.pivot(index="traveller", columns="mode", values=["gcost", "wait", "travel"])
     wide.columns = [f"{stem}_{mode}" for stem, mode in wide.columns]
     wide = wide.drop(columns="wait_car").assign(income=X["income"].to_numpy()[::4])
@@ -233,6 +233,15 @@ def test_outside_option_without_labels(shop):
     )
     expected = ConditionalLogitClassifier(case="case").fit(columns, y)
     assert_allclose(model.fit(X, y).predict_proba(X), expected.predict_proba(columns), atol=1e-8)
+
+
+def test_outside_option_with_a_label_of_its_own(travel):
+    X, y = travel
+    keys = {"case": "traveller", "alternative": "mode"}
+    X, y = add_outside_option(X, y * (X["traveller"] % 4 > 0), **keys, label="home")
+    expected = travel_model(features=["gcost", "wait"])
+    expected.fit(X.assign(gcost=np.log(X["gcost"].clip(lower=1))), y)
+    assert_allclose(travel_model(formula="log(gcost) + wait").fit(X, y).coef_, expected.coef_)
 
 
 def test_names_and_columns_of_every_kind(travel):

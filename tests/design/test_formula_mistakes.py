@@ -24,6 +24,7 @@ MISTAKES = {
     "gcost | 1 | gcost": "in two parts",
     "gcost | log(wait)": "several values of the case-specific column 'wait'",
     "log(size - 1):gcost": "114 cases have no finite value of the formula's log(size - 1) (ids 1,",
+    "gcost + log(wait)": "210 cases have no finite value of the formula's log(wait)",
     "log(seat)": "mixes numbers with text",
     "I(seat == 'B')": "'seat' has no level 'B'",
     "I(gcost == 'a')": "compares numbers with text",

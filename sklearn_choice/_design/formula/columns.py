@@ -8,12 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_choice._core.sets import ChoiceSets
+from sklearn_choice._data.blanks import BLANK
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import NO_LEVEL, Labels
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._design.formula.expression import Expression
 from sklearn_choice._design.formula.values import Value, as_numbers, evaluate
-from sklearn_choice._typing import BoolArray
+from sklearn_choice._typing import BoolArray, Name
 
 if TYPE_CHECKING:
     from sklearn_choice._design.formula.expansion import Expansion
@@ -33,10 +36,15 @@ class FormulaColumns:
 
     def __init__(self, expansion: "Expansion", data: ChoiceData) -> None:
         self._expansion, self._data = expansion, data
-        self._absent = {
-            name: np.ravel(data.inapplicable(source))
+        attributes = [
+            source
             for name, source in expansion.sources.items()
-            if data.layout.inapplicable.get(source)
+            if name not in expansion.case_level and source != data.spec.alternative
+        ]
+        self._absent = {
+            name: data.cells_of(labels).ravel()
+            for name, source in expansion.sources.items()
+            if (labels := _without_value(data.layout, source, attributes))
         }
 
     def __call__(self, codings: list["Coding"], sets: ChoiceSets) -> list[NDArray[Any]]:
@@ -126,6 +134,18 @@ class FormulaColumns:
 def as_levels(numbers: NDArray[Any]) -> list[Any]:
     """Spell whole numbers without a point, as the names of their terms should be."""
     return [int(number) if number.is_integer() else number for number in numbers.tolist()]
+
+
+def _without_value(layout: Layout, feature: Name, attributes: list[Name]) -> list[Any]:
+    """List the alternatives whose 0 only fills a gap; the logarithm of a real 0 is a mistake."""
+    columns, reasons = layout.columns_of(feature), layout.inapplicable.get(feature, {})
+    lacking = [set(layout.inapplicable.get(name, ())) for name in attributes]
+    outside = {NONE, *(set.intersection(*lacking) if len(lacking) > 1 else ())}
+    return [
+        label
+        for label, reason in reasons.items()
+        if reason == BLANK or label in outside or not ("" in columns or label in columns)
+    ]
 
 
 def _cells(values: NDArray[Any], available: BoolArray) -> BoolArray | bool:

@@ -27,7 +27,7 @@ class Value:
     """Numbers or `Labels`, one per cell or per case, or a constant."""
 
     data: Any
-    #: Where the attributes behind it do not apply; None if it is made of no attribute.
+    #: Where the alternative lacks the attributes behind it; None if it is made of no attribute.
     absent: BoolArray | bool | None = None
 
 
@@ -36,7 +36,7 @@ def evaluate(
 ) -> Value:
     """Compute an expression. Several columns come along a new first axis.
 
-    An attribute that does not apply is 0, and so is what cannot be computed from that 0,
+    An attribute that an alternative lacks is 0, and so is what cannot be computed from that 0,
     such as its logarithm. Other faults give NaN or infinity.
     """
     kind = expression.kind
