@@ -88,18 +88,23 @@ def standardise(parameters: Parameters, features: list[Name], spreads: FloatArra
 
 
 def _with_ties(parameters: Parameters, groups: list[Any]) -> Parameters:
-    """Join the groups, and those that share a term."""
+    """Join the groups, and those that share a term.
+
+    Names that stand for equally many terms, as one per class, are joined term by term.
+    """
     if not groups:
         return parameters
     pairs = list(enumerate(parameters.tie))
     kinds = np.where(parameters.of_kind(Kind.CONSTANT), Kind.SLOPE, parameters.kinds)
     for group in groups:
-        places = [place for term in group for place in parameters.positions(term, "tied")]
+        named = [parameters.positions(term, "tied") for term in group]
+        places = [place for own in named for place in own]
         if len(set(places)) < 2:
             raise ValueError(f"tied= needs at least two terms in each list; got {group!r}.")
         if len(found := set(kinds[places].tolist())) > 1:
             raise ValueError(f"tied= joins a {' and a '.join(sorted(found))} in {group!r}.")
-        pairs += [(places[0], place) for place in places]
+        in_step = len(named) > 1 and len(set(map(len, named))) == 1
+        pairs += zip(cycle(named[0] if in_step else places[:1]), places)
     graph = sparse.coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))))
     _, component = connected_components(graph, directed=False)
     return parameters.changed(..., tie=np.unique(component, return_index=True)[1][component])

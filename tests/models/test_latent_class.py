@@ -176,6 +176,14 @@ def test_constraints_name_one_class_or_all(fitted):
     assert model.shares_[0] < model.shares_[1]
 
 
+def test_two_columns_are_tied_class_by_class():
+    X, y = simulate(60, tastes=((1.5, 1.5), (-1.0, -1.0)))
+    tied = LatentClassLogitClassifier(**SETTINGS, tied=[["x0", "x1"]]).fit(X, y)
+    summed = clone(tied).set_params(tied=None, features=["x0"])
+    summed.fit(X.assign(x0=X["x0"] + X["x1"]), y)
+    assert_allclose(tied.coef_[:4], summed.coef_[:2].repeat(2), rtol=1e-5)
+
+
 def test_duplicate_empty_and_runaway_classes_are_named_and_get_no_p_value():
     X, y = simulate(60)
     with pytest.warns(OmittedTermWarning, match="class 2 repeats class 1"):
