@@ -129,6 +129,8 @@ def differs(before: Table, after: Table, column: Name) -> bool:
 
 def overwritten(column: pd.Series, rows: BoolArray, values: Any) -> pd.Series:
     """Copy a column with new values in the marked rows, in a type that holds them exactly."""
+    if isinstance(values, tuple):
+        values = np.fromiter([values], object)  # One label, which NumPy would unpack.
     new = np.asarray(values)
     if new.dtype.kind in "biuf" and (column.dtype == bool or holds_numbers(column)):
         old = column.to_numpy() if isinstance(column.dtype, np.dtype) else values_of(column)

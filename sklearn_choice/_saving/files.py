@@ -85,7 +85,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         content = json.loads(Path(path).read_bytes())
         _, number, checksum = (content.pop(key) for key in ("library", "format", "checksum"))
         number = int(number)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(
             f"{os.fspath(path)!r} is damaged, or is no model that sklearn_choice.save wrote. A "
             "pickled model opens with pickle.load or joblib.load."

@@ -120,8 +120,10 @@ def _slots(data: ChoiceData) -> tuple[pd.Index, IntArray]:
         return pd.RangeIndex(cases.sizes.max()), positions
     refuse_lookalikes(found.values, repr(data.spec.alternative))
     labels = present_in_order(found.values, found.declared)
-    index = pd.CategoricalIndex(labels, labels) if found.declared else pd.Index(labels)
-    return index, found.places_in(labels)[:, 0]
+    index = pd.Index(labels, tupleize_cols=False)
+    return pd.CategoricalIndex(index, index) if found.declared else index, found.places_in(labels)[
+        :, 0
+    ]
 
 
 def _row_of_each_cell(

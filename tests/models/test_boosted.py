@@ -147,6 +147,7 @@ def test_shares_saving_and_refusals(tmp_path):
         (lambda: compare_models({"trees": model}), "no coefficients"),
         (lambda: marginal_effects(model, X, "x0"), "no derivative"),
         (lambda: adjusted_mcfadden_r2_scorer(model, X, y), "n_slopes"),
+        (lambda: BoostedChoiceClassifier(scale="seat").fit(X, y), "Make that column a feature"),
         (lambda: model.predict(X.assign(seat="z")), "'z' in 'seat' was not seen"),
     ):
         with pytest.raises((TypeError, ValueError), match=message):

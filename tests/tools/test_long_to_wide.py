@@ -47,6 +47,13 @@ def test_there_and_back_again(uneven):
     pd.testing.assert_series_equal(labels, chosen)
 
 
+def test_tuples_are_labels(uneven):
+    X, y = uneven
+    X = X.assign(alternative=[("m", label) for label in X["alternative"]])
+    expected = X[y == 1].set_index("case")["alternative"]
+    assert long_to_wide(X, y, **KEYS)[1].to_dict() == expected.to_dict()
+
+
 def test_what_stays_one_column():
     X = pd.DataFrame({"a": 2**60, "b": "x", "mode": ["bus", "car"], "wait": [5, None], "fee": 1})
     keys = {"case": ["a", "b"], "alternative": "mode"}

@@ -67,12 +67,14 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         The column that identifies each person. Early stopping holds out whole persons.
     cluster : str or list of str, optional
         Serves as `panel` does, if that is not set.
+    scale : None
+        Trees take no scales; they can split on the groups' column as on any feature.
     fit_intercept : bool, default=True
         Let the trees split on the alternatives' labels.
     <case_specific, availability, offset, weight, weight_type>
     <on_invalid, handle_unknown, layout, attributes, classes, outcome>
     learning_rate : float, default=0.2
-    max_iter : int, default=50.0
+    max_iter : int, default=1000
         The most trees.
     max_leaf_nodes : int, default=8
     min_samples_leaf : int, default=20
@@ -113,6 +115,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
 
     monotone: Any = None
     panel: Any = None
+    scale: None = None
     learning_rate: float = 0.2
     max_iter: int = 1000
     max_leaf_nodes: int = 8
@@ -157,6 +160,11 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
 
     def _check_params(self, spec: Spec) -> None:
         lightgbm()
+        if self.scale is not None:
+            raise ValueError(
+                "Trees have no coefficients for scale= to multiply. Make that column a feature "
+                "instead: they then learn how utility differs between its groups."
+            )
         super()._check_params(spec)
         check_option("early_stopping", self.early_stopping, [True, False])
         check_scalar(self.max_leaf_nodes, "max_leaf_nodes", Integral, min_val=2)
