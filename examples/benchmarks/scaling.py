@@ -48,7 +48,7 @@ def estimators(X, y):
 def functions(X, y):
     model, smaller = LOGIT().fit(X, y), LOGIT(fit_intercept=False).fit(X, y)
     wide = choice.long_to_wide(X, y, **KEYS)
-    scenario, path = inspection.Scenario(shift={("x0", 1): 1}), Path(tempfile.mkdtemp(), "model")
+    scenario, path = inspection.Scenario({("x0", 1): 1}), Path(tempfile.mkdtemp(), "model")
     calls = [
         partial(choice.describe_choices, X, y, **KEYS),
         partial(choice.add_outside_option, X, y, **KEYS),
@@ -73,7 +73,7 @@ def functions(X, y):
         partial(inference.profile_intervals, model, X, y, terms=["x0"]),
         partial(inference.hausman_mcfadden_test, model, X, y, [3]),
         partial(inference.delta_method, model, lambda coef: coef["x2"] / coef["x0"]),
-        partial(inference.compare_models, [smaller, model]),
+        partial(inference.compare_models, {"smaller": smaller, "full": model}),
         partial(inference.likelihood_ratio_test, smaller, model),
         partial(inference.wald_test, model),
         partial(model_selection.leave_one_out_proba, model, X, y),
