@@ -52,7 +52,9 @@ class Logit:
         in_play = sets.is_available
         if params is not None:
             in_play = sets.is_chosen | (sets.weighted(self.proba(block, params)) > negligible)
-        hessian = block.covariance(in_play / in_play.sum(axis=0))
+        sizes = in_play.sum(axis=0)
+        # A case with one outcome in play has no variance, and would only add rounding errors.
+        hessian = block.covariance(in_play * ((sizes > 1) / sizes))
         return Loss(0.0, np.zeros(block.n_terms), hessian, sets.total_weight)
 
 

@@ -70,7 +70,7 @@ def minimize_by_products(
             scaling = _Scaling.at(here, penalty, penalty.l2 + _FLAT * spread * (penalty.l1 > 0))
             spread = np.maximum(spread, scaling.diagonal)
         ridge = penalty.l2 + damping * distance * spread
-        accuracy = max(min(0.3, np.sqrt(distance)) * distance, tol / 2)
+        accuracy = max(min(0.3, np.sqrt(distance)) * distance, 0.8 * tol)
         times = partial(_ridged, here, ridge)
         before = here.value + penalty(params)
         steps = _steps(times, scaling, slope, low - params, high - params, accuracy)
@@ -100,6 +100,8 @@ class _Scaling:
     @classmethod
     def at(cls, here: Quadratic, penalty: Penalty, ridge: FloatArray) -> "_Scaling":
         diagonal = here.diagonal() + ridge
+        # Any scale lets a lasso take the warm start of an empty column back to 0.
+        diagonal = np.where(diagonal > 0, diagonal, penalty.l1**2)
         unbounded = np.isinf(penalty.lower) & np.isinf(penalty.upper)
         constants = np.flatnonzero(~penalty.penalised & unbounded & (diagonal > 0))
         constants = constants[: len(constants) if len(constants) <= _MAX_CENTRED else 0]

@@ -30,7 +30,8 @@ class Pairs:
         if sets.fixed_utility is not None:
             lead += sets.fixed_utility[1] - sets.fixed_utility[0]
         lead *= self._towards_other
-        odds = np.exp(lead if lead.max() < _OVERFLOW else np.minimum(lead, _OVERFLOW))
+        kept = lead if lead.max() < _OVERFLOW else np.minimum(lead, _OVERFLOW)
+        odds = np.exp(kept)
         total = 1 + odds
         other = sets.weighted(odds / total)
         gradient, hessian = np.zeros(size), None
@@ -39,7 +40,7 @@ class Pairs:
             hessian = np.zeros((size, size))
             hessian[terms[:, None], terms] = weighted_gram(self.differences, other / total)
             hessian = hessian[:-1, :-1]
-        value = sets.weighted(np.maximum(np.log(total), lead)).sum()
+        value = sets.weighted(np.log(total) if kept is lead else np.logaddexp(0, lead)).sum()
         return Loss(value, gradient[:-1], hessian, sets.total_weight)
 
     @cached_property

@@ -7,7 +7,8 @@ nothing of constraints. The first term of a tie stands for the others.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, Self
 
 import numpy as np
@@ -137,7 +138,7 @@ class Parameters:
         return replace(self, **copies)
 
     def of_kind(self, *kinds: Kind) -> BoolArray:
-        return np.logical_or.reduce([self.kinds == kind for kind in kinds])
+        return reduce(or_, (self.kinds == kind.value for kind in kinds))
 
     def find(self, term: Any) -> list[int]:
         """Find one term, or all those of a column; ``(column, label)`` has one alternative's."""

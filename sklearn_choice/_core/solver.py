@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -164,21 +163,21 @@ def _bounded_step(
 ) -> tuple[FloatArray, float]:
     """Return the least damped Newton step that is within the radius, and its damping."""
 
-    @cache
     def step_at(damping: float) -> FloatArray | None:
+        damped = curvature + damping * information if damping else curvature
         try:
-            step = penalty.newton_step(params, gradient, curvature + damping * information)
+            step = penalty.newton_step(params, gradient, damped)
         except np.linalg.LinAlgError:
             return None
         with np.errstate(over="ignore", invalid="ignore"):
             return step if step @ information @ step <= radius**2 else None
 
-    def fits(damping: float) -> bool:
-        return step_at(damping) is not None
-
-    least = 0 if fits(0.0) else bisect_left(_DAMPINGS, True, hi=len(_DAMPINGS) - 1, key=fits)
-    step = step_at(_DAMPINGS[least])
-    if step is None:
+    if (step := step_at(0.0)) is not None:
+        return step, 0.0
+    least = bisect_left(
+        _DAMPINGS, True, hi=len(_DAMPINGS) - 1, key=lambda d: step_at(d) is not None
+    )
+    if (step := step_at(_DAMPINGS[least])) is None:
         raise ValueError("The likelihood overflows. Rescale the columns with the largest values.")
     return step, _DAMPINGS[least]
 

@@ -173,4 +173,4 @@ def _take(values: NDArray[Any], rows: Positions) -> NDArray[Any]:
     # `take` gathers faster than indexing does, but first copies a strided column whole.
     if isinstance(rows, slice) or not values.flags.c_contiguous:
         return values[rows]
-    return values.take(rows, mode="clip")
+    return values.take(rows, mode="wrap")

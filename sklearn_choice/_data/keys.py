@@ -31,9 +31,9 @@ class Key:
         self._parts = parts = [_blanks_as_missing(part) for part in parts]
         self.n_rows = len(parts[0])
         starts = _run_starts(parts)
-        if starts is not None and self._at(starts).is_unique:
+        if starts is not None and (ids := self._at(starts)).is_unique:
             self.sizes, self.contiguous = np.diff(starts, append=self.n_rows), True
-            self.first_rows = starts
+            self.first_rows, self.ids = starts, ids
             return
         self.codes = _factorize(parts)
         if self.codes.min() < 0:

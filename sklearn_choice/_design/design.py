@@ -1,6 +1,7 @@
 """How a fitted model reads data: its columns and its terms, frozen at fit."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -28,6 +29,7 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name
 from sklearn_choice._words import feature_name
 
+_FEW_CELLS = 1000
 _VARIES_AT_FIT = (
     f"{CONSTANT_ADVICE} If it may vary, list it in alternative_specific=, or leave it out of "
     "case_specific=."
@@ -128,6 +130,8 @@ class Design:
 
     def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
         """Refuse case-specific features and traits that vary within a case."""
+        if self.spec.one_row_per_case and not self.layout.attributes:
+            return
         dense = [c for c in self.terms.per_case if c.columns is None]
         features = [name for coding in dense for name in self.inputs_of(coding.feature)]
         in_matrix = [name for c in self.terms.per_case for name in c.columns or ()]
@@ -272,7 +276,8 @@ class Encoded:
             return 0
 
         if self.blocks.count():
-            with blas_threads_for(0):
+            # BLAS uses no threads on a few cells, and setting the limit would take as long.
+            with blas_threads_for(0) if cells.size > _FEW_CELLS else nullcontext():
                 self.blocks.sum(fill)
         if self.choices.lost is not None:
             cells[self.choices.lost] = np.nan

@@ -172,7 +172,23 @@ class Encoder:
         """Write the columns of some of the features that have a value per cell."""
         codings = self._by_cell[start:stop]
         features = self._values.of(codings, sets, per_case=False)
-        self._fill(self._cell_columns(sets, space)[self._first_column[start] :], codings, features)
+        columns, first = self._cell_columns(sets, space), self._first_column[start]
+        self._fill(columns[first:], codings, features)
+        generic = columns[first : min(self._first_column[stop], self._n_generic)]
+        if self._relative and len(generic):
+            generic -= self._reference(sets, generic)[:, None]
+
+    def _reference(self, sets: ChoiceSets, generic: FloatArray) -> FloatArray:
+        """Return the values of the chosen slot, or else of the first available one.
+
+        Relative to the chosen slot, derivatives stay exact as its probability nears one.
+        """
+        if sets.chosen is not None:
+            return sets.in_slot(generic)
+        # Where each cell is a row, padding repeats an available one.
+        if sets.available is None or self._data.grid[1] == 1:
+            return generic[:, 0].copy()
+        return generic[:, sets.available.argmax(axis=0), np.arange(sets.n_cases)]
 
     def _fill_cases(self, columns: FloatArray, codings: list[Coding], sets: ChoiceSets) -> None:
         self._fill(columns, codings, self._values.of(codings, sets, per_case=True))
@@ -180,8 +196,6 @@ class Encoder:
     def _assemble(self, sets: ChoiceSets, space: FloatArray) -> Block:
         terms, by_cell = self._terms, self._cell_columns(sets, space)
         generic, varying = by_cell[: self._n_generic], by_cell[self._n_generic :]
-        if self._relative and self._n_generic:
-            generic -= _reference(sets, generic)[:, None]
         specific = traits = None
         if self._specific_terms.size:
             per_case = space[by_cell.size :].reshape(self._n_per_case, sets.n_cases)
@@ -214,15 +228,3 @@ class Encoder:
                 if coding.centres is not None:
                     columns[start, : len(coding.centres)] -= coding.centres[:, None]
             start = stop
-
-
-def _reference(sets: ChoiceSets, generic: FloatArray) -> FloatArray:
-    """Return the values of the chosen slot, or else of the first available one.
-
-    Relative to the chosen slot, derivatives stay exact as its probability nears one.
-    """
-    if sets.chosen is not None:
-        return sets.in_slot(generic)
-    if sets.available is None:
-        return generic[:, 0].copy()
-    return generic[:, sets.available.argmax(axis=0), np.arange(sets.n_cases)]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
 
 from sklearn_choice import FixedEffectsLogit, LogitClassifier
 from sklearn_choice.datasets import make_choices
@@ -92,6 +93,13 @@ def test_collinear_and_constant_sparse_columns_are_omitted():
     X = sparse.hstack([one_hot, (case % 3 == 0)[:, None] * 0.1])
     with pytest.warns(OmittedTermWarning, match="x80.*x79"):
         long_model(case=None, alternative=None).fit(X, np.arange(n_rows) % 5 == 0, groups=case)
+
+
+def test_warm_lasso_forgets_a_column_that_is_now_empty():
+    X, y = indicators(300), np.arange(300) % 2
+    model = LogitClassifier(alpha=1e-3, l1_ratio=1, warm_start=True).fit(X, y)
+    X = X @ sparse.diags_array(np.arange(WIDTH) % 9 > 0, dtype=float)
+    assert_allclose(model.fit(X, y).coef_, clone(model).fit(X, y).coef_, atol=1e-5)
 
 
 def test_missing_value_in_a_sparse_column():
