@@ -79,7 +79,7 @@ def take_rows(data: Data, rows: IntArray) -> Data:
 
 
 def without_views(data: Data) -> Data:
-    """Turn Arrow's string views, of which it cannot take rows, into ordinary text."""
+    """Convert what scikit-learn cannot take rows of: Arrow's string views, and 128-bit series."""
     if isinstance(data, pd.DataFrame):
         data = as_frame(data) if any(map(_is_view, data.dtypes)) else data
     elif isinstance(data, pd.Series):
@@ -90,6 +90,8 @@ def without_views(data: Data) -> Data:
                 data = data.set_column(place, field.name, data[place].cast("large_string"))
     elif _is_view(getattr(data, "type", None)):
         data = data.cast("large_string")
+    elif str(getattr(data, "dtype", "")).endswith("Int128"):
+        data = as_series(data, "y").to_numpy()
     return data
 
 

@@ -25,15 +25,17 @@ _PARTS = {
     "english": f"({'|'.join(sorted(_spellings(_MONTH_NAMES.split()[:12])))})",
     "year": r"(1[89]|2[01])\d\d",
     "yy": r"((1[89]|2[01])|')?\d\d",
-    "by": r"(\s?[-/.]\s?)",
+    "by": r"(\s?[-/._]\s?)",
     "gap": r"([-/.,\s]{0,3} | \s(de|of)\s)",
 }
-# Perhaps a weekday, then the date, then perhaps a time.
+# Perhaps a weekday or a time, then the date, then perhaps a time.
 _DATE = re.compile(
-    r"""( [^\W\d_]{{2,10}} (-feira)? \.?, \s | (mon|tue|wed|thu|fri|sat|sun)[a-z]* \.? \s )?
+    r"""( [^\W\d_]{{2,10}} (-feira)? \.?, \s | (mon|tue|wed|thu|fri|sat|sun)[a-z]* \.? \s
+    | \d\d? (:\d\d)+ (\s?[ap]m)? ,? \s )?
     ( {day} {by} {month} {by} {yy} | {month} {by} {day} {by} {yy} | {yy} {by} {month} {by} {day}
     | {day} \s {month} \s {year} | {year} \s {month} \s {day} | {year} \d{{4}} (?=[T\s]\d)
-    | {year} [-/] (0[1-9]|1[0-2]) | {month} [-/] {year}
+    | {year} [-/_M] (0[1-9]|1[0-2]) | {month} [-/] {year}
+    | (?=\d\d/\d\d) ({day} / {month} | {month} / {day})
     | {day} {gap} {name} {gap} {yy} | {name} ({gap} {day})? {gap} {year}
     | {year} {gap} {name} ({gap} {day})?
     # With less than that, other languages' abbreviations are common labels: "Set 1", "Gen 2".

@@ -27,7 +27,7 @@ _ROW_NUMBERS = re.compile(
     r"(.+__)?(Unnamed: \d+.*|\s*|\.{3}\d+|__index_level_\d+__|__null_dask_index__|row\.?names)"
 )
 # These may also name a real column.
-_PERHAPS_ROW_NUMBERS = re.compile(r"(.+__)?(index|level_0|row_nr|_c0|column0+)")
+_PERHAPS_ROW_NUMBERS = re.compile(r"(.+__)?(index|level_0|row_nr|rowid|unnamed_0|_c0|column0+)")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from sklearn_choice._data.blanks import TELLING_OFFERS
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.layout import Layout, saved_row_numbers
 from sklearn_choice._data.table import Table
@@ -33,12 +34,7 @@ def find_outside_option(data: ChoiceData) -> Layout:
         value = _marking_value(table.column(name), data.cases.sizes.max())
         if value is None:
             continue
-        marked = marks_of(table, name, value)
-        # Splitters and `on_invalid` keep cases whole, so each still has its one outside row.
-        if (data.sizes(marked[:, None]) != 1).any():
-            continue
-        by_default = NONE in (value, str(name).rpartition("__")[2])
-        if by_default or _holds_nothing(data, [other for other in names if other != name], marked):
+        if _marks_outside(data, name, value, [other for other in names if other != name]):
             layout = replace(layout, outside=(name, value))
             if spec.fit_intercept and name not in layout.features:
                 layout = replace(layout, features=[*layout.features, layout.outside_name])
@@ -51,6 +47,22 @@ def marks_of(table: Table, column: Name, value: Any) -> BoolArray:
     if column not in table:
         return np.zeros(table.n_rows, dtype=bool)
     return (table.column(column) == value).to_numpy(dtype=bool, na_value=False)
+
+
+def _marks_outside(data: ChoiceData, name: Name, value: Any, others: list[Name]) -> bool:
+    """Tell whether the rows with a value are the outside option, which sampled sets may lack."""
+    marked = marks_of(data.table, name, value)
+    counts = data.sizes(marked[:, None])
+    if counts.max() != 1:
+        return False
+    if str(name).rpartition("__")[2] == NONE:
+        return True
+    if value != NONE:
+        return counts.all() and _holds_nothing(data, others, marked)
+    # "none" is also a common level of an attribute, whose rows differ in the other features.
+    features = (data.table.column(other) for other in others if other in data.layout.features)
+    alike = any(own[marked].nunique() <= 1 < own.nunique(dropna=False) for own in features)
+    return alike and (counts.all() or counts.sum() >= TELLING_OFFERS)
 
 
 def _marking_value(column: pd.Series, largest_set: int) -> Any:

@@ -18,7 +18,7 @@ from sklearn_choice._typing import FloatArray, Name
 
 # Round values are multiples of one over any of these.
 _GRIDS = np.array([7, 9, 11, 12, 1000])
-_HEAD = 1000
+_HEAD, _FEW = 1000, 30
 _OWN_UNITS = (
     "Let the scaler pass it through, as in ColumnTransformer([('scale', scaler, other_columns)], "
     "remainder='passthrough', verbose_feature_names_out=False)."
@@ -36,11 +36,21 @@ def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None =
         harmless = spec.fit_intercept and stem in spec.listed_alternative_specific
         if harmless or stem not in layout.features:
             continue
-        if sign := _sign_of_scaling(map(column, names.values()), _SIGNS, at_least=2):
+        columns = list(names.values())
+        sign = _sign_of_scaling(map(column, columns), _SIGNS, at_least=2)
+        cause = (
+            sign
+            and f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by one"
+        )
+        if (
+            cause := cause
+            or _partly_standardised(data, stem, columns)
+            or _normalised(data, columns)
+        ):
             raise ValueError(
-                f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by "
-                "one. They share a coefficient, so they must share their units, or the result is "
-                f"another model. {_OWN_UNITS} For a penalty, set standardize=True."
+                f"{cause}. The columns of {stem!r} share a coefficient, so they must share their "
+                f"units, or the result is another model. {_OWN_UNITS} For a penalty, set "
+                "standardize=True."
             )
     for role in ("offset", "weight"):
         # Sampling weights may be multiplied by any number, but not shifted.
@@ -51,6 +61,38 @@ def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None =
                 f"The {role} {getattr(spec, role)!r} has {sign}, so it was scaled. It must keep "
                 f"its units, or the result is another model. {_OWN_UNITS}"
             )
+
+
+def _partly_standardised(data: ChoiceData, stem: Name, names: list[Name]) -> str | None:
+    """Find a column with the mean 0 and the variance 1, beside others with other levels."""
+    if stem in data.columns.levels or stem in data.columns.unreadable:
+        return None
+    columns = data.columns.take(names, slice(None))
+    for name, values in zip(names, columns, strict=True):
+        centred = values.dtype.kind == "f" and abs(values.sum()) < 1e-6 * len(values)
+        if centred and _sign_of_scaling([pd.Series(values)], [_has_unit_variance]):
+            varying = [own for own in columns if own.any()]
+            if len(varying) > 1 and not _share_levels(varying):
+                return f"The column {name!r} has mean 0 and variance 1, so it was scaled by itself"
+    return None
+
+
+def _normalised(data: ChoiceData, names: list[Name]) -> str | None:
+    """Tell whether every row has the length 1, in these columns or in all, as after Normalizer."""
+    if data.columns.levels or data.columns.unreadable:
+        return None
+    own = np.array(data.columns.take(names, slice(_FEW)), dtype=float)
+    if not np.abs(own).max() <= 1 or _is_round(own.ravel()):
+        return None
+    features = [c for name in data.layout.dense for c in data.layout.columns_of(name).values()]
+    every = np.array(data.columns.take(features, slice(_FEW)), dtype=float)
+    # An attribute's shares add up to 1 by themselves.
+    lengths = [(own, 2), (every, 2), *[(every, 1)] * (len(every) > len(own))]
+    if any(
+        np.allclose(np.linalg.norm(part, order, axis=0), 1, rtol=1e-6) for part, order in lengths
+    ):
+        return "Each row has the length 1, so a Normalizer gave each case its own units"
+    return None
 
 
 def _sign_of_scaling(
@@ -115,12 +157,13 @@ def _has_unit_quartiles(
 
 def _reaches_one(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
     """As after MaxAbsScaler, MinMaxScaler or QuantileTransformer."""
-    reaches = abs(max(-low, high) - 1) < tolerance and not _is_clipped(values, low, high)
+    end = high if high >= -low else low
+    reaches = abs(abs(end) - 1) < tolerance and not _is_clipped(values, end)
     return "1 as its largest absolute value" if reaches else None
 
 
 def _spans_zero_to_one(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
-    spans = low == 0 and abs(high - 1) < tolerance and not _is_clipped(values, low, high, max)
+    spans = low == 0 and abs(high - 1) < tolerance and not _is_clipped(values, low, high)
     return "a range of exactly 0 to 1" if spans else None
 
 
@@ -129,18 +172,19 @@ def _range(values: FloatArray, low: float, high: float, tolerance: float) -> str
     whole = max(abs(end - round(end, 2)) for end in (low, high)) < tolerance
     if not (whole or abs(low + high) < tolerance) or _is_round(values):
         return None
-    if _is_clipped(values, low, high):
+    if _is_clipped(values, high):
         return None
     return f"a range of exactly {round(low, 5) + 0:g} to {round(high, 5) + 0:g}"
 
 
-def _is_clipped(values: FloatArray, low: float, high: float, pick: Any = min) -> bool:
-    """Tell whether values pile up at their bounds, as shares do at 0 and 1."""
-    at_bounds = pick(np.count_nonzero(values == low), np.count_nonzero(values == high))
-    if at_bounds == 1:
+def _is_clipped(values: FloatArray, *bounds: float) -> bool:
+    """Tell whether values pile up at one of some bounds, as shares do at 0 and 1."""
+    at_bound = max(np.count_nonzero(values == bound) for bound in bounds)
+    if at_bound == 1:
         return False
     counts = np.unique(values, return_counts=True)[1]
-    return len(counts) > 2 and at_bounds > counts[1:-1].max()
+    # Among a few levels, one of the bounds may be the most common by chance.
+    return len(counts) > 2 and at_bound > counts[1:-1].max() * (1 + (len(counts) < _FEW))
 
 
 def _is_round(values: NDArray[Any]) -> bool:

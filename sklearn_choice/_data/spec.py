@@ -132,6 +132,13 @@ def as_list(names: Any) -> list[Any]:
     return list(names) if pd.api.types.is_list_like(names) else [names]
 
 
+def listed(parameter: str, names: Any) -> list[Any]:
+    """Read one name or several, and refuse a dict, whose values would be ignored."""
+    if isinstance(names, Mapping):
+        raise ValueError(f"{parameter}= takes a name or a list, such as {list(names)}, not a dict.")
+    return as_list(names)
+
+
 def check_option(parameter: str, value: Any, options: list[Any]) -> None:
     """Refuse a parameter that is none of its options."""
     if not isinstance(value, Hashable) or value not in options:
@@ -179,7 +186,7 @@ def _is_classes(value: Any) -> bool:
 def _is_subsets(value: Any) -> bool:
     if not isinstance(value, Mapping):
         return _is_names(value)
-    return all(_is_label(part) or _is_list(part, _is_label) for part in value.values())
+    return all(_is_label(own) or (_is_list(own, _is_label) and len(own)) for own in value.values())
 
 
 def _is_columns(value: Any) -> bool:

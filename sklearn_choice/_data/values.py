@@ -57,6 +57,8 @@ def read_numbers(series: pd.Series, where: str) -> NDArray[Any]:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return series.to_numpy()
     if series.dtype.kind in "mMc":
+        if series.isna().all():
+            return np.full(len(series), np.nan)
         raise ValueError(
             f"{where} has the type {series.dtype}. Convert it to real numbers, such as days or "
             "minutes, or leave it out with features=."

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.predictions import Predictions
-from sklearn_choice._data.containers import as_series
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._data.roles import (
     Roles,
@@ -21,6 +20,7 @@ from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._evaluate.guards import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
+from sklearn_choice._evaluate.wrappers import settings_of
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data
@@ -88,8 +88,7 @@ def of_other_classifier(
         )
     elif labels is None or np.array_equal(labels, classes):
         if len(classes) == 2 and "case" not in roles:
-            chosen = as_series(y, "y").isin([classes[1]]).to_numpy(bool)
-            refuse_long_rows(X, chosen, type(model).__name__)
+            refuse_long_rows(X, y, model)
         labels = wide_labels = classes.tolist()
     else:
         raise ValueError("A label per row describes long data, which needs case= or groups= too.")
@@ -107,7 +106,7 @@ def of_other_classifier(
 
 def _holds_long_model(model: Any) -> bool:
     """Look into an ensemble or a calibrator, whose rows would otherwise pass for cases."""
-    parts = model.get_params().values() if hasattr(model, "get_params") else ()
+    parts = settings_of(model)
     return any(
         isinstance(part, ChoiceClassifier) and not part._spec().one_row_per_case for part in parts
     )

@@ -1,6 +1,6 @@
 """Refusals of pipelines that change the model, and of long data that would be scored by row."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 from numbers import Integral
 from typing import Any
@@ -11,12 +11,12 @@ from scipy import sparse, special
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
-from sklearn_choice._data.containers import take_rows
+from sklearn_choice._data.containers import as_series, take_rows
+from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
 from sklearn_choice._design.editing import holds_numbers, values_of
 from sklearn_choice._evaluate.lineage import Lineage
-from sklearn_choice._evaluate.wrappers import parts
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import first_few
 
@@ -64,15 +64,26 @@ def refuse_scaled(design: Design, lineage: Mapping[Name, Lineage]) -> None:
             scaler = next(filter(None, found))[0].scaler.__name__
             raise ValueError(
                 f"The pipeline's {scaler} scales the columns of the attribute {stem!r} one by one "
-                f"({first_few(columns)}), so they no longer share their units, and one "
-                f"coefficient for all is another model. {others}"
+                f"({first_few(columns)}), or case by case. They no longer share their units, so "
+                f"one coefficient for all is another model. {others}"
             )
 
 
-def refuse_target_leak(steps: list[Any], case: Any) -> None:
+def refuse_lost_outside_option(design: Design, lineage: Mapping[Name, Lineage]) -> None:
+    """Refuse steps that drop the only constant of the outside option."""
+    needs_one = design.spec.fit_intercept and not design.terms.n_constants
+    if needs_one and not any(NONE in column.sources for column in lineage.values()):
+        raise ValueError(
+            f"The pipeline drops the column {NONE!r}, which gives the outside option its constant. "
+            "Without it the other coefficients are far off. Keep it, with remainder='passthrough'; "
+            "to fit without the constant, set fit_intercept=False."
+        )
+
+
+def refuse_target_leak(parts: Iterable[Any], case: Any) -> None:
     """Refuse, on long data, an encoder that learns a row's code from the rest of its case."""
     by_row = Integral | KFold | StratifiedKFold | LeaveOneOut | None
-    encoders = [part for part in parts(*steps) if isinstance(part, TargetEncoder)]
+    encoders = [part for part in parts if isinstance(part, TargetEncoder)]
     if any(isinstance(encoder.cv, by_row) for encoder in encoders):
         case = "case_id" if case is None else case
         raise ValueError(
@@ -83,10 +94,17 @@ def refuse_target_leak(steps: list[Any], case: Any) -> None:
         )
 
 
-def refuse_long_rows(X: Data, chosen: BoolArray, model_name: str) -> None:
-    """Refuse rows that fall into groups with one chosen row each, which makes them long data."""
+def refuse_long_rows(X: Data, y: Data, model: Any, *, runs: bool = True) -> None:
+    """Refuse rows that fall into groups with one chosen row each, which makes them long data.
+
+    The groups are those of an id column, or with `runs` also equal runs of rows.
+    """
+    chosen, model_name = (
+        as_series(y, "y").isin([model.classes_[1]]).to_numpy(bool),
+        type(model).__name__,
+    )
     for key, codes in _groupings(X, chosen):
-        if _has_one_choice_each(codes, chosen):
+        if (runs or key is not None) and _has_one_choice_each(codes, chosen):
             found = "run of rows" if key is None else f"value of {key!r}"
             raise ValueError(
                 f"Each {found} has one chosen row, so this looks like long data, but nothing "

@@ -66,10 +66,15 @@ class Lineage:
         return replace(self, slopes={name: factor * old for name, old in self.slopes.items()})
 
 
+def raw_names(steps: Sequence[Any]) -> list[str]:
+    """List the columns that the first step was fitted to, if it knows them."""
+    found = _input_of(steps[0])
+    return _positions(found) if isinstance(found, int) else found or []
+
+
 def trace(steps: Sequence[Any], last_names: list[str], *, named: bool) -> list[Lineage]:
     """Follow every column through the steps; without `named`, the last names are positions."""
-    raw = _input_names(steps[0])
-    columns = [Lineage(name, frozenset()).named(name) for name in raw or ()]
+    columns = [Lineage(name, frozenset()).named(name) for name in raw_names(steps)]
     return _through_all(steps, columns, last_names if named else len(last_names))
 
 
@@ -143,10 +148,9 @@ def _side_by_side(step: Any, by_name: dict[str, Lineage]) -> list[Lineage]:
 
 def _scaled(scaler: Any, columns: list[Lineage]) -> list[Lineage]:
     if isinstance(scaler, preprocessing.Normalizer):
-        # It divides all columns by one length, so they share one scaling, though no line.
-        scalings = [Scaling(type(scaler), 0.0, 0.0)] * len(columns)
+        # It divides by the length of the row, so each column depends on all.
         columns = _mixed(columns, [column.name for column in columns])
-    elif isinstance(scaler, LINEAR_SCALERS):
+    if isinstance(scaler, LINEAR_SCALERS):
         slopes, shifts = (np.broadcast_to(part, len(columns)) for part in _line_of(scaler))
         scalings = [Scaling(type(scaler), *line) for line in zip(slopes, shifts, strict=True)]
         columns = [column.times(slope) for column, slope in zip(columns, slopes, strict=True)]
@@ -193,11 +197,6 @@ def _mixed(columns: list[Lineage], names: list[str]) -> list[Lineage]:
 def _input_of(step: Any) -> list[str] | int | None:
     names = getattr(step, "feature_names_in_", None)
     return getattr(step, "n_features_in_", None) if names is None else list(names)
-
-
-def _input_names(step: Any) -> list[str] | None:
-    found = _input_of(step)
-    return _positions(found) if isinstance(found, int) else found
 
 
 def _positions(width: int) -> list[str]:

@@ -15,6 +15,7 @@ from sklearn_choice._core.predictions import Predictions, null_for_many_labels
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.containers import take_rows
 from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.roles import check_roles
 from sklearn_choice._data.spec import NO_METADATA, Metadata
 from sklearn_choice._data.table import Table, require_same_order
@@ -23,9 +24,10 @@ from sklearn_choice._design.editing import RowMap, with_columns
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import guards, wrappers
 from sklearn_choice._evaluate.evaluation import of_choice_model, of_other_classifier
-from sklearn_choice._evaluate.lineage import Lineage, trace
+from sklearn_choice._evaluate.lineage import Lineage, raw_names, trace
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._models.logit.estimator import LogitClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
 
@@ -83,6 +85,10 @@ class ModelOnData:
     @property
     def is_ours(self) -> bool:
         return isinstance(self.estimator, ChoiceModel)
+
+    @property
+    def is_binary_logit(self) -> bool:
+        return isinstance(self.estimator, LogitClassifier) and len(self.estimator.classes_) == 2
 
     @cached_property
     def results(self) -> Results:
@@ -203,14 +209,17 @@ class ModelOnData:
     def predictions(self, null: str | None = None) -> Predictions:
         """Predict with any classifier, and set the result beside the choices."""
         estimator, roles = self.estimator, self.roles
-        if isinstance(estimator, ChoiceClassifier):
+        # Like any other classifier, the binary logit can be fitted to the rows of long data.
+        by_row = self.is_binary_logit and roles.get("case") is not None
+        if isinstance(estimator, ChoiceClassifier) and not by_row:
             found = of_choice_model(
                 estimator, self.X, self.transformed, self.y, self.metadata, roles
             )
         elif hasattr(self.model, "predict_proba"):
             found = of_other_classifier(self.model, self.X, self.y, self.metadata, roles)
             if len(found.shape) == 1:
-                guards.refuse_target_leak(self.steps, self.roles.get("case"))
+                inner = wrappers.settings_of(estimator)
+                guards.refuse_target_leak([*wrappers.parts(*self.steps), *inner], roles.get("case"))
         else:
             name = type(estimator).__name__
             raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")
@@ -236,7 +245,9 @@ class ModelOnData:
         if steps and isinstance(estimator, ChoiceModel):
             design = estimator._fitted().design
             if not design.spec.one_row_per_case:
-                guards.refuse_target_leak(steps, design.spec.case)
+                guards.refuse_target_leak(wrappers.parts(*steps), design.spec.case)
+            if NONE in raw_names(steps) and isinstance(estimator, ChoiceClassifier):
+                guards.refuse_lost_outside_option(design, _lineage(steps, design))
             if any(guards.shared_units(design)):
                 guards.refuse_scaled(design, _lineage(steps, design))
         return chain

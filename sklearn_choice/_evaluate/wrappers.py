@@ -62,6 +62,11 @@ def parts(*steps: Any) -> Iterator[Any]:
             yield step
 
 
+def settings_of(model: Any) -> list[Any]:
+    """List the values of all parameters, and so the models inside an ensemble or a calibrator."""
+    return list(model.get_params().values()) if hasattr(model, "get_params") else []
+
+
 def is_stateless(step: Any) -> bool:
     """Tell whether a fitted transformer would be the same if it were fitted to other rows."""
     return all(

@@ -245,7 +245,8 @@ class ChoiceModel(BaseEstimator, ABC):
             raise ValueError(
                 "cov_type='cluster' needs cluster=, the column that holds the clusters."
             )
-        check_option("standardize", self.standardize, [True, False])
+        for name in ("standardize", "warm_start"):
+            check_option(name, getattr(self, name), [True, False])
         check_scalar(self.tol, "tol", Real, min_val=0)
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(

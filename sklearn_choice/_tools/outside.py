@@ -1,6 +1,6 @@
 """A row for choosing nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,18 @@ import pandas as pd
 
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, refuse_lookalikes
-from sklearn_choice._data.problems import CONSTANT_ADVICE
+from sklearn_choice._data.layout import saved_row_numbers
+from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
-from sklearn_choice._tools.frames import appended, frame_of, index_levels, row_of_each_case
+from sklearn_choice._tools.frames import (
+    appended,
+    frame_of,
+    index_levels,
+    is_mistyped,
+    row_of_each_case,
+)
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted
 
@@ -99,6 +106,10 @@ def add_outside_option(
         case = _add_ids(columns, table, groups)
     if alternative is None and alternatives is not None:
         alternative = _add(columns, "alternative", table.beside(alternatives, "alternatives"))
+    if not isinstance(values, Mapping | None):
+        raise TypeError(f"values= takes a dict, as in values={{'price': 0}}; got {values!r}.")
+    if not isinstance(label, Hashable):
+        raise TypeError(f"label= takes one label, as in label='none'; got {label!r}.")
     values = dict(values or {})
     if alternative is None:
         values[_add(columns, str(label), pd.Series(np.zeros(table.n_rows, int)))] = 1
@@ -137,6 +148,7 @@ class _OutsideRows:
             table.require(as_list(getattr(spec, role)), role)
         table.require(list(spec.listed_case_specific), "case_specific")
         table.require(list(values), "values")
+        self._numbering = saved_row_numbers(table)
         self._available: BoolArray | None = None
         self._fixed = self._role_values(table) | values
 
@@ -150,11 +162,15 @@ class _OutsideRows:
         """Return the column with the new rows' values in their places."""
         if name in self._fixed:
             return self._filled(column, self._fixed[name])
+        if name in self._numbering and name not in self._repeated:
+            return self._filled(column, np.nan)
         if name in self._repeated or self._spec.auto_case_specific:
             source, varies = row_of_each_case(self._cases, column, self._available)
             self._check_repeatable(name, varies)
             if not varies.any():
                 return self._taken(column, source)
+            if is_mistyped(self._spec, name, column, source, varies):
+                self._cases.refuse(varies, f"several values of {name!r}", TYPO_ADVICE)
         return self._filled(column, self._nothing(column))
 
     def mark(self, y: pd.Series) -> Any:

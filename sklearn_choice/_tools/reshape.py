@@ -9,7 +9,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.columns import joined_categories
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, present_in_order
-from sklearn_choice._data.layout import role_stem
+from sklearn_choice._data.layout import role_stem, saved_row_numbers
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
@@ -115,7 +115,10 @@ def wide_to_long(
         new.append((stem, _interleaved(stem, parts, labels, is_availability)))
 
     stacked = [column for columns in layout.attributes.values() for column in columns.values()]
-    long = frame.drop(columns=stacked).take(rows)
+    # Repeated for each alternative, saved row numbers would pass for a trait.
+    named_columns = [*as_list(case), *spec.listed_case_specific]
+    numbering = [name for name in saved_row_numbers(table) if name not in named_columns]
+    long = frame.drop(columns=[*stacked, *numbering]).take(rows)
     long = long if index_levels(frame) else long.reset_index(drop=True)
     for place, (name, values) in enumerate(new):
         if name in long.columns or name in long.index.names:

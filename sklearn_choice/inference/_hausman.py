@@ -14,7 +14,7 @@ from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
-from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.spec import Metadata, listed
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -84,7 +84,7 @@ def hausman_mcfadden_test(
     """
     metadata = Metadata(groups, alternatives, sample_weight)
     fit = ModelOnData(model, X, y, metadata, caller="hausman_mcfadden_test")
-    results, dropped = fit.results, as_list(drop)
+    results, dropped = fit.results, listed("drop", drop)
     _check_model(fit)
     _check_dropped(results, dropped)
     if not is_training_data(results, fit.predictions()):

@@ -14,7 +14,7 @@ from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
-from sklearn_choice._data.spec import Metadata, as_list
+from sklearn_choice._data.spec import Metadata, listed
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
@@ -112,7 +112,7 @@ def profile_intervals(
 
 def _places(parameters: Parameters, terms: Any) -> list[int]:
     is_one = isinstance(terms, tuple) and parameters.find(terms)
-    named = [terms] if is_one else as_list(terms)
+    named = [terms] if is_one else listed("terms", terms)
     return list(dict.fromkeys(p for term in named for p in parameters.positions(term, "terms")))
 
 

@@ -74,9 +74,10 @@ def influence(
     fit = ModelOnData(model, X, y, metadata, caller="influence")
     results = fit.results
     if not results.family.has_iia:
+        scaled = "" if (scale := results.design.spec.scale) is None else f" with scale={scale!r}"
         raise TypeError(
-            "influence needs a LogitClassifier or a ConditionalLogitClassifier: "
-            f"{type(fit.estimator).__name__} has no hat matrix."
+            "influence needs a LogitClassifier or a ConditionalLogitClassifier without scale=: "
+            f"{type(fit.estimator).__name__}{scaled} has no hat matrix."
         )
     if results.firth or results.estimate.hessian is None:
         reason = "has Firth's penalty" if results.firth else "has too many terms for a Hessian"

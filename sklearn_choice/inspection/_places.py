@@ -157,10 +157,11 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
     columns = columns_of(sample, feature)
     if not columns:
         sample.table.require([feature], "features")
-    everywhere = np.ones(sample.table.n_rows, dtype=bool)
+    empty = sample.choices.empty
+    everywhere = np.ones(sample.table.n_rows, dtype=bool) if empty is None else ~empty
     if label == "":
         left, cells = inapplicable(sample, feature)
-        rows = ~cells[:, 0] if "" in columns else everywhere
+        rows = everywhere & ~cells[:, 0] if "" in columns else everywhere
         return [Place(name, owner, rows) for owner, name in columns.items() if owner not in left]
     if "" not in columns:
         require_alternative(label, list(columns), f"The attribute {feature!r}")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._data.spec import as_list
+from sklearn_choice._data.spec import listed
 from sklearn_choice._data.table import require_same_order
 from sklearn_choice._design.editing import Place, values_of
 from sklearn_choice._evaluate import ModelOnData
@@ -97,7 +97,7 @@ class Situation:
 
     def market(self, origin: FloatArray | None = None) -> Market:
         """Build the blocks. Utilities keep their level, less that of `origin`, if it is given."""
-        add, removed = self.scenario.add, as_list(self.scenario.remove)
+        add, removed = self.scenario.add, listed("remove", self.scenario.remove)
         data = self.changed.read(relative=origin is None and not add)
         if (add or removed) and data.alternatives is None:
             raise ValueError(f"Adding or removing an alternative {NO_LABELS}")
@@ -197,6 +197,11 @@ def _with_changes(scenario: Scenario, more: dict[Any, Any], sample: ModelOnData)
         raise ValueError(f"{twice[0]!r} is in both the scenario and over=; choose one.")
     changes = {**scenario.changes, **more}
     for target, change in changes.items():
+        if isinstance(change, Mapping):
+            raise TypeError(
+                f"The change to {target!r} is a dict. Give each alternative's change a key of its "
+                "own, as in {('price', 'air'): 80}."
+            )
         if pd.api.types.is_list_like(change):
             changes[target] = sample.table.beside(change, f"the change to {target!r}").to_numpy()
     return replace(scenario, changes=changes)

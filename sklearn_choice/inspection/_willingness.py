@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 from sklearn.utils import check_random_state, check_scalar
 
-from sklearn_choice._data.spec import Metadata, as_list, check_option
+from sklearn_choice._data.spec import Metadata, check_option, listed
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, covariance_root, tidy_index, with_notes
@@ -98,7 +98,7 @@ def willingness_to_pay(
         raise ValueError("by=, groups=, alternatives= and sample_weight= describe rows: pass X=.")
     metadata = Metadata(groups, alternatives, sample_weight)
     sample = ModelOnData(model, X, None, metadata, caller="willingness_to_pay")
-    targets = [term] if isinstance(term, tuple) else as_list(term)
+    targets = [term] if isinstance(term, tuple) else listed("term", term)
     if not targets:
         raise ValueError("willingness_to_pay needs at least one term.")
     delta, money = Delta(sample.results), utility_of_price(sample, price, tolerated=0.5)

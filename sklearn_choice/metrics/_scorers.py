@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._data.containers import is_frame
 from sklearn_choice._data.roles import ROLES, check_roles
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.guards import refuse_long_rows
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric, formula_of
@@ -48,7 +51,12 @@ class ChoiceScorer:
     def _predict(self, estimator: Any, X: Data, y: Data, metadata: Metadata) -> Predictions:
         roles = split_options(self.options)[0]
         null = roles.pop("null", None)
-        return ModelOnData(estimator, X, y, metadata, roles=roles).predictions(null)
+        data = ModelOnData(estimator, X, y, metadata, roles=roles)
+        predictions = data.predictions(null)
+        # In a grid beside models of long data, its score by row would win.
+        if data.is_binary_logit and "case" not in roles and is_frame(X) and np.ndim(y) == 1:
+            refuse_long_rows(X, y, data.estimator, runs=False)
+        return predictions
 
     def _measure(self, predictions: Predictions) -> float:
         value = float(apply_metric(self.metric, predictions, **split_options(self.options)[1]))

@@ -1,14 +1,17 @@
 """Scores by the number of training cases."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_validate
 from sklearn.utils import check_random_state
 
 from sklearn_choice._data.containers import without_views
 from sklearn_choice._data.spec import Metadata
+from sklearn_choice._evaluate.model_on_data import ModelOnData
 from sklearn_choice._evaluate.wrappers import layers
 from sklearn_choice._typing import Data, IntArray
 from sklearn_choice.model_selection._folds import cases_of, folds_of
@@ -108,8 +111,12 @@ def case_learning_curve(
         verbose=verbose,
         params=params,
         return_train_score=True,
+        return_estimator=estimator is not final,
         error_score=error_score,
     )
+    for fitted in found.get("estimator", [])[-1:]:
+        with suppress(NotFittedError):
+            ModelOnData(fitted).estimator  # noqa: B018  (refuses steps that change the model)
     names = ["train_score", "test_score", *(["fit_time", "score_time"] if return_times else [])]
     return sizes, *(found[name].reshape(len(sizes), len(folds)) for name in names)
 

@@ -1,7 +1,7 @@
 """A conditional logit that chooses its penalty by cross-validation."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
@@ -79,6 +79,8 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
     firth: bool = field(default=False, init=False)
 
     def _fit(self, X: Data, y: Data, metadata: Metadata) -> Self:
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring takes one scorer, or its name; got {self.scoring!r}.")
         params = self.get_params(deep=False)
         params = {name: params[name] for name in params.keys() - {"alphas", "cv", "scoring"}}
         data = ModelOnData(ConditionalLogitClassifier(alpha=1.0, **params), X, y, metadata)
@@ -107,7 +109,7 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
     def _alphas(self, path: Path) -> FloatArray:
         if isinstance(self.alphas, Integral) and int(self.alphas) > 0:
             return path.grid(int(self.alphas))
-        alphas = np.array(self.alphas, dtype=float)
+        alphas = np.array([] if isinstance(self.alphas, Mapping) else self.alphas, dtype=float)
         if alphas.ndim != 1 or not alphas.size or not (np.isfinite(alphas) & (alphas >= 0)).all():
             raise ValueError(
                 "alphas must be a number of penalties, or a list of penalties that are 0 or more; "

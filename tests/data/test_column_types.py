@@ -93,9 +93,11 @@ DATES = """
 2026-03-01T14:30:00+01:00|20260301T143000Z|3/1/2026 2:30 PM|1 March 2026|March 1, 2026|01-Mar-26
 Sun, 01 Mar 2026 14:30:00 GMT|Sunday 1st of March 2026|01MAR2026|01mar2026:14:30:00|Mar 2026|Mar-26
 1-Mar|Sept. 3rd|2026-Mar-01|1. März 2026|1er août 2026|1 de marzo de 2026|2026年3月1日
-Sun Mar 1 2026|Sun Mar  1 14:30:00 2026
+Sun Mar 1 2026|Sun Mar  1 14:30:00 2026|2026_03_01|2026M03|13/03|Sun 03/13|14:30 13/03/2026
 """
-LABELS = "Set 12|Gen 2|March|Mar|Monday|Sat|18-24|1-2-3|2nd|Q1|Mark 2|Marina 12|A-1|<5|v1.2.3"
+LABELS = (
+    "Set 12|Gen 2|March|Mar|Monday|Sat|18-24|1-2-3|2nd|Q1|Mark 2|Marina 12|A-1|<5|v1.2.3|1/2|24/7"
+)
 
 
 @pytest.mark.parametrize("date", DATES.strip().replace("\n", "|").split("|"))

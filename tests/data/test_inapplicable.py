@@ -5,11 +5,18 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_choice import ConditionalLogitClassifier, add_outside_option, describe_choices
+from sklearn_choice import (
+    ConditionalLogitClassifier,
+    add_outside_option,
+    describe_choices,
+    sample_alternatives,
+)
 from sklearn_choice.datasets import make_choices
+from sklearn_choice.inference import wald_test
 from tests.helpers import assert_same_fit, long_model, travel_model, widened
 
 WIDE = {"layout": "wide", "attributes": ["x0", "x1"], "availability": "av"}
@@ -102,3 +109,36 @@ def test_the_description_shows_ranges_and_zeros(travel):
     found = describe_choices(wide.assign(wait_car=np.nan), layout="wide", attributes=["wait"])
     np.testing.assert_allclose(found.attributes, expected)
     assert "wait (car)" in str(found)
+
+
+@pytest.mark.parametrize("labels", [None, "item"])
+def test_sampled_sets_keep_the_constant(shop, labels):
+    X, y = shop
+    X = X.assign(item="i" + X.groupby("case").cumcount().astype(str))
+    X, y = add_outside_option(X, y, case="case", alternative=labels)
+    X, y = sample_alternatives(X, y, case="case", n=1, random_state=0)
+    own = X[["case", "x0"]].assign(own=(X["x0"] == 0) * 1)
+    model = ConditionalLogitClassifier(case="case", features=["x0"]).fit(X, y)
+    expected = ConditionalLogitClassifier(case="case").fit(own, y)
+    np.testing.assert_allclose(model.coef_, expected.coef_)
+
+
+def test_a_level_called_none_is_no_outside_option(shop):
+    X, y = shop
+    X = X.assign(wifi=np.array(["none", "slow", "fast"])[X.groupby("case").cumcount()])
+    X, y = X[y.groupby(X["case"]).transform("any")], y[y.groupby(X["case"]).transform("any")]
+    assert len(ConditionalLogitClassifier(case="case", features=["x0"]).fit(X, y).coef_) == 1
+
+
+def test_a_pipeline_that_drops_the_constant_is_refused(shop):
+    X, y = add_outside_option(*shop, case="case")
+
+    def fitted(remainder, **params):
+        step = make_column_transformer((StandardScaler(), ["x0"]), remainder=remainder)
+        model = make_pipeline(step, ConditionalLogitClassifier(case="case", **params))
+        return model.set_output(transform="pandas").fit(X.set_index("case")[["x0", "none"]], y)
+
+    with pytest.raises(ValueError, match="drops the column 'none'"):
+        wald_test(fitted("drop"))
+    assert wald_test(fitted("passthrough")).df == 2
+    assert wald_test(fitted("drop", fit_intercept=False)).df == 1

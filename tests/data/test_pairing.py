@@ -64,3 +64,12 @@ def test_rows_that_moved_together_still_pair(travel):
     proba = travel_model().fit(polars, y).predict_proba(polars)
     score = metrics.log_likelihood_score(y, proba, groups=moved["traveller"])
     assert score == pytest.approx(metrics.log_likelihood_scorer(expected, moved, y))
+
+
+def test_the_levels_of_an_index_may_be_swapped(travel):
+    X, y = travel
+    X = X.set_index(["traveller", "mode"])
+    y = y.set_axis(X.index).swaplevel()
+    travel_model().fit(X, y)
+    with pytest.raises(ValueError, match="index of y"):
+        travel_model().fit(X.sort_values("gcost"), y)

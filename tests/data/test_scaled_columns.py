@@ -68,8 +68,21 @@ def test_scaled_weights(uneven, scaler):
         RNG.permuted(np.tile([[-1.0], [1.0]], (100, 3)), axis=0),
         (COSTS - COSTS.mean()) / COSTS.std(),
         COSTS / COSTS.max(),
+        COSTS / COSTS.sum(axis=1, keepdims=True),
+        COSTS / 20 / np.maximum(COSTS / 20, 1),
     ],
-    ids=["dummies", "levels", "one grid", "rounded", "clipped", "effects", "pooled", "divided"],
+    ids=[
+        "dummies",
+        "levels",
+        "one grid",
+        "rounded",
+        "clipped",
+        "effects",
+        "pooled",
+        "divided",
+        "shares",
+        "capped",
+    ],
 )
 def test_designed_levels_and_a_common_scale_fit(values):
     assert len(fit_wide(values).coef_) == 1
@@ -82,3 +95,16 @@ def test_harmless_scaling_fits(uneven):
     X, y = uneven
     for weight in (np.exp(X["z0"] - X["z0"].max()), X["case"] % 3 / 2):
         long_model(weight="w").fit(X.assign(w=weight), y)
+
+
+def test_one_column_standardised_by_itself():
+    with pytest.raises(ValueError, match="'x_c' has mean 0 and variance 1"):
+        fit_wide(np.c_[COSTS[:, :2], preprocessing.scale(COSTS[:, 2])])
+
+
+@pytest.mark.parametrize(("norm", "others"), [("l2", {}), ("l2", {"z": 9}), ("l1", {"z": 9})])
+def test_normalised_rows(norm, others):
+    X = pd.DataFrame(COSTS, columns=COLUMNS).assign(**others)
+    X = preprocessing.Normalizer(norm).set_output(transform="pandas").fit_transform(X)
+    with pytest.raises(ValueError, match="Normalizer"):
+        ConditionalLogitClassifier(layout="wide", attributes=["x"]).fit(X, CHOSEN)

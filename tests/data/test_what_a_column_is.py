@@ -9,12 +9,17 @@ from scipy import sparse
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
+    ConditionalLogitClassifierCV,
     FixedEffectsLogit,
     LogitClassifier,
+    add_outside_option,
     describe_choices,
+    wide_to_long,
 )
 from sklearn_choice.datasets import make_choices
-from tests.helpers import assert_same_fit, long_model, widened
+from sklearn_choice.inference import hausman_mcfadden_test, profile_intervals
+from sklearn_choice.inspection import Scenario, predicted_shares, willingness_to_pay
+from tests.helpers import assert_same_fit, long_model, travel_model, widened
 
 WIDE = {"layout": "wide", "attributes": ["x0", "x1"], "availability": "av"}
 TRAITS = {
@@ -117,6 +122,8 @@ def test_an_empty_column_that_is_asked_for_and_a_row_with_a_choice_are_faults(un
         {"base_alternative": [1]},
         {"case_specific": {"z0": {1: "a", 2: "a"}}},
         {"case_specific": True},
+        {"alternative_specific": {"x0": []}},
+        {"warm_start": "no"},
         {"alternative_specific": {"x0": [[1, 2], [3]]}},
         {"availability": ["av"]},
         {"offset": {1: "x0"}},
@@ -146,3 +153,51 @@ def test_too_many_columns_are_blamed_and_not_y():
         LogitClassifier().fit(X, np.arange(50) % 2)
     with pytest.raises(ValueError, match=r"8,002 terms.*X has 4,000 feature columns"):
         LogitClassifier().fit(X[:, :4000], np.arange(50) % 3)
+
+
+def test_a_dict_where_a_function_takes_a_list(travel):
+    X, y = travel
+    model = travel_model(features=["gcost", "wait"]).fit(X, y)
+    for call in (
+        lambda: willingness_to_pay(model, {"wait": "air"}, price="gcost"),
+        lambda: profile_intervals(model, X, y, {"wait": "air"}),
+        lambda: hausman_mcfadden_test(model, X, y, drop={"air": False}),
+        lambda: predicted_shares(model, X, Scenario(remove={"air": False})),
+        lambda: predicted_shares(model, X, {"wait": {"air": 0}}),
+    ):
+        with pytest.raises((TypeError, ValueError), match="a dict"):
+            call()
+    for name, value in {"alphas": {"low": 0.1}, "scoring": ["accuracy"]}.items():
+        with pytest.raises(ValueError, match=f"^{name} "):
+            ConditionalLogitClassifierCV(case="traveller", **{name: value}).fit(X, y)
+
+
+def test_an_empty_column_of_dates_is_ignored(uneven):
+    X, y = uneven
+    assert_same_fit(long_model().fit(X.assign(day=pd.NaT), y), long_model().fit(X, y))
+
+
+@pytest.mark.parametrize("target", ["x0", ("x0", 1)])
+def test_a_scenario_leaves_empty_rows_empty(uneven, target):
+    X, y = uneven
+    model = long_model().fit(X, y)
+    sheet = X.reset_index(drop=True).reindex(range(len(X) + 2))
+    found, expected = (predicted_shares(model, data, {target: 1.0}) for data in (sheet, X))
+    np.testing.assert_allclose(found, expected)
+
+
+def test_reshaping_turns_no_row_numbers_into_a_feature(travel, uneven):
+    X, y = travel
+    keys = {"case": "traveller", "alternative": "mode"}
+    shown = X.loc[X["mode"] != "car", ["traveller", "mode", "wait"]].astype({"mode": str})
+    model = travel_model().fit(*add_outside_option(shown.reset_index(), y[shown.index], **keys))
+    assert len(model.coef_) == 1
+    wide = widened(*uneven)[0].reset_index(drop=True).reset_index()
+    assert "index" not in wide_to_long(wide, attributes=["x0", "x1"], availability="av")
+
+
+def test_the_outside_option_does_not_hide_a_trait_with_typos(travel):
+    X, y = travel
+    X.loc[[5, 22], "income"] += 1
+    with pytest.raises(ValueError, match="2 cases have several values of 'income'"):
+        add_outside_option(X, y, case="traveller", alternative="mode")

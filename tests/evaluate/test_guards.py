@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -13,6 +14,7 @@ from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
     MinMaxScaler,
+    Normalizer,
     QuantileTransformer,
     RobustScaler,
     StandardScaler,
@@ -23,7 +25,7 @@ from sklearn_choice import ConditionalLogitClassifier, LogitClassifier, metrics
 from sklearn_choice.datasets import load_election, make_choices
 from sklearn_choice.inference import compare_models, wald_test
 from sklearn_choice.inspection import marginal_effects, predicted_shares
-from sklearn_choice.model_selection import CaseKFold
+from sklearn_choice.model_selection import CaseKFold, case_learning_curve
 
 KEYS = {"case": "case", "alternative": "alternative"}
 COSTS = ["cost_a", "cost_b", "cost_c"]
@@ -54,6 +56,7 @@ def scaled_unseen(step, model, X, y):
     [
         StandardScaler(with_std=False),
         only(RobustScaler(), ["cost_b"]),
+        only(Normalizer("l1"), COSTS),
         only(make_pipeline(MaxAbsScaler(), "passthrough"), slice(0, 3)),
         make_pipeline(
             only(QuantileTransformer(n_quantiles=9), COSTS), FunctionTransformer(lambda X: X * 2)
@@ -118,6 +121,11 @@ def test_a_target_encoder_needs_folds_by_case():
         metrics.mcfadden_r2_scorer(leaking, X, y)
     with pytest.raises(ValueError, match="TargetEncoder"):
         metrics.goodness_of_fit(fitted(5, LogisticRegression()), X, y, case="case")
+    with pytest.raises(ValueError, match="TargetEncoder"):
+        case_learning_curve(leaking, X, y, train_sizes=[50], cv=2)
+    voting = VotingClassifier([("logit", leaking)], voting="soft").fit(X, y)
+    with pytest.raises(ValueError, match="TargetEncoder"):
+        metrics.goodness_of_fit(voting, X, y, case="case")
     assert wald_test(fitted(CaseKFold(case="case"), logit), "zone").p_value > 0.01
 
 
@@ -141,6 +149,18 @@ def test_another_classifier_is_never_scored_by_row(form):
         metrics.log_likelihood_scorer(dummy, X, y)
     by_row = metrics.make_choice_scorer(metrics.log_likelihood_score, case=None)
     assert by_row(dummy, X, y) == pytest.approx(-log_loss(y, dummy.predict_proba(X)))
+
+
+def test_our_binary_logit_is_not_scored_by_row_either():
+    X, y = make_choices(60, 4, 1, shuffle=True, random_state=0)
+    model = LogitClassifier(features=["x0"]).fit(X, y)
+    with pytest.raises(ValueError, match="looks like long data"):
+        metrics.log_likelihood_scorer(model, X, y)
+    proba = pd.Series(model.predict_proba(X)[:, 1], X.index)
+    by_case = np.log(proba / proba.groupby(X["case"]).transform("sum"))[y == 1].mean()
+    for case, expected in {"case": by_case, None: -log_loss(y, proba)}.items():
+        scorer = metrics.make_choice_scorer(metrics.log_likelihood_score, case=case)
+        assert scorer(model, X, y) == pytest.approx(expected)
 
 
 def test_one_row_per_case_needs_no_pin():
