@@ -119,6 +119,7 @@ alternatives_ : ndarray or None
     The labels.
 classes_ : ndarray
     Long layout: y's values for "not chosen" and "chosen". Wide layout: the labels.
+    Only with ``outcome="choice"``.
 n_iter_ : int
 n_features_in_ : int
 feature_names_in_ : ndarray of str

@@ -109,9 +109,7 @@ class ChoiceSets:
 
     @property
     def n_cells(self) -> int:
-        """The number of alternatives in all columns, each as often as it is repeated."""
-        if self.repeats is not None:
-            return int(self.sizes @ self.repeats)
+        """The number of alternatives in all columns."""
         if self.available is None:
             return self.n_slots * self.n_cases
         return int(np.count_nonzero(self.available))

@@ -62,7 +62,9 @@ class Counts:
         hashes = _id_hashes(data) if has_ids else None
         return cls(
             n_cases=sum(sets.n_independent for sets in staged),
-            n_cells=sum(sets.n_cells for sets in staged),
+            n_cells=sum(
+                s.n_cells if s.repeats is None else int(s.sizes @ s.repeats) for s in staged
+            ),
             total_weight=sum(sets.total_weight for sets in staged),
             weighted=any(sets.weight is not None for sets in buckets),
             smallest_set=min((int(part.min()) for part in sizes), default=sys.maxsize),

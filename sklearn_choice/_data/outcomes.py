@@ -32,9 +32,9 @@ _OTHER_KINDS = (
     "y = (label == alternative). For groups with several positives, use FixedEffectsLogit."
 )
 _CUT = "Splitting by row causes this too: use CaseKFold or case_train_test_split."
-_RENUMBERED = (
-    "For probabilities, cross_val_predict, voting and stacking renumber y from 0; predict each "
-    "fold from cross_validate(..., return_estimator=True, return_indices=True) instead."
+RENUMBERED = (
+    "For probabilities, cross_val_predict and stacking renumber y from 0; predict each fold from "
+    "cross_validate(..., return_estimator=True, return_indices=True) instead."
 )
 _RESTARTING_IDS = (
     "If the ids restart for each person, use a compound key such as case=['person', 'trip']."
@@ -100,7 +100,7 @@ def refuse_ranks_from_zero(data: ChoiceData, y: Data) -> None:
             raise ValueError(
                 "Every case has exactly one 0 in y, so the ranks may count from 0. If 0 is the "
                 "best, pass y + 1; if it is the unranked last, np.where(y == 0, np.nan, y). "
-                f"{_RENUMBERED}"
+                f"{RENUMBERED}"
             )
 
 
@@ -133,7 +133,7 @@ def _check_each_case(data: ChoiceData, case: IntArray, marks: FloatArray) -> Non
         case, marks = case[order], marks[order]
         steps = np.where(np.diff(case, prepend=-2) != 0, marks, np.diff(marks, prepend=0))
         tied = _count(data, case[steps == 0]) > 0
-        _report(data, "tied ranks", tied, f"{advice} {_RENUMBERED}")
+        _report(data, "tied ranks", tied, f"{advice} {RENUMBERED}")
         gaps = (_count(data, case[steps > 1]) > 0) & ~tied
         _report(data, "a gap in the ranks", gaps, f"{_MEANINGS['rank']} {_CUT}")
     else:
@@ -148,7 +148,7 @@ def _check_each_case(data: ChoiceData, case: IntArray, marks: FloatArray) -> Non
 
 
 def _advice(spec: Spec) -> str:
-    renumbered = "" if spec.outcome == "choice" else f" {_RENUMBERED}"
+    renumbered = "" if spec.outcome == "choice" else f" {RENUMBERED}"
     return f"{_MEANINGS[spec.outcome]} {_OTHER_KINDS}{renumbered}"
 
 

@@ -68,5 +68,7 @@ class PanelClassifier(EitherLayoutClassifier):
         """Read cases, leaving out any choice that the model has no class for."""
         data = self._read(X, y, metadata, weighted=True)
         if data.unknown:
-            return replace(data, blocks=data.blocks.map(Block.among_first, len(self.classes_)))
+            return replace(
+                data, blocks=data.blocks.map(Block.among_first, len(data.design.layout.classes))
+            )
         return data

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_predict, cross_val_score
 
 from sklearn_choice import (
+    BoostedChoiceClassifier,
     ConditionalLogitClassifier,
     LatentClassLogitClassifier,
     LogitClassifier,
@@ -271,6 +272,17 @@ def test_a_person_keeps_their_tastes(model, noise, outcome, panel, panel_by_hand
     pd.testing.assert_frame_equal(model.coef_table(), expected, rtol=1e-4, atol=noise)
     score = metrics.log_likelihood_scorer(model, X, Y[outcome])
     assert score * model.n_cases_ == pytest.approx(model.log_likelihood_, abs=10 * noise)
+
+
+def test_trees_on_counts_equal_those_on_repeated_cases():
+    pytest.importorskip("lightgbm")
+    model = BoostedChoiceClassifier(**KEYS, features=["x0"], max_iter=3, early_stopping=False)
+    model.set_params(max_leaf_nodes=2, min_samples_leaf=1, weight="w", weight_type="frequency")
+    # With few values, both get the same bins.
+    rows, (repeated, y) = X.round({"x0": 0}), by_hand("count")
+    expected = model.fit(repeated.round({"x0": 0}), y).log_likelihood_
+    found = model.set_params(outcome="count").fit(rows, Y["count"]).log_likelihood_
+    assert found == pytest.approx(expected)
 
 
 def test_rankings_stay_whole_in_blocks_and_folds():

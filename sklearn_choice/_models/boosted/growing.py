@@ -46,7 +46,7 @@ class Choices:
     def _log_proba(self, utility: FloatArray) -> FloatArray:
         found, stop, utility = [], 0, self._sign * utility
         for sets in self._buckets:
-            start, stop = stop, stop + sets.sizes.sum()
+            start, stop = stop, stop + sets.n_cells
             own = np.zeros(sets.shape)
             own[sets.is_available] = utility[start:stop]
             found.append(
