@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
 from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
@@ -18,6 +19,7 @@ from sklearn_choice._core.predictions import (
     floor_zeros,
     most_probable,
 )
+from sklearn_choice._data.outcomes import RENUMBERED
 from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import Encoded
@@ -190,7 +192,21 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return self._fitted().design.layout.classes
+        design = self._fitted().design
+        if design.spec.outcome != "choice":
+            # Nothing shows that y was renumbered, but the tools that do so all ask for this.
+            raise AttributeError(
+                f"With outcome={design.spec.outcome!r}, y holds no classes, so the model has no "
+                f"classes_; the labels are in alternatives_. {RENUMBERED}"
+            )
+        return design.layout.classes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.outcome != "choice":
+            # Else voting would renumber y, and cv=5 stratify on its values.
+            tags.estimator_type = tags.classifier_tags = None
+        return tags
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
         results, data = self._fitted(), _check_whole(self._read(X, None, metadata))
@@ -224,6 +240,9 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         if y is None:
             raise ValueError("Scoring needs y, the actual choices.")
         data = self._read_scored(X, y, metadata)
+        if data.design.spec.outcome == "count" and data.local is not None:
+            # Part of a case still holds valid counts.
+            _check_whole(data)
         family, params, known = results.family, results.params, results.design.terms.alternatives
         if known is not None and data.alternatives is None:
             raise ValueError(
@@ -276,7 +295,7 @@ def _check_whole(data: Encoded, strict: bool = False) -> Encoded:
     Many very small cases get a warning. If `strict`, they are refused, and a few get the warning.
     """
     counts, sizes = data.design.counts, data.choices.sizes(None)
-    usual = counts.smallest_set if strict else 2
+    usual = counts.smallest_set if strict or data.choices.chosen is not None else 2
     n_short = np.count_nonzero(sizes < usual)
     if not n_short or sizes.min() == sizes.max():
         return data

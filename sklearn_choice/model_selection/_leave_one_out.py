@@ -191,7 +191,6 @@ def _fit_to_all(data: ModelOnData) -> Refits:
     if data.y is None:
         raise ValueError("Leaving out cases needs y, the actual choices.")
     full, groups, roles = data.with_model(data.refit()), data.metadata.groups, data.roles
-    classes = full.estimator.classes_.tolist()
     named = with_roles(Metadata(), data.X, roles, "case").groups
     if full.is_ours:
         spec = full.results.design.spec
@@ -200,12 +199,13 @@ def _fit_to_all(data: ModelOnData) -> Refits:
         cases = full.results.design.layout.group_rows(full.model_table, data.metadata)
     else:
         spec = Spec(weight_type=roles.get("weight_type", "sampling"))
-        cases = _key_of(data.X, named if "case" in roles or len(classes) != 2 else groups)
+        is_binary = len(full.estimator.classes_) == 2
+        cases = _key_of(data.X, groups if is_binary and "case" not in roles else named)
 
     _require_same_cases(cases, _key_of(data.X, named), "case")
     if not data.has_search:
         _require_same_cases(cases, _key_of(data.X, groups), "groups")
-    return Refits(full, spec, classes, cases)
+    return Refits(full, spec, full.estimator.classes_.tolist(), cases)
 
 
 def _require_same_cases(cases: Key | None, other: Key | None, name: str) -> None:

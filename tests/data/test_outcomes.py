@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from sklearn_choice import (
     BoostedChoiceClassifier,
@@ -213,6 +215,7 @@ def test_the_wide_layout(outcome):
     for spelled in (y.iloc[:, ::-1], y.add_prefix("rank_"), y.to_numpy()):
         assert_same_fit(model.fit(wide, spelled), expected)
         assert model.score(wide, spelled) == pytest.approx(expected.score(X, Y[outcome]))
+    assert cross_val_score(model, wide, y, cv=2).min() > 0.3
     with pytest.raises(ValueError, match="y needs a column for each alternative"):
         model.fit(wide, y[0])
     with pytest.raises(ValueError, match="y has the columns 'a', 1"):
@@ -335,6 +338,26 @@ def test_ranks_that_count_from_zero_are_refused():
     model, complete = long_model(**FEATURES, outcome="rank"), X.groupby("case")["x0"].rank()
     with pytest.raises(ValueError, match=r"count from 0.*cross_val_predict"):
         cross_val_predict(model, X, complete, cv=CaseKFold(case="case"), method="predict_proba")
+
+
+@pytest.mark.parametrize("outcome", Y)
+def test_tools_that_renumber_y_end_in_an_error(outcome):
+    model, cv = long_model(**FEATURES, outcome=outcome), CaseKFold(2, case="case")
+    y, members = Y[outcome].fillna(0), [("model", make_pipeline(model))]
+    with pytest.raises((AttributeError, ValueError), match="renumber y"):
+        cross_val_predict(model, X, y, cv=cv, method="predict_proba")
+    with pytest.raises((AttributeError, ValueError), match="renumber y"):
+        StackingClassifier(members, cv=cv).fit(X, y)
+    with pytest.raises(ValueError, match="should be a classifier"):
+        VotingClassifier(members).fit(X, y)
+
+
+def test_counts_that_were_split_by_row_draw_a_warning():
+    rows, _ = make_choices(20, 30, 1, random_state=0)
+    sales = np.random.default_rng(0).poisson(3, len(rows))
+    model = ConditionalLogitClassifier(case="case", features=["x0"], outcome="count")
+    with pytest.warns(UserWarning, match="split the rows"):
+        cross_val_score(model, rows, sales, cv=KFold(4, shuffle=True, random_state=0))
 
 
 def test_what_needs_single_choices_says_so():
