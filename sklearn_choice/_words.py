@@ -10,6 +10,9 @@ import numpy as np
 from sklearn_choice._typing import Name, Term
 
 _INTEGERS = (int, np.integer)
+NEEDS_LABELS = (
+    "needs labelled alternatives: name their column with alternative=, or pass alternatives=."
+)
 
 
 def counted(count: SupportsFloat, noun: str) -> str:

@@ -11,6 +11,7 @@ from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.null import Null, constants_only, equal_shares
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._typing import BoolArray, FloatArray
+from sklearn_choice._words import NEEDS_LABELS
 
 # Equal rows must tie, yet matrix products round them differently by position.
 TIE = 1e-12
@@ -48,9 +49,7 @@ class Predictions:
         if self.null_kind not in (None, "constants", "equal"):
             raise ValueError(f"null must be 'constants' or 'equal'; got {self.null_kind!r}.")
         if self.null_kind == "constants" and self.alternatives is None:
-            raise ValueError(
-                "null='constants' needs labelled alternatives: give alternative= or alternatives=."
-            )
+            raise ValueError(f"null='constants' {NEEDS_LABELS}")
 
     @cached_property
     def batches(self) -> Batches[Predicted]:

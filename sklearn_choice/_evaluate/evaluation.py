@@ -18,7 +18,7 @@ from sklearn_choice._data.roles import (
 )
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.values import read_flags
-from sklearn_choice._evaluate.guards import refuse_long_rows
+from sklearn_choice._evaluate.long_rows import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
 from sklearn_choice._evaluate.wrappers import settings_of
 from sklearn_choice._models.classifier import ChoiceClassifier

@@ -249,7 +249,7 @@ class ModelOnData:
             if NONE in raw_names(steps) and isinstance(estimator, ChoiceClassifier):
                 guards.refuse_lost_outside_option(design, _lineage(steps, design))
             if any(guards.shared_units(design)):
-                guards.refuse_scaled(design, _lineage(steps, design))
+                guards.refuse_scalers(design, _lineage(steps, design))
         return chain
 
     def _default_null(self, found: Predictions) -> str | None:

@@ -28,7 +28,7 @@ from sklearn_choice._design.spread import spreads
 from sklearn_choice._design.terms import CONSTANT, MAX_TERMS, Terms
 from sklearn_choice._design.training import read_training
 from sklearn_choice._models.constraints import constrain, named_terms, penalise, standardise
-from sklearn_choice._models.selectors import guarded, importances_by_column
+from sklearn_choice._models.selectors import by_column, guarded
 from sklearn_choice._results.diagnosis import diagnose
 from sklearn_choice._results.family import Family
 from sklearn_choice._results.fitting import fit_family
@@ -142,7 +142,9 @@ class ChoiceModel(BaseEstimator, ABC):
 
     @property
     def feature_importances_(self) -> FloatArray:
-        return importances_by_column(self._fitted())
+        results = self._fitted()
+        design, sizes = results.design, np.abs(results.coefficients)
+        return by_column(design.layout, design.derivation, results.parameters.columns, sizes)
 
     @property
     def covariance_(self) -> FloatArray:

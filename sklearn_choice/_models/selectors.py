@@ -5,10 +5,14 @@ compares either with the columns. Our ``coef_`` has an entry per term, so where 
 columns differ, it has to stop the selector itself.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from sklearn_choice._data.layout import Layout
+from sklearn_choice._design.derived import Derivation
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray, Name
 
@@ -19,17 +23,17 @@ _NOT_BY_COLUMN = (
 )
 
 
-def importances_by_column(results: Results) -> FloatArray:
-    """Add up the sizes of the coefficients that each column of X feeds."""
-    layout, sizes = results.design.layout, np.abs(results.coefficients)
-    totals: dict[Name, float] = {}
-    for feature, size in zip(results.parameters.columns, sizes, strict=True):
-        for name in results.design.inputs_of(feature):
-            totals[name] = totals.get(name, 0.0) + size
+def by_column(
+    layout: Layout, derivation: Derivation | None, features: Iterable[Name], sizes: FloatArray
+) -> FloatArray:
+    """Add up, for each column of X, the sizes of the features that it feeds."""
+    inputs = derivation.inputs if derivation else {}
+    totals: dict[Name, float] = defaultdict(float)
+    for feature, size in zip(features, sizes, strict=True):
+        for name in inputs.get(feature, [feature]):
+            totals[name] += size
     totals.pop(None, None)
-    return np.array(
-        [totals.get(layout.columns_read.get(name), 0.0) for name in layout.header.names]
-    )
+    return np.array([totals[layout.columns_read.get(name)] for name in layout.header.names])
 
 
 def guarded(coef: FloatArray, columns: list[Name], results: Results) -> FloatArray:

@@ -23,9 +23,9 @@ def frame_of(table: Table) -> pd.DataFrame:
     return pd.DataFrame(table.matrix.toarray() if sparse.issparse(table.matrix) else table.matrix)
 
 
-def index_levels(frame: pd.DataFrame) -> list[Name]:
-    """List the index levels that can stand for a column."""
-    return [name for name in frame.index.names if name is not None and name not in frame.columns]
+def index_levels(table: Table) -> list[Name]:
+    """List the index levels that no column hides."""
+    return [name for name in table.levels if name not in table.positions]
 
 
 def read_cases(table: Table, y: Data, **roles: Any) -> ChoiceData:

@@ -100,7 +100,7 @@ def add_outside_option(
     """
     table = Table(X)
     frame = frame_of(table)
-    levels = index_levels(frame)
+    levels = index_levels(table)
     columns = {name: table.column(name) for name in [*levels, *frame.columns]}
     if not as_list(case):
         case = _add_ids(columns, table, groups)

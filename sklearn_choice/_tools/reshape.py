@@ -119,7 +119,7 @@ def wide_to_long(
     named_columns = [*as_list(case), *spec.listed_case_specific]
     numbering = [name for name in saved_row_numbers(table) if name not in named_columns]
     long = frame.drop(columns=[*stacked, *numbering]).take(rows)
-    long = long if index_levels(frame) else long.reset_index(drop=True)
+    long = long if index_levels(table) else long.reset_index(drop=True)
     for place, (name, values) in enumerate(new):
         if name in long.columns or name in long.index.names:
             raise ValueError(f"X already has a column {first_few([name])}. Rename it first.")

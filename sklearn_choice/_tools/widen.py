@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._data.checks import has_typos
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import present_in_order, refuse_lookalikes
-from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE, Problem
+from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._tools.frames import frame_of, index_levels, read_cases, row_of_each_case
+from sklearn_choice._tools.frames import (
+    frame_of,
+    index_levels,
+    is_mistyped,
+    read_cases,
+    row_of_each_case,
+)
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted, first_few
 
@@ -81,13 +86,13 @@ def long_to_wide(
     data = read_cases(table, y, case_specific=case_specific, outcome=outcome, **keys)
     table.require(list(data.spec.listed_case_specific), "case_specific")
     cases, frame = data.cases, frame_of(table)
-    offered = data.among(data.live, cases.codes >= 0)[:, 0]
+    offered = data.offered[:, 0]
     labels, slots = _slots(data)
     rows = _row_of_each_cell(data, offered, slots, len(labels))
 
     roles = {*as_list(case), alternative, availability}
     attributes, traits = [], []
-    for name in [*index_levels(frame), *frame.columns]:
+    for name in [*index_levels(table), *frame.columns]:
         if name not in roles:
             column = table.column(name)
             if (source := _row_with_trait(data, name, offered)) is None:
@@ -151,15 +156,11 @@ def _row_with_trait(data: ChoiceData, name: Name, offered: BoolArray) -> IntArra
     source, varies = row_of_each_case(cases, column, offered)
     blank = column.isna().to_numpy()
     varies |= cases.having(offered & blank) & cases.having(offered & ~blank)
-    if not varies.any():
-        return source
-    n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
-    if spec.auto_case_specific and not has_typos(spec, name, len(cases), varies.sum(), n_unusual):
-        return None
-    advice = TYPO_ADVICE if spec.auto_case_specific else CONSTANT_ADVICE
-    raise Problem(f"several values of {name!r}", np.flatnonzero(varies), advice=advice).error(
-        data.ids
-    )
+    if not spec.auto_case_specific:
+        cases.refuse(varies, f"several values of {name!r}", CONSTANT_ADVICE)
+    elif varies.any() and is_mistyped(spec, name, column, source, varies):
+        cases.refuse(varies, f"several values of {name!r}", TYPO_ADVICE)
+    return None if varies.any() else source
 
 
 def _spread(

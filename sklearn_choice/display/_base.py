@@ -1,7 +1,6 @@
 """The three ways to make a display of predicted probabilities."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._options import EstimatorOptions, PredictionOptions
+from sklearn_choice.metrics._measure import split_keywords
 
 
 class ProbabilityDisplay(ABC):
@@ -48,7 +48,7 @@ class ProbabilityDisplay(ABC):
             from elsewhere, also ``case``, ``alternative`` and the other columns that
             `make_choice_scorer` takes.
         """
-        roles, own = _split(options, ROLES)
+        roles, own = split_keywords(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)
         folds = Folds.of([ModelOnData(model, X, y, metadata, roles=roles)])
         return cls._from_folds(folds, ax, name, **own)
@@ -80,7 +80,7 @@ class ProbabilityDisplay(ABC):
             The class's "Other Parameters", the keywords of `plot`, and ``weight_type``,
             ``availability`` and ``on_invalid`` as for `mcfadden_r2_score`.
         """
-        reading, own = _split(options, ("weight_type", "availability", "on_invalid"))
+        reading, own = split_keywords(options, ("weight_type", "availability", "on_invalid"))
         reading.update(groups=groups, alternatives=alternatives, sample_weight=sample_weight)
         folds = Folds([read_probabilities(y_true, y_proba, **reading)])
         return cls._from_folds(folds, ax, name, **own)
@@ -112,7 +112,7 @@ class ProbabilityDisplay(ABC):
         name, ax, **options
             As for `from_estimator`.
         """
-        roles, own = _split(options, ROLES)
+        roles, own = split_keywords(options, ROLES)
         metadata = Metadata(groups, alternatives, sample_weight)
         folds = Folds.of_cv_results(cv_results, ModelOnData(None, X, y, metadata, roles=roles))
         return cls._from_folds(folds, ax, name, **own)
@@ -121,11 +121,6 @@ class ProbabilityDisplay(ABC):
     @abstractmethod
     def _from_folds(cls, folds: Folds, ax: Any, name: Any, **options: Any) -> Self:
         """Compute the numbers with the display's own keywords, and hand the rest to `plot`."""
-
-
-def _split(options: Mapping[str, Any], names: Collection[str]) -> list[dict[str, Any]]:
-    """Tell the keywords that describe the data from those of the display."""
-    return [{key: options[key] for key in options if (key in names) is on} for on in (True, False)]
 
 
 def one_or_list(values: list[Any]) -> Any:

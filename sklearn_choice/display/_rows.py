@@ -12,7 +12,7 @@ from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._core.softmax import log_complement
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._typing import FloatArray, IntArray
-from sklearn_choice._words import first_few
+from sklearn_choice._words import NEEDS_LABELS, first_few
 from sklearn_choice.metrics._sorted_rows import SortedRows
 
 
@@ -86,9 +86,7 @@ def choose(which: Any, labels: list[Any] | None) -> list[Any]:
     if word in ("auto", "pooled"):
         return labels[1:] if word == "auto" and labels and len(labels) == 2 else [None]
     if labels is None:
-        raise ValueError(
-            f"which={which!r} needs labelled alternatives: give alternative= or alternatives=."
-        )
+        raise ValueError(f"which={which!r} {NEEDS_LABELS}")
     if word == "each":
         return labels
     wanted = list(which) if np.ndim(which) and not isinstance(which, tuple) else [which]

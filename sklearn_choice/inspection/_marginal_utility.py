@@ -21,9 +21,9 @@ from sklearn_choice._words import first_few, term_name
 from sklearn_choice.inspection._moves import Move, moves_of
 from sklearn_choice.inspection._places import (
     cells_of,
+    changed_features,
     columns_of,
     describes_case,
-    differing,
     ready_for,
     split_target,
     with_values,
@@ -212,9 +212,7 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
 
 def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
     """Return how the offset and each term's column differ between two versions of the data."""
-    design = before.results.design
-    read = before.choices.layout.columns_read
-    features = {read[column] for column in differing(before, after, read)}
+    design, features = before.results.design, changed_features(before, after)
     terms = [t for f in features for t in ([OFFSET] if f is None else design.terms_of(f))]
     old, new = (end.read(relative=False, keep=True) for end in (before, after))
     return {int(term): _column(new, term) - _column(old, term) for term in sorted(terms)}

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._data.columns import Levels
-from sklearn_choice._data.labels import Labels
+from sklearn_choice._data.labels import Labels, present_in_order
 from sklearn_choice._data.layout import role_stem
-from sklearn_choice._data.spec import as_list
 from sklearn_choice._design.editing import Place, holds_numbers, values_of
 from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
@@ -154,8 +152,7 @@ def levels_in(sample: ModelOnData, places: list[Place]) -> list[Any]:
     present = frozenset(value for labels in found for value in labels.values)
     if present and all(isinstance(value, bool | np.bool_) for value in present):
         return [False, True]
-    ordered = Levels(present, tuple(as_list(found[0].declared))).ordered()
-    return [level for level in ordered if level in present]
+    return present_in_order(list(present), found[0].declared)
 
 
 def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any]:

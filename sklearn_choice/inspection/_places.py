@@ -23,12 +23,9 @@ from sklearn_choice._design.editing import (
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta
 from sklearn_choice._typing import BoolArray, Name
-from sklearn_choice._words import first_few
+from sklearn_choice._words import NEEDS_LABELS, first_few
 
-NO_LABELS = (
-    "needs labelled alternatives: name their column with the model's alternative=, or pass "
-    "alternatives=, one label per row. The model need not have been fitted with them."
-)
+NO_LABELS = f"{NEEDS_LABELS} The model need not have been fitted with them."
 
 
 def split_target(target: Any) -> tuple[Any, Any]:
@@ -199,14 +196,19 @@ def differing(before: ModelOnData, after: ModelOnData, columns: Iterable[Name]) 
     return [name for name in columns if name in old and differs(old, new, name)]
 
 
+def changed_features(before: ModelOnData, after: ModelOnData) -> set[Name]:
+    """Find the features that have other values in changed data; None is the offset or scale."""
+    read = before.choices.layout.columns_read
+    return {read[column] for column in differing(before, after, read)}
+
+
 def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolArray:
     """Mark the flat directions of separation whose columns differ in changed data.
 
     The probabilities that such a term rules are stuck at 0 or 1, so no gradient shows it.
     """
     design, involved = delta.results.design, delta.separated_terms
-    read = before.choices.layout.columns_read if involved.any() else {}
-    changed = {read[column] for column in differing(before, after, read)}
+    changed = changed_features(before, after) if involved.any() else set()
     moved = [term for feature in changed - {None} for term in design.terms_of(feature)]
     return np.logical_or.reduce(involved[moved])
 

@@ -1,5 +1,6 @@
 """The arguments that every measure takes."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -57,3 +58,11 @@ def with_null(predictions: Predictions) -> Predictions:
             "constants-only null, or null='equal' for equal shares."
         )
     return predictions
+
+
+def split_keywords(
+    options: Mapping[str, Any], names: Collection[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Part the keywords that are among `names` from the others."""
+    among = {name: value for name, value in options.items() if name in names}
+    return among, {name: value for name, value in options.items() if name not in names}

@@ -16,10 +16,11 @@ from sklearn_choice._data.containers import is_frame
 from sklearn_choice._data.roles import ROLES, check_roles
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.guards import refuse_long_rows
+from sklearn_choice._evaluate.long_rows import refuse_long_rows
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric, formula_of
+from sklearn_choice.metrics._measure import split_keywords
 
 _METADATA = ("groups", "alternatives", "sample_weight")
 
@@ -70,7 +71,8 @@ class ChoiceScorer:
     @property
     def __name__(self) -> str:
         # scikit-learn's validation and learning curves label their axis with this.
-        return "neg_" * (not self.greater_is_better) + _name(self.metric).removesuffix("_score")
+        name = _name(self.metric).removesuffix("_score")
+        return name if self.greater_is_better else f"neg_{name}"
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """Say which metadata the scorer gets, as for scikit-learn's scorers.
@@ -112,8 +114,7 @@ class ChoiceScorer:
 def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Tell the roles and the null from those of the metric."""
     options = {"weight" if name == "sample_weight" else name: options[name] for name in options}
-    about_data = {name: value for name, value in options.items() if name in (*ROLES, "null")}
-    return about_data, {name: value for name, value in options.items() if name not in about_data}
+    return split_keywords(options, (*ROLES, "null"))
 
 
 def make_choice_scorer(

@@ -12,6 +12,7 @@ from sklearn_choice._core.predictions import Predicted, Predictions, most_probab
 from sklearn_choice._data.spec import Metadata, check_option
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice._words import NEEDS_LABELS
 from sklearn_choice.metrics._measure import RoleOptions
 
 
@@ -79,10 +80,7 @@ def prediction_success(predictions: Predictions, kind: str = "probability") -> P
     check_option("kind", kind, ["probability", "most_probable"])
     labels = predictions.alternatives
     if labels is None:
-        raise ValueError(
-            "The prediction-success table needs labelled alternatives: give alternative= or "
-            "alternatives=."
-        )
+        raise ValueError(f"The prediction-success table {NEEDS_LABELS}")
     counts = predictions.batches.sum(_counts, len(labels), kind).reshape(len(labels), -1)
     return PredictionSuccess(labels, counts * (predictions.n_cases / predictions.total_weight))
 

@@ -21,6 +21,7 @@ from sklearn_choice._models.boosted.growing import grow
 from sklearn_choice._models.boosted.trees import UTILITY, Trees, lightgbm
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.logit.family import LogitFamily
+from sklearn_choice._models.selectors import by_column
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._state import saved
 from sklearn_choice._typing import Data, FloatArray
@@ -151,8 +152,11 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
     @property
     def feature_importances_(self) -> FloatArray:
         design = self._fitted().design
-        gains, layout = _trees_of(design).gains(), design.layout
-        return np.array([gains[layout.columns_read.get(name)] for name in layout.header.names])
+        trees = _trees_of(design)
+        features = [name for name, _ in trees.columns]
+        return by_column(
+            design.layout, trees.formula, features, trees.booster.feature_importance("gain")
+        )
 
     @property
     def _max_terms(self) -> float:

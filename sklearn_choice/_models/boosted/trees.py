@@ -1,6 +1,5 @@
 """Fitted trees as a step of the design: they derive one column, the utility."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -60,16 +59,6 @@ class Trees:
         repeated = [coding for coding in self.by_label for _ in self.alternatives or ()]
         codings = [*labels, *repeated, *self.codings]
         return [(name, coding.levels is not None) for coding in codings for name in coding.features]
-
-    def gains(self) -> dict[Name, float]:
-        """Credit each feature of the layout with the gain of the splits that it feeds."""
-        inputs = self.formula.inputs if self.formula else {}
-        totals: dict[Name, float] = defaultdict(float)
-        gains = self.booster.feature_importance("gain")
-        for (feature, _), gain in zip(self.columns, gains, strict=True):
-            for name in [] if feature is None else inputs.get(feature, [feature]):
-                totals[name] += gain
-        return totals
 
     def references(self) -> list[Reference]:
         return []

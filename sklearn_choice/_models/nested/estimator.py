@@ -14,6 +14,7 @@ from sklearn_choice._models.nested.family import NestedFamily
 from sklearn_choice._models.nested.tree import Tree, check_nests
 from sklearn_choice._models.scaled import ScaledFamily, with_scales
 from sklearn_choice._results.family import Family
+from sklearn_choice._words import NEEDS_LABELS
 
 
 @documented
@@ -100,10 +101,7 @@ class NestedLogitClassifier(EitherLayoutClassifier):
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         if design.terms.alternatives is None:
-            raise ValueError(
-                "nests= needs labelled alternatives: name their column with alternative=, or pass "
-                "alternatives=."
-            )
+            raise ValueError(f"nests= {NEEDS_LABELS}")
         tree = Tree.of(self.nests, design.terms.alternatives, self.shared_scale)
         if taken := set(tree.terms).intersection(design.terms.names):
             raise ValueError(f"The nests need the name {taken.pop()[0]!r}, so rename the column.")
