@@ -101,5 +101,5 @@ def run(*groups):
 
 
 if __name__ == "__main__":
-    for script in ("peers", "sparse", "families", "interfaces", "scaling"):
+    for script in ("peers", "sparse_data", "families", "interfaces", "scaling"):
         subprocess.run([sys.executable, Path(__file__).with_name(f"{script}.py")], check=True)

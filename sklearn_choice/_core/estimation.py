@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.expansion import Expansion
 from sklearn_choice._core.likelihood import ConcaveLikelihood, Likelihood
 from sklearn_choice._core.linalg import expand, inverse_on, submatrix
 from sklearn_choice._core.newton_cg import Descent, Quadratic, minimize_by_products
@@ -28,9 +29,10 @@ class Estimate:
 
     params: FloatArray
     loss: float
-    #: By the free terms; zero elsewhere.
-    hessian: FloatArray
+    #: By the free terms; zero elsewhere. None if many terms are penalised, or none was fitted.
+    hessian: Any
     #: The Hessian by all terms at equal probabilities: the natural scale of the parameters.
+    #: Where there is no `hessian`, a sparse matrix with some of its diagonal.
     information: FloatArray
     #: Terms that keep their starting value because the data says nothing of them.
     omitted: BoolArray
@@ -126,11 +128,10 @@ class Objective:
         def times(step: FloatArray) -> FloatArray:
             direction = np.zeros(len(parameters))
             direction[self._places] = step
-            direction = parameters.to_terms(direction)
-            return mean(parts.sum(lambda part: part.times(direction)))
+            return mean(parts.sum(Expansion.times, parameters.to_terms(direction)))
 
         def diagonal() -> FloatArray:
-            return mean(parts.sum(lambda part: part.diagonal()))
+            return mean(parts.sum(Expansion.diagonal))
 
         return Quadratic(loss.value / loss.weight, mean(loss.gradient), times, diagonal)
 

@@ -1,8 +1,10 @@
 """The maximum of a concave likelihood with more penalised terms than a Hessian can hold."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
@@ -39,7 +41,7 @@ def maximize_penalised(
     if n_penalised <= _MANY_SPARSE or (n_penalised <= _MANY_DENSE and not batches.sum(_is_sparse)):
         return maximize_concave(likelihood, batches, parameters, options, guess)
 
-    def spread(values: FloatArray) -> FloatArray:
+    def spread(values: NDArray[Any]) -> NDArray[Any]:
         result = np.zeros((len(parameters), *values.shape[1:]), values.dtype)
         result[~penalised] = values
         return result

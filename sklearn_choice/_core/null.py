@@ -178,7 +178,7 @@ def _sign(sets: ChoiceSets) -> float:
 
 def by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
     """Turn values by slot into a matrix with a row per case and a column per alternative."""
-    if np.array_equal(sets.alternative, np.arange(n_alternatives)):
+    if sets.aligned and np.array_equal(sets.alternative_of_cell[:, 0], np.arange(n_alternatives)):
         return values.T
     return _rows(values, sets.alternative_of_cell, n_alternatives)
 

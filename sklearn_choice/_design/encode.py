@@ -84,7 +84,7 @@ class Encoder:
         self._first_column = [0, *accumulate(coding.width for coding in self._by_cell)]
         widths = [self._values_per_case(sets) for sets in buckets]
         n_values = sum(width * sets.n_cases for width, sets in zip(widths, buckets, strict=True))
-        self._parts = []
+        self._parts: list[ChoiceSets] = []
         for width, sets in zip(widths, buckets, strict=True):
             n_cases = cases_per_block(width, len(terms), n_values)
             if expandable and terms:
