@@ -1,6 +1,7 @@
 """Which column of wide data holds which attribute of which alternative."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import filterfalse
 from typing import Any
@@ -20,6 +21,9 @@ def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attribu
     if not as_list(spec.attributes) and spec.availability is None and spec.offset is None:
         return {}
     taken = {*spec.case_roles, *spec.listed_case_specific, *spec.family_columns}
+    if spec.formula is not None:
+        named_roles = [name for name in (spec.availability, spec.offset) if isinstance(name, str)]
+        taken |= _of_longer_stems([*as_list(spec.attributes), *named_roles], columns, labels)
     free = [name for name in columns if name not in taken]
     roles = {"availability": spec.availability, "offset": spec.offset}
     attributes = find_attributes(spec.attributes, free, labels, **roles)
@@ -36,6 +40,19 @@ def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attribu
                 "attribute has. Spell it as y does, or list all the labels in classes=."
             )
     return attributes
+
+
+def _of_longer_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> set[Name]:
+    """Find columns such as ``time_wait_bus``, which ``time`` would take for a new alternative."""
+    known, by_stem = set(map(_spelling, labels)), defaultdict(set)
+    starts = tuple(f"{stem}{mark}" for stem in stems for mark in _SEPARATORS)
+    for name in (name for name in columns if isinstance(name, str) and name.startswith(starts)):
+        marks = re.finditer(f"[{_SEPARATORS}]", name)
+        own = [name[: mark.start()] for mark in marks if name[mark.end() :] in known]
+        if own and {*own}.isdisjoint(stems):
+            by_stem[own[0]].add(name)
+    # A single such column may be that of an alternative which nobody chose, as "express_bus".
+    return {name for own in by_stem.values() if len(own) > 1 for name in own}
 
 
 def possible_stems(spec: Spec, columns: Iterable[str]) -> set[str]:

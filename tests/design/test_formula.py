@@ -244,6 +244,16 @@ def test_outside_option_with_a_label_of_its_own(travel):
     assert_allclose(travel_model(formula="log(gcost) + wait").fit(X, y).coef_, expected.coef_)
 
 
+def test_a_stem_leaves_a_longer_one_alone(travel):
+    X, y = travel
+    wide = X.pivot(index="traveller", columns="mode", values=["travel", "wait"])
+    wide.columns = [f"{'time' if s == 'travel' else 'time_wait'}_{mode}" for s, mode in wide]
+    for formula, same in {"time - 1": "travel - 1", "time + time_wait": "travel + wait"}.items():
+        model = ConditionalLogitClassifier(layout="wide", formula=formula)
+        expected = travel_model(formula=same).fit(X, y)
+        assert_allclose(model.fit(wide, X["mode"][y == 1]).coef_, expected.coef_, rtol=1e-6)
+
+
 def test_names_and_columns_of_every_kind(travel):
     X, y = travel
     X = X.rename(columns={"gcost": "cost, €", "wait": "class"}).assign(

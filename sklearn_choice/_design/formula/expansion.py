@@ -140,7 +140,11 @@ class Expansion:
     def _expand(self, product: Product, in_full: set[Expression]) -> dict[str, Column]:
         parts = [self._columns_of(factor, factor in in_full) for factor in product.factors]
         if (count := math.prod(map(len, parts))) > _MOST_COLUMNS:
-            raise mistake(product.name, f"it makes {count:,} columns. Is one of its factors an id?")
+            raise mistake(
+                product.name,
+                f"it makes {count:,} columns. Is one of its factors an id? With a penalty, a "
+                "categorical column that is a term by itself, without C(), has no such limit.",
+            )
         columns: dict[str, Column] = {}
         for chosen in combinations(*(part.items() for part in parts)):
             suffixes, picks = zip(*chosen, strict=True)
