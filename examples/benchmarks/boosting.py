@@ -7,7 +7,7 @@ folds holds out whole persons. Every model runs on one thread.
     python examples/benchmarks/boosting.py path/to/swissmetro.dat
 """
 
-import sys
+from argparse import ArgumentParser
 from functools import partial
 
 import numpy as np
@@ -54,7 +54,9 @@ def compare(name, survey):
 
 
 if __name__ == "__main__":
-    answered = pd.read_csv(sys.argv[1], sep="\t").query("CHOICE > 0")
+    parser = ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("path", help="swissmetro.dat, from the package biogeme")
+    answered = pd.read_csv(parser.parse_args().path, sep="\t").query("CHOICE > 0")
     print("| Cases | Model | Held-out log-loss | Fit |\n| --- | --- | --- | --- |")
     compare("All", answered)
     compare("Commuting and business", answered[answered["PURPOSE"].isin([1, 3])])

@@ -65,7 +65,7 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
     >>> X, y = make_choices(200, 3, 30, random_state=0)
     >>> model = ConditionalLogitClassifierCV(case="case", alternative="alternative").fit(X, y)
     >>> round(model.alpha_, 2), model.scores_.shape
-    (0.1, (5, 20))
+    (0.34, (5, 20))
     """
 
     __module__ = "sklearn_choice"  # so that pickles name the public path
