@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from sklearn_choice._core.block import Block
@@ -38,7 +37,7 @@ class FixedEffects:
     def log_likelihood(self, block: Block, params: FloatArray) -> float:
         """Sum the weighted log-likelihood, without derivatives."""
         coins = self._coins(block, params)
-        total = sum(weight.real for weight, _ in _angles(coins))
+        total = _conditional(coins).total
         return float(block.sets.weighted(coins.log_observed - np.log(total)).sum())
 
     def loss(self, block: Block, params: FloatArray, with_hessian: bool) -> Loss:
@@ -142,18 +141,21 @@ def _tilted(utility: FloatArray, number: IntArray) -> FloatArray:
     return utility
 
 
-def _angles(coins: _Coins) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-    """Yield each angle's weight in the mean, and the complex chances that it gives the flips."""
-    variance = (coins.flip * (1 - coins.flip)).sum(axis=0)
-    n_angles = _grid_size(coins, variance.max())
-    yield np.full(len(variance), 1 / n_angles), coins.flip
+def _angles(lean: FloatArray, signs: FloatArray, n_angles: int) -> Iterator[tuple[float, Any]]:
+    """Yield the cotangent of half of each angle above zero, and the angle's weight in the mean.
+
+    At the angle 2h, a coin's function is ``exp(i sign h) (cos h + i lean sin h)``.
+    """
+    variance, factors = (1 - lean**2).sum(axis=0).min() / 4, np.empty(lean.shape, dtype=complex)
+    turn = np.exp(1j * np.pi / n_angles * signs.sum(axis=0))
     # The angles below zero mirror those above, and the function dies away from zero.
-    for angle in 2 * np.pi / n_angles * np.arange(1, n_angles // 2 + 1):
-        if variance.min() * (1 - np.cos(angle)) > _ROUNDING:
+    weight = 2 / n_angles
+    for half in np.pi / n_angles * np.arange(1, n_angles // 2 + 1):
+        if variance * (1 - np.cos(2 * half)) > _ROUNDING:
             return
-        turned = coins.flip * (np.cos(angle) + 1j * np.sin(angle) * coins.sign)
-        function = turned + (1 - coins.flip)
-        yield 2 / n_angles * function.prod(axis=0), turned / function
+        factors.real, weight = np.cos(half), weight * turn
+        np.multiply(lean, np.sin(half), out=factors.imag)
+        yield 1 / np.tan(half), weight * factors.prod(axis=0)
 
 
 def _grid_size(coins: _Coins, variance: float) -> int:
@@ -168,30 +170,42 @@ def _grid_size(coins: _Coins, variance: float) -> int:
 
 
 def _conditional(coins: _Coins, block: Block | None = None) -> _Conditional:
-    """Condition the flips on the observed number; the covariance needs the block."""
-    columns = None if block is None else block.dense() * coins.sign
-    total, change = np.zeros(coins.flip.shape[1]), np.zeros(coins.flip.shape)
-    within, between = np.zeros(change.shape), []
-    for weight, flip in _angles(coins):
-        moved = flip - coins.flip
+    """Condition the flips on the observed number; the covariance needs the block.
+
+    An angle with the cotangent k adds ``2 sign variance / (lean - ik)`` to the chance of a flip,
+    and multiplies its variance by ``-(1 + k^2) / (lean - ik)^2``. Real arithmetic is quicker.
+    """
+    variance, lean = coins.flip * (1 - coins.flip), coins.sign * (2 * coins.flip - 1)
+    n_angles, squares = _grid_size(coins, variance.sum(axis=0).max()), lean**2
+    columns = None if block is None else block.dense()
+    total = np.full(lean.shape[1], 1 / n_angles)
+    change, within = np.zeros(lean.shape), np.full(lean.shape, 1 / n_angles)
+    between: list[Any] = [(total.copy(), 0.0)]
+    for k, weight in _angles(lean, coins.sign, n_angles):
         total += weight.real
-        change += (weight * moved).real
+        real, imag, length = weight.real.copy(), k * weight.imag, squares + k**2
+        part = lean * real
+        part -= imag
+        part /= length
+        change += part
         if columns is not None:
-            within += (weight * flip * (1 - flip)).real
-            between.append((weight, _sums(columns, moved.real) + 1j * _sums(columns, moved.imag)))
-    change /= total
+            within += (1 + k**2) * (real - 2 * lean * part) / length
+            moved = 2 * variance / length
+            between.append((weight, _sums(columns, moved * lean) + 1j * k * _sums(columns, moved)))
+    change *= 2 * variance / total
+    flipped = coins.flip + coins.sign * change
     if block is None or columns is None:
-        return _Conditional(total, coins.flip + change, None)
+        return _Conditional(total, flipped, None)
     # The law of total covariance: the coins are independent at each angle.
     share, mean = block.sets.weights / total, _sums(columns, change)
-    covariance = _products(columns * (share * within), columns)
+    covariance = _products(columns * (share * variance * within), columns)
     for weight, sums in between:
         covariance += (((sums - mean) * (share * weight)) @ (sums - mean).T).real
-    return _Conditional(total, coins.flip + change, covariance)
+    return _Conditional(total, flipped, covariance)
 
 
 def _sums(columns: FloatArray, weights: FloatArray) -> FloatArray:
-    return np.einsum("gjn,jn->gn", columns, np.ascontiguousarray(weights))
+    return np.einsum("gjn,jn->gn", columns, weights)
 
 
 def _products(left: FloatArray, right: FloatArray) -> FloatArray:
