@@ -45,7 +45,14 @@ def map_items(function: Callable[[Any], Any], value: Any) -> Any:
     """Apply a function to what a list, tuple or dict holds; anything else stays as it is."""
     if type(value) is dict:
         return {key: function(item) for key, item in value.items()}
-    return type(value)(map(function, value)) if type(value) in (list, tuple) else value
+    if type(value) in (list, tuple) and not is_flat(value):
+        return type(value)(map(function, value))
+    return value
+
+
+def is_flat(items: Any) -> bool:
+    """Tell whether all are plain numbers or text, of which millions need no visit each."""
+    return set(map(type, items)) <= {int, float, str, bool}
 
 
 def require_known_format(number: Any) -> None:

@@ -1,5 +1,6 @@
 """Arrays, labels and containers as JSON, with their types."""
 
+import base64
 import datetime as dt
 import json
 import math
@@ -13,9 +14,12 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_choice._saving import selection
-from sklearn_choice._state import TYPE
+from sklearn_choice._state import TYPE, is_flat
 
 _WIDTH = 100
+# Nobody reads a longer array, and its digits take 30 times as long to write as its bytes.
+_MOST_SPELLED = 10_000
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Form(NamedTuple):
@@ -27,6 +31,9 @@ class _Form(NamedTuple):
 
 
 def _write_array(array: Any) -> dict[str, Any]:
+    if array.dtype.kind in "fiub" and array.size > _MOST_SPELLED:
+        packed = base64.b64encode(array.tobytes()).decode()
+        return {"dtype": array.dtype.str, "shape": list(array.shape), "base64": packed}
     values = array.astype(str) if array.dtype.kind in "mM" else array
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         values = np.where(np.isfinite(array), array.astype(object), array.astype(str))
@@ -34,6 +41,9 @@ def _write_array(array: Any) -> dict[str, Any]:
 
 
 def _read_array(parts: dict[str, Any]) -> Any:
+    if "base64" in parts:
+        packed = bytearray(base64.b64decode(parts["base64"]))
+        return np.frombuffer(packed, parts["dtype"]).reshape(parts["shape"])
     # NumPy would unpack labels that are tuples.
     make = np.fromiter if parts["dtype"] == "object" else np.array
     return make(parts["values"], parts["dtype"]).reshape(parts["shape"])
@@ -99,7 +109,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, float) and math.isfinite(value):
         return value
     if type(value) is list:
-        return list(map(to_json, value))
+        return value if _is_plain(value) else list(map(to_json, value))
     if type(value) is dict and all(isinstance(key, str) for key in value):
         return {key: to_json(item) for key, item in value.items()}
     for name, form in _FORMS.items():
@@ -114,10 +124,15 @@ def to_json(value: Any) -> Any:
     )
 
 
+def _is_plain(items: list[Any]) -> bool:
+    types = set(map(type, items))
+    return types <= {int, str, bool} or (types == {float} and math.isfinite(sum(items)))
+
+
 def from_json(value: Any) -> Any:
     """Undo `to_json`."""
     if isinstance(value, list):
-        return list(map(from_json, value))
+        return value if is_flat(value) else list(map(from_json, value))
     if not isinstance(value, dict):
         return value
     if value.get(TYPE) in _FORMS:
@@ -127,11 +142,14 @@ def from_json(value: Any) -> Any:
 
 def readable(value: Any, indent: str = "") -> str:
     """Write JSON with a line for each short value and each row of numbers."""
-    line, inner = json.dumps(value, ensure_ascii=False), indent + " "
-    is_row = isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
-    if len(indent + line) <= _WIDTH or is_row or not isinstance(value, list | dict):
-        return line
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + readable(item, inner) for item in value) + f"\n{indent}]"
-    items = (f"{inner}{readable(key)}: {readable(item, inner)}" for key, item in value.items())
-    return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    inner = indent + " "
+    if isinstance(value, dict):
+        items = [f"{_dumps(key)}: {readable(item, inner)}" for key, item in value.items()]
+    elif isinstance(value, list) and {list, dict} & set(map(type, value)):
+        items = [readable(item, inner) for item in value]
+    else:
+        return _dumps(value)
+    start, end = ("{", "}") if isinstance(value, dict) else ("[", "]")
+    if len(indent) + sum(len(item) + 2 for item in items) <= _WIDTH:
+        return start + ", ".join(items) + end
+    return f"{start}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{end}"

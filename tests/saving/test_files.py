@@ -11,6 +11,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 from sklearn_choice import ConditionalLogitClassifier, LogitClassifier, load, save
+from sklearn_choice.datasets import make_choices
 from tests.helpers import long_model, travel_model
 
 DAYS = pd.date_range("2026-03-28", periods=4)
@@ -70,6 +71,14 @@ def test_the_file_is_strict_json_that_a_person_can_read(travel, path):
     assert content["parameters"]["case"] == "traveller"
     assert content["coefficients"][-1] == ["wait", "", -0.1, None]
     path.write_text("\ufeff" + json.dumps(content, indent=8), "utf-8", newline="\r\n")
+    assert load(path).coef_table().equals(model.coef_table())
+
+
+def test_a_large_covariance_is_packed_and_keeps_every_bit(path):
+    X, y = make_choices(2000, 2, 101, random_state=0)
+    model = long_model().fit(X, y)
+    save(model, path)
+    assert '"base64"' in path.read_text("utf-8")
     assert load(path).coef_table().equals(model.coef_table())
 
 
