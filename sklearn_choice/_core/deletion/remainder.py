@@ -60,29 +60,39 @@ class Parabola:
 
     def __init__(self, all_cases: Iterable[Cases], n_axes: int) -> None:
         self._bound = np.zeros((n_axes, n_axes))
-        # The tensor is symmetric: layer a holds the entries whose other indices are >= a.
-        self._layers = [np.zeros((size, size)) for size in range(n_axes, 0, -1)]
+        # The tensor is symmetric: layer b holds the entries (a, b, c) with a <= b <= c.
+        layers = [np.zeros((axis + 1, n_axes - axis)) for axis in range(n_axes)]
         for cases in all_cases:
             self._bound += _fourth_bound(cases) / 6
             # Single precision is twice as quick, and ample for a correction this small.
             columns = cases.columns.reshape(n_axes, -1).astype(np.float32)
             weighted = columns * (cases.proba * cases.weight).ravel().astype(np.float32)
-            for axis, layer in enumerate(self._layers):
-                layer += (columns[axis:] * weighted[axis]) @ columns[axis:].T
-        for layer in self._layers:
-            # Make the sum of u[a] * (u' layer u) the cubic term of the loss, T[u, u, u] / 6.
-            layer[0, 1:] /= 2
-            layer[1:, 0] /= 2
-            layer[0, 0] /= 3
-            layer /= 2
-        self._layers = [layer.astype(np.float32) for layer in self._layers]
+            for axis, layer in enumerate(layers):
+                low, high = columns[: axis + 1], columns[axis:]
+                if len(low) < len(high):
+                    layer += (low * weighted[axis]) @ high.T
+                else:
+                    layer += low @ (high * weighted[axis]).T
+        for layer in layers:
+            # Make the sum of u[a] u[b] u[c] times the entries the cubic term, T[u, u, u] / 6.
+            layer[-1] /= 2
+            layer[:, 0] /= 2
+            layer[-1, 0] *= 2 / 3
+        self._layers = [layer.astype(np.float32) for layer in layers]
 
     def __call__(self, shifts: FloatArray) -> FloatArray:
-        shifts, gradient = shifts.astype(np.float32), np.zeros(shifts.shape, np.float32)
+        step = max(_CACHED_VALUES // len(shifts), 1)
+        parts = np.split(shifts, range(step, shifts.shape[1], step), axis=1)
+        return np.hstack([self._gradient(part.astype(np.float32, order="C")) for part in parts])
+
+    def _gradient(self, shifts: FloatArray) -> FloatArray:
+        gradient = np.zeros_like(shifts)
         for axis, layer in enumerate(self._layers):
-            product = layer @ shifts[axis:]
-            gradient[axis] += np.einsum("kn,kn->n", product, shifts[axis:])
-            gradient[axis:] += product * (2 * shifts[axis])
+            low, high = shifts[: axis + 1], shifts[axis:]
+            product = layer @ high
+            gradient[axis] += np.einsum("kn,kn->n", product, low)
+            gradient[: axis + 1] += product * shifts[axis]
+            gradient[axis:] += layer.T @ (low * shifts[axis])
         return gradient
 
     def error(self, shifts: FloatArray) -> FloatArray:
