@@ -5,6 +5,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
 from sklearn_choice._typing import BoolArray, FloatArray
@@ -19,6 +20,26 @@ _SMALL_PRODUCT, _NARROW = 900_000, 32
 def as_array(matrix: Any) -> FloatArray:
     """Make a sparse matrix dense."""
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def side_by_side(*parts: Any) -> Any:
+    """Join columns and matrices; the result is sparse if any part is."""
+    if not any(map(sparse.issparse, parts)):
+        return np.column_stack(parts)
+    return sparse.hstack([sparse.csr_array(p.reshape(p.shape[0], -1)) for p in parts], "csr")
+
+
+def quadratic_forms(rows: Any, matrix: FloatArray) -> FloatArray:
+    """Return ``row @ matrix @ row`` for each of some dense or sparse rows."""
+    if not sparse.issparse(rows) or rows.nnz > rows.shape[0] * len(matrix) / 12:
+        rows = as_array(rows)
+        return np.einsum("nk,nk->n", rows @ matrix, rows)
+    rows, forms = rows.tocsr(), np.zeros(rows.shape[0])
+    for row in np.flatnonzero(np.diff(rows.indptr)):
+        entries = slice(rows.indptr[row], rows.indptr[row + 1])
+        places, values = rows.indices[entries], rows.data[entries]
+        forms[row] = values @ matrix[places[:, None], places] @ values
+    return forms
 
 
 def weighted_gram(columns: FloatArray, weights: FloatArray) -> FloatArray:

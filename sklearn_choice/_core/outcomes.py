@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.linalg import side_by_side
 from sklearn_choice._core.specific import AlignedDesign
 from sklearn_choice._typing import FloatArray, IntArray
 
@@ -47,18 +48,20 @@ class Outcomes:
                 sums[:, columns.terms] = (self._members(size) @ columns.matrix).toarray()
         return sums[:, :-1]
 
-    def of_means(self, block: Block, size: FloatArray, proba: FloatArray) -> FloatArray:
-        """Return ``of_cases(size, block.case_gradients(proba))``, keeping sparse terms sparse."""
-        sums = np.zeros((self.n_outcomes, block.n_terms + 1))
-        means = np.einsum("gjn,jn->gn", block.generic, proba)
-        sums[:, block.generic_terms] = self.of_cases(size, means)
-        for design in filter(None, (block.specific, block.sparse)):
-            means = design.sum_slots(proba)
-            if isinstance(means, np.ndarray):
-                sums[:, design.terms] = self.of_cases(size, means)
-            else:
-                sums[:, design.terms] = (self._members(size, len(size)) @ means.T).toarray()
-        return sums[:, :-1]
+    def of_deviations(self, block: Block, size: FloatArray, proba: FloatArray) -> Any:
+        """Like `of_columns`, less each case's mean under `proba`; sparse if the terms are."""
+        means = block.sparse_case_gradients(proba)
+        if not sparse.issparse(means):
+            return self.of_columns(block, size) - self.of_cases(size, means)
+        cells = self._members(size).tocsr()
+        generic = block.generic.T.reshape(size.size, -1)
+        designs = [design.as_sparse() for design in filter(None, (block.specific, block.sparse))]
+        sums = side_by_side(cells @ generic, *(cells @ design.matrix for design in designs))
+        terms = np.concatenate([block.generic_terms, *(design.terms for design in designs)])
+        places = np.flatnonzero(terms >= 0)
+        shape = (len(terms), block.n_terms)
+        to_terms = sparse.csr_array((np.ones(len(places)), (places, terms[places])), shape)
+        return sums @ to_terms - self._members(size, len(size)).tocsr() @ means.T
 
     def _members(self, size: FloatArray, per_column: int = 1) -> Any:
         """Put the sizes in a sparse matrix, with a column per cell or per case."""

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from sklearn_choice._core.linalg import quadratic_forms
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
@@ -17,6 +19,7 @@ _LEANING = 1e-5
 STEP = 1e-4
 
 Function = Callable[[FloatArray], FloatArray]
+Errors = tuple[FloatArray, FloatArray, list[str]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,8 @@ class Quantity:
     """Some numbers that depend on the parameters. Arithmetic carries the gradients along."""
 
     value: FloatArray
-    #: ``(n_values, n_params)``
-    gradient: FloatArray
+    #: ``(n_values, n_params)``, dense or sparse.
+    gradient: Any
     #: ``(n_values, n_directions)``: whether a part rests on each of `Delta.flat_directions`.
     rests_on: BoolArray
 
@@ -42,12 +45,12 @@ class Quantity:
 
     def __truediv__(self, other: Any) -> "Quantity":
         """Divide by a quantity or by numbers; by zero gives NaN."""
-        if not isinstance(other, Quantity):
-            other = Quantity(np.atleast_1d(other), np.zeros((1, 1)), np.zeros((1, 1), dtype=bool))
-        divisor = np.where(other.value == 0, np.nan, other.value)
-        ratio = self.value / divisor
-        gradient = (self.gradient - ratio[:, None] * other.gradient) / divisor[:, None]
-        return Quantity(ratio, gradient, self.rests_on | other.rests_on)
+        if isinstance(other, Quantity):
+            ratio = (self / other.value).value
+            change = self.gradient - other.gradient * ratio[:, None]
+            return Quantity(self.value, change, self.rests_on | other.rests_on) / other.value
+        divisor = np.atleast_1d(np.where(other == 0, np.nan, other))
+        return Quantity(self.value / divisor, self.gradient * (1 / divisor[:, None]), self.rests_on)
 
     def resting_on(self, flat_directions: BoolArray) -> "Quantity":
         """Make every value rest on some more flat directions."""
@@ -55,8 +58,10 @@ class Quantity:
 
     def take(self, positions: IntArray) -> "Quantity":
         """Pick values by position; -1 picks an exact zero."""
-        parts: list[Any] = [self.value, self.gradient, self.rests_on]
-        return Quantity(*(np.insert(part, len(part), 0, axis=0)[positions] for part in parts))
+        rows = np.flatnonzero(positions >= 0)
+        shape = (len(positions), len(self.value))
+        pick = sparse.csr_array((np.ones(len(rows)), (rows, positions[rows])), shape)
+        return Quantity(pick @ self.value, pick @ self.gradient, pick @ self.rests_on > 0)
 
 
 @dataclass(frozen=True)
@@ -122,20 +127,28 @@ class Delta:
         steps = STEP * np.where(errors > 0, errors, 1e-2 / self.scale)
         return np.maximum(steps, 1e-8 * np.abs(self.results.coefficients))
 
+    def errors(self, quantity: Quantity) -> Errors:
+        """Return the values, their errors, and a note on each error that is withheld."""
+        value, uncertainty = quantity.value + 0.0, self.results.uncertainty
+        if uncertainty.covariance is None:
+            return value, value * np.nan, [f"no error: {uncertainty.reason}"] * len(value)
+        rests_on = quantity.rests_on | self._leans(quantity.gradient)
+        variance = quadratic_forms(quantity.gradient, uncertainty.covariance)
+        withheld, notes = rests_on.any(axis=1), [""] * len(value)
+        for row in np.flatnonzero(withheld):
+            notes[row] = self._note(rests_on[row])
+        std_err = np.sqrt(np.maximum(variance, 0))
+        return value, np.where(withheld | np.isnan(value), np.nan, std_err), notes
+
     def table(self, quantities: Sequence[Quantity], index: pd.Index, confidence: float) -> Any:
         """Tabulate estimates, errors and intervals, with a note where errors are withheld."""
-        value = np.concatenate([quantity.value for quantity in quantities]) + 0.0
-        gradient = np.vstack([quantity.gradient for quantity in quantities])
-        rests_on = np.vstack([quantity.rests_on for quantity in quantities]) | self._leans(gradient)
-        uncertainty = self.results.uncertainty
-        if uncertainty.covariance is None:
-            std_err = np.full(len(value), np.nan)
-            notes = [f"no error: {uncertainty.reason}"] * len(value)
-        else:
-            variance = ((gradient @ uncertainty.covariance) * gradient).sum(axis=1)
-            std_err = np.where(rests_on.any(axis=1), np.nan, np.sqrt(np.maximum(variance, 0)))
-            notes = [self._note(directions) for directions in rests_on]
-        margin = uncertainty.quantile(confidence) * std_err
+        return self.tabulate(list(map(self.errors, quantities)), index, confidence)
+
+    def tabulate(self, parts: Sequence[Errors], index: pd.Index, confidence: float) -> Any:
+        """Like `table`, for what `errors` has made of the quantities."""
+        value, std_err = (np.concatenate([part[place] for part in parts]) for place in (0, 1))
+        notes = [note for part in parts for note in part[2]]
+        margin = self.results.uncertainty.quantile(confidence) * std_err
         columns: dict[str, Any] = {
             "estimate": value,
             "std_err": std_err,
@@ -144,12 +157,12 @@ class Delta:
         }
         return pd.DataFrame(columns | ({"note": notes} if any(notes) else {}), index=index)
 
-    def _leans(self, gradient: FloatArray) -> BoolArray:
+    def _leans(self, gradient: Any) -> BoolArray:
         directions = self.flat_directions
         if not directions.size:
-            return np.zeros((len(gradient), 0), dtype=bool)
+            return np.zeros((gradient.shape[0], 0), dtype=bool)
         lengths = np.outer(
-            np.linalg.norm(gradient / self.scale, axis=1),
+            np.sqrt(gradient**2 @ self.scale**-2),
             np.linalg.norm(directions.T * self.scale, axis=1),
         )
         # Separation can drive a probability to exactly 0 or 1, which leaves no gradient.
@@ -159,8 +172,6 @@ class Delta:
         return (np.abs(gradient @ directions) > _LEANING * lengths) | saturated
 
     def _note(self, directions: BoolArray) -> str:
-        if not directions.any():
-            return ""
         results, listed = self.results, self.results.parameters.listed
         omitted = results.estimate.omitted.copy()
         omitted[results.estimate.omitted] = directions[: np.count_nonzero(omitted)]

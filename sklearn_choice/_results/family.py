@@ -88,10 +88,9 @@ class Family(Protocol):
 
     def log_proba_gradient(
         self, block: Block, params: FloatArray, size: FloatArray, outcomes: Outcomes
-    ) -> FloatArray:
-        """Sum by outcome each cell's `size` times the gradient of its log-probability."""
-        proba = self.proba(block, params)
-        return outcomes.of_columns(block, size) - outcomes.of_means(block, size, proba)
+    ) -> Any:
+        """Sum by outcome each cell's `size` times its log-probability's gradient; may be sparse."""
+        return outcomes.of_deviations(block, size, self.proba(block, params))
 
     def log_sum_gradient(self, block: Block, params: FloatArray) -> FloatArray:
         """Sum the gradients of the cases' log-sums, with their weights."""

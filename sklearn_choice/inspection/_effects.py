@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
@@ -171,17 +172,18 @@ def _tabulate(
             f"{discrete[0].name!r} is a level, not a quantity, so it has no elasticity. "
             "marginal_effects gives the change from level to level."
         )
-    delta, keys, quantities, notes = Delta(sample.results), [], [], []
+    delta, keys, tables, notes = Delta(sample.results), [], [], []
     averaged = quantities_in(sample, labels) if at == "means" else []
     for group, (part, rows) in subgroups(sample, by).items():
         part = at_means(part, [place.among(rows) for place in averaged])
         effects = _Effects(part, delta, labels, measure, averaged=at == "means")
         for move, note in noted:
-            quantities.append(effects.of(move, rows, everywhere=not note))
+            # The gradients of all moves at once could fill the memory.
+            tables.append(delta.errors(effects.of(move, rows, everywhere=not note)))
             notes += [note] * len(labels or _ROLES)
             keys += [(*group, move.name, move.alternative, label) for label in labels or _ROLES]
     names = [*subgroup_names(sample, by), "feature", "changed_alternative", "alternative"]
-    return with_notes(delta.table(quantities, tidy_index(keys, names), confidence), notes)
+    return with_notes(delta.tabulate(tables, tidy_index(keys, names), confidence), notes)
 
 
 @dataclass(frozen=True)
@@ -246,7 +248,7 @@ class _Effects:
         outcomes, log = market.labels or _ROLES, self.measure == "case_elasticity"
         changed = 0 if self.labels is None else positions_in(outcomes, [place.alternative])[0]
 
-        def totals(block: Block) -> FloatArray:
+        def totals(block: Block) -> Any:
             sets = block.sets
             outcome = 1 - sets.take(place.rows) if self.labels is None else market.outcomes(sets)
             felt = sets.weights
@@ -256,12 +258,13 @@ class _Effects:
             weight = sets.weights * factor[sets.cases]
             by = Outcomes(outcome, len(outcomes))
             offered = by.of_cells(sets.is_available * felt)
-            return np.column_stack([offered, probability_sums(delta, block, by, weight, log=log)])
+            return side_by_side(offered, probability_sums(delta, block, by, weight, log=log))
 
         total = market.sum(totals)
         positions = positions_in(outcomes, self.labels or _ROLES)
-        offered = np.append(total[:, 0], 0.0)[positions]
-        quantity = delta.quantity(total[:, 1], total[:, 2:]).take(positions)
+        offered, sums = as_array(total[:, :2]).T
+        offered = np.append(offered, 0.0)[positions]
+        quantity = delta.quantity(sums, total[:, 2:]).take(positions)
         return quantity.resting_on(separated_in(delta, self.sample, moved)), offered
 
     def _market(self, sample: ModelOnData) -> Market:

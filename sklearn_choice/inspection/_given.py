@@ -11,6 +11,7 @@ from scipy import optimize, sparse
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.estimation import Estimate
+from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._data.labels import positions_in
@@ -271,7 +272,7 @@ def _share_sums(block: Block, results: Results, params: FloatArray, data: Encode
     outcomes = Outcomes(block.sets.alternative, len(data.alternatives or ()))
     size = block.sets.weighted(results.family.proba(block, params))
     gradient = results.family.log_proba_gradient(block, params, size, outcomes)
-    return np.column_stack([outcomes.of_cells(size), gradient])
+    return np.column_stack([outcomes.of_cells(size), as_array(gradient)])
 
 
 def _moved(results: Results, params: FloatArray, follow: FloatArray) -> Results:

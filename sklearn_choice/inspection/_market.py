@@ -9,6 +9,7 @@ from scipy import sparse
 
 from sklearn_choice._core.batches import Batches, OnDemand, blas_threads_for
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.linalg import side_by_side
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
@@ -128,7 +129,7 @@ class Market:
 
 def probability_sums(
     delta: Delta, block: Block, outcomes: Outcomes, weight: FloatArray, *, log: bool = False
-) -> FloatArray:
+) -> Any:
     """Return a row per outcome: the weighted sum of its probabilities, then their gradient."""
     family, params, available = delta.results.family, delta.results.params, block.sets.is_available
     if log:
@@ -139,7 +140,7 @@ def probability_sums(
         sums = outcomes.of_cells(size)
     if not delta.has_errors:
         return sums[:, None]
-    return np.column_stack([sums, family.log_proba_gradient(block, params, size, outcomes)])
+    return side_by_side(sums, family.log_proba_gradient(block, params, size, outcomes))
 
 
 def typical_values(data: Encoded) -> FloatArray:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
-from sklearn_choice._typing import BoolArray, Data, FloatArray
+from sklearn_choice._typing import BoolArray, Data
 from sklearn_choice.inspection._market import Market, probability_sums
 from sklearn_choice.inspection._places import (
     NO_LABELS,
@@ -112,16 +113,14 @@ class Shares:
             raise ValueError(f"predicted_shares {NO_LABELS}")
         n_labels = len(market.labels)
 
-        def totals(block: Block) -> FloatArray:
+        def totals(block: Block) -> Any:
             sets, outcomes = block.sets, Outcomes(market.outcomes(block.sets), n_labels)
             offered = outcomes.of_cells(sets.is_available * 1.0)
-            return np.column_stack(
-                [offered, probability_sums(delta, block, outcomes, sets.weights)]
-            )
+            return side_by_side(offered, probability_sums(delta, block, outcomes, sets.weights))
 
         total = market.sum(totals)
-        quantity = delta.quantity(total[:, 1], total[:, 2:]) / total[:, 1].sum()
-        return cls(market.labels, total[:, 0] > 0, quantity)
+        offered, sums = as_array(total[:, :2]).T
+        return cls(market.labels, offered > 0, delta.quantity(sums, total[:, 2:]) / sums.sum())
 
     def of_labels(self, labels: list[Any]) -> Quantity:
         """Return the shares of some labels; zero for those that are not offered."""

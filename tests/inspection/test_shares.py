@@ -11,8 +11,8 @@ from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 
 from sklearn_choice import ConditionalLogitClassifier
 from sklearn_choice.datasets import make_choices
-from sklearn_choice.inspection import Scenario, marginal_effects, predicted_shares
-from tests.helpers import widened
+from sklearn_choice.inspection import Scenario, elasticities, marginal_effects, predicted_shares
+from tests.helpers import dummy_design, long_model, widened
 
 NUMBERS = ["estimate", "std_err"]
 SCENARIOS = [
@@ -221,3 +221,30 @@ def test_a_scenario_may_not_spoil_valid_rows(uneven):
     assert_frame_equal(
         centred, predicted_shares(model, X.assign(x0_1=X["x0_1"] - X["x0_1"].mean()))
     )
+
+
+@pytest.mark.parametrize("n_cases", [400, 1000])
+def test_many_constants_give_the_errors_of_the_dense_formula(n_cases):
+    # Few cases leave each label few rivals, so that the gradients are very sparse too.
+    X, y = make_choices(n_cases, 3, 2, min_alternatives=2, random_state=0)
+    shift = X["case"] + X["alternative"] * (1 + X["case"] // 210)
+    X = X.assign(alternative=shift % 210)
+    # Repeating each case with each choice keeps every constant finite.
+    again = pd.concat(
+        X.assign(case=X["case"] + (slot + 1) * n_cases, y=X.groupby("case").cumcount() == slot)
+        for slot in range(3)
+    )
+    X = pd.concat([X.assign(y=y == 1), again[again.groupby("case")["y"].transform("any")]])
+    X = X.sample(frac=1, random_state=0, ignore_index=True)
+    y = X.pop("y")
+    model = long_model().fit(X, y)
+    columns, proba = dummy_design(model, X), model.predict_proba(X)[:, 1:]
+    means = pd.DataFrame(columns * proba).groupby(X["case"]).transform("sum")
+    gradient = ((columns - means) * proba).groupby(X["alternative"]).sum() / X["case"].nunique()
+    variance = (gradient @ np.asarray(model.covariance_) * gradient).sum(axis=1)
+    assert_allclose(predicted_shares(model, X)["std_err"], np.sqrt(variance), rtol=1e-8)
+
+    effects = marginal_effects(model, X, ("x0", 5)).droplevel([0, 1])
+    moved = predicted_shares(model, X, {("x0", 5): lambda x: x + 1e-6}, baseline=X)
+    assert_allclose(effects[NUMBERS], moved[NUMBERS] / 1e-6, rtol=1e-4, atol=1e-9)
+    assert elasticities(model, X, ("x0", 5))["std_err"].notna().all()

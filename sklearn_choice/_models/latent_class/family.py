@@ -9,6 +9,7 @@ import numpy as np
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
@@ -127,9 +128,7 @@ class LatentClassFamily(Family):
         classes, gradient = self.classes, np.zeros((outcomes.n_outcomes, len(params)))
         for number, (own, proba) in enumerate(zip(sizes, given, strict=True)):
             terms, linear = classes.linear(block, params, number)
-            gradient[:, terms] += outcomes.of_columns(linear, own) - outcomes.of_means(
-                linear, own, proba
-            )
+            gradient[:, terms] += as_array(outcomes.of_deviations(linear, own, proba))
         scores = self._prior_scores(block, np.exp(log_prior))
         return gradient + sum(map(outcomes.of_cases, sizes, scores))
 
