@@ -159,6 +159,14 @@ effects : DataFrame
     alternative changes in turn, and the rows are its ``"own"`` response and that of the
     ``"others"``. The columns are as in `predicted_shares`."""
 
+_TRAVEL_MODEL = """\
+>>> from sklearn_choice import ConditionalLogitClassifier
+>>> from sklearn_choice.datasets import load_travel_mode
+>>> X, y = load_travel_mode(return_X_y=True)
+>>> model = ConditionalLogitClassifier(
+...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
+... ).fit(X, y)"""
+
 _MEASURE = """\
 y_true : array-like of shape (n_rows,)
     With `groups`, marks each case's chosen row; without, the chosen label.
@@ -242,6 +250,7 @@ figure_ : Figure"""
 
 _TEXTS = {re.split(r"[ ,]", entry)[0]: entry for entry in re.split(r"\n(?=\S)", _SHARED)}
 _TEXTS |= {"measure": _MEASURE, "score": _SCORE, "binned display": _BINNED_DISPLAY}
+_TEXTS |= {"travel model": _TRAVEL_MODEL}
 
 
 def documented(target: Documented) -> Documented:

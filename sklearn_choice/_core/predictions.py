@@ -44,6 +44,8 @@ class Predictions:
     joint_log_likelihood: Callable[[], float] | None = None
     #: What the model knows of itself: `n_slopes`, `n_fit` and `base_alternative`.
     model_facts: dict[str, Any] = field(default_factory=dict)
+    #: Other predictions for the same cases, whose null need not be fitted again.
+    null_from: "Predictions | None" = None
 
     def __post_init__(self) -> None:
         if self.null_kind not in (None, "constants", "equal"):
@@ -84,6 +86,8 @@ class Predictions:
 
     @cached_property
     def null(self) -> Null:
+        if self.null_from is not None:
+            return self.null_from.null
         kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
         sets = self.stages.map(lambda batch: batch.sets)
         if self.alternatives is None or kind == "equal":
@@ -93,6 +97,8 @@ class Predictions:
     @cached_property
     def of_null(self) -> "Predictions":
         """The null model's predictions for the same cases."""
+        if self.null_from is not None:
+            return self.null_from.of_null
         null = self.null
         stages = self.stages.map(lambda batch: Predicted(batch.sets, null.log_proba(batch.sets)))
         return Predictions(stages, self.alternatives, self.shape, self.frequency, self.null_kind)

@@ -1,6 +1,7 @@
 """The three ways to make a display of predicted probabilities."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -128,8 +129,18 @@ def one_or_list(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def by_attribute(curves: list[dict[str, Any]]) -> dict[str, Any]:
+    """Turn each curve's values by name into the attributes that a display stores."""
+    return {name: one_or_list([curve[name] for curve in curves]) for name in curves[0]}
+
+
+def by_kind(artists: Iterable[Iterable[Any]]) -> list[Any]:
+    """Turn each curve's artists into an attribute for each kind of artist."""
+    return [one_or_list(list(kind)) for kind in zip(*artists, strict=True)]
+
+
 def per_curve(display: Any, *names: str) -> list[dict[str, Any]]:
-    """Undo `one_or_list` for some attributes, of which the first holds arrays."""
+    """Undo `by_attribute` for some attributes, of which the first holds arrays."""
     stored = {name: getattr(display, name) for name in names}
     first = stored[names[0]]
     if not (isinstance(first, list) and first and np.ndim(first[0])):

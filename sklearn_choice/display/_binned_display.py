@@ -13,7 +13,7 @@ from sklearn_choice._results.uncertainty import normal_quantile
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate
-from sklearn_choice.display._base import ProbabilityDisplay, one_or_list, per_curve
+from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, by_kind, per_curve
 from sklearn_choice.display._binning import Binning, Bins
 from sklearn_choice.display._canvas import Canvas
 from sklearn_choice.display._folds import Folds
@@ -77,9 +77,8 @@ class BinnedDisplay(ProbabilityDisplay):
         canvas = Canvas(ax, [curve["pos_label"] for curve in curves], panels, self._size)
         artists, notes = {}, []
         for slot in canvas.slots(self.name if name is None else name):
-            for place in slot.curves:
-                curve, label = curves[place], slot.label if place == slot.curves[0] else None
-                style = overridden({"linewidth": 1.0, "label": label} | slot.style, styles[place])
+            for place, look in slot.styles():
+                curve, style = curves[place], overridden({"linewidth": 1.0} | look, styles[place])
                 artists[place] = self._draw(slot.ax, curve, style, 10 if canvas.compact else 30)
                 if show_edges:
                     _mark_edges(slot.ax, curve["bin_edges"], style["color"])
@@ -88,8 +87,7 @@ class BinnedDisplay(ProbabilityDisplay):
         for panel in canvas.axes:
             self._frame(panel)
         canvas.finish("Predicted probability", self._ylabel, loc=self._legend)
-        in_order = zip(*(artists[place] for place in range(len(curves))), strict=True)
-        self.line_, self.markers_, self.intervals_ = (one_or_list(list(a)) for a in in_order)
+        self.line_, self.markers_, self.intervals_ = by_kind(artists[p] for p in sorted(artists))
         self.labels_, self.ax_, self.figure_ = annotate(notes), canvas.ax, canvas.figure
         return self
 
@@ -131,9 +129,8 @@ class BinnedDisplay(ProbabilityDisplay):
                 "min_count.",
                 stacklevel=3,
             )
-        stored = {key: one_or_list([curve[key] for curve in curves.values()]) for key in _STORED}
-        labels, name = one_or_list(list(curves)), folds.name(name, curves)
-        return cls(**stored, pos_label=labels, name=name).plot(ax, **look)
+        stored = by_attribute([curve | {"pos_label": label} for label, curve in curves.items()])
+        return cls(**stored, name=folds.name(name, curves)).plot(ax, **look)
 
     def _draw(self, ax: Any, curve: dict[str, Any], style: dict[str, Any], area: float) -> Any:
         """Draw one curve; `area` is that of an average bin's marker."""
@@ -144,17 +141,8 @@ class BinnedDisplay(ProbabilityDisplay):
         areas = area if shares is None or not len(x) else area * np.divide(shares, np.mean(shares))
         # Scaling all alike keeps the areas in proportion where one bin holds most rows.
         areas = areas * min(1, 10 * area / np.max(areas))
-        markers = ax.scatter(
-            x,
-            y,
-            s=areas,
-            edgecolor="white",
-            zorder=3,
-            clip_on=False,
-            facecolor=look["color"],
-            linewidth=0.4,
-            alpha=line.get_alpha(),
-        )
+        dots = {"facecolor": look["color"], "edgecolor": "white", "alpha": line.get_alpha()}
+        markers = ax.scatter(x, y, s=areas, linewidth=0.4, zorder=3, clip_on=False, **dots)
         intervals = None
         if curve["ci_lower"] is not None:
             ends = (self._end(curve[end], x) for end in ("ci_lower", "ci_upper"))

@@ -86,15 +86,10 @@ class ErrorVsPredictedDisplay(BinnedDisplay):
         x, height = line.get_xydata().T
         is_above = _ratio(curve["prob_true"], x) > 1
         look = {"s": area, "color": line.get_color(), "linewidth": 0, "zorder": 3}
+        look["transform"] = ax.get_xaxis_transform()
         for side, edge, marker in ((is_above, 0.985, "^"), (~is_above, 0.015, "v")):
             off = x[side & np.isnan(height)]
-            ax.scatter(
-                off,
-                np.full(len(off), edge),
-                marker=marker,
-                transform=ax.get_xaxis_transform(),
-                **look,
-            )
+            ax.scatter(off, np.full(len(off), edge), marker=marker, **look)
         return line, *others
 
     def _frame(self, ax: Any) -> None:

@@ -34,6 +34,11 @@ class Slot:
     #: What the legend calls them; empty in a panel, whose title does.
     label: str
 
+    def styles(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Yield each curve's position and look. The first stands for all in the legend."""
+        for place in self.curves:
+            yield place, self.style | {"label": self.label if place == self.curves[0] else None}
+
 
 class Canvas:
     """Axes for curves that each belong to an alternative, or to None."""

@@ -191,11 +191,8 @@ class CoefficientDisplay:
         curve_kwargs : dict or list of dict, optional
             Properties of the dots, such as ``color``, for all subgroups or for each.
         """
-        style, name, levels = (
-            Style(self.labels),
-            self.name if name is None else name,
-            self.table.index.names,
-        )
+        style, levels = Style(self.labels), self.table.index.names
+        name = self.name if name is None else name
         if self.table.empty:
             raise ValueError("The table has no estimates to draw.")
         column = next((name for name in _QUANTITIES if name in self.table), self.table.columns[0])
@@ -221,9 +218,8 @@ class CoefficientDisplay:
             _plain_log_ticks(ax)
         guide(ax, x=int(self.odds_ratios))
         quantity = _QUANTITIES.get("odds_ratio" if self.odds_ratios else column, column)
-        ax.set(
-            xlabel=literal(self.xlabel or quantity), ylabel="Term" if "feature" in levels else ""
-        )
+        ax.set_xlabel(literal(self.xlabel or quantity))
+        ax.set_ylabel("Term" if "feature" in levels else "")
         self.errorbar_, self.line_ = one_or_list(drawn), one_or_list([bars[0] for bars in drawn])
         self.ax_, self.figure_ = ax, ax.figure
         return self
@@ -251,17 +247,13 @@ def _rows(index: pd.Index, style: Style) -> list[Row]:
 def _table(
     model: Any, terms: Any, constants: bool, confidence: float, odds_ratios: bool
 ) -> pd.DataFrame:
-    fit = ModelOnData(model, caller="CoefficientDisplay")
-    results = fit.results
+    results = ModelOnData(model, caller="CoefficientDisplay").results
     table = results.table(confidence, odds_ratios).rename(columns={"odds_ratio": "coef"})
     in_logs = results.parameters.of_kind(Kind.LOG_SLOPE)
     # A log-normal term's parameter must not pass for a coefficient, or share a row with one.
-    table.index = term_index(
-        [
-            (f"{feature}, log coefficient" if in_logs[place] else feature, alternative)
-            for place, (feature, alternative) in enumerate(results.names)
-        ]
-    )
+    suffixes = np.where(in_logs, ", log coefficient", "").tolist()
+    names = zip(results.names, suffixes, strict=True)
+    table.index = term_index([(feature + suffix, label) for (feature, label), suffix in names])
     table["note"] = None
     for note, marked in (("omitted", results.omitted), ("no finite estimate", results.separated)):
         table.loc[marked, ["coef", "note"]] = np.nan, note

@@ -16,7 +16,7 @@ from sklearn_choice._evaluate.delta import covariance_root
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
-from sklearn_choice.display._rows import Rows, all_labels, choose
+from sklearn_choice.display._rows import Rows, choose
 
 # Draws are pooled up to this many rows at a time, so that memory stays flat.
 _ROWS_AT_ONCE = 1_000_000
@@ -51,8 +51,9 @@ class Folds:
 
     @cached_property
     def labels(self) -> list[Any] | None:
-        """The alternatives of all the folds."""
-        return all_labels(self.parts)
+        """The alternatives of all the folds, in the order of the fullest."""
+        lists = sorted((part.alternatives or [] for part in self.parts), key=len, reverse=True)
+        return list(dict.fromkeys(label for labels in lists for label in labels)) or None
 
     def name(self, given: Any, labels: Collection[Any] = ()) -> Any:
         """Name the curves of some alternatives, by default after the model."""

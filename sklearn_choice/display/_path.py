@@ -145,11 +145,9 @@ class RegularizationPathDisplay:
         by_size = np.lexsort([-np.abs(path).max(axis=0), -np.abs(path[chosen])])[:_DRAWN]
         lines = []
         for rank, place in enumerate(by_size):
+            look: dict[str, Any]
             if rank < _NAMED:
-                look: dict[str, Any] = {
-                    "color": COLOURS[rank],
-                    "label": literal(self.terms[place], 30),
-                }
+                look = {"color": COLOURS[rank], "label": literal(self.terms[place], 30)}
             else:
                 look = {"color": "0.75", "linewidth": 0.6, "zorder": 1}
             lines += ax.plot(alphas, path[:, place], **overridden(look, curve_kwargs))

@@ -1,7 +1,7 @@
 """The ROC curve."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn_choice._core.predictions import TIE
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate
-from sklearn_choice.display._base import ProbabilityDisplay, one_or_list, per_curve
+from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, one_or_list, per_curve
 from sklearn_choice.display._canvas import Canvas
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._rows import Rows
@@ -104,14 +104,11 @@ class RocDisplay(ProbabilityDisplay):
         for slot in canvas.named_slots(name) if isinstance(name, list) else canvas.slots(name):
             bundle = {"linewidth": 1.0, "alpha": 0.6} if len(slot.curves) > 1 else {}
             label = self._label(slot.label, [curves[place]["roc_auc"] for place in slot.curves])
-            for place in slot.curves:
-                first, curve = place == slot.curves[0], curves[place]
-                style = bundle | slot.style | {"label": label if first else None}
-                (line,) = slot.ax.plot(
-                    curve["fpr"], curve["tpr"], **overridden(style, styles[place])
-                )
-                lines[place], marked = line, _mark(line, curve, marks)
-                notes += marked if first else []
+            for place, look in replace(slot, label=label).styles():
+                curve, style = curves[place], overridden(bundle | look, styles[place])
+                (lines[place],) = slot.ax.plot(curve["fpr"], curve["tpr"], **style)
+                marked = _mark(lines[place], curve, marks)
+                notes += marked if place == slot.curves[0] else []
         guides = [guide(ax, slope=1) if plot_chance_level else None for ax in canvas.axes]
         for panel in canvas.axes:
             panel.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
@@ -141,11 +138,9 @@ class RocDisplay(ProbabilityDisplay):
             warnings.warn(
                 f"{problem}. It is left out{where}.", UndefinedMetricWarning, stacklevel=3
             )
-        stored = {key: one_or_list([curve[key] for curve in curves]) for key in curves[0]}
         labels = [curve["pos_label"] for curve in curves]
-        return cls(**stored, pooled=labels[0] is None, name=folds.name(name, labels)).plot(
-            ax, **look
-        )
+        name = folds.name(name, labels)
+        return cls(**by_attribute(curves), pooled=labels[0] is None, name=name).plot(ax, **look)
 
     def _marks(self, thresholds: Any) -> FloatArray:
         marks = np.array(() if thresholds is None else thresholds, dtype=float).ravel()
@@ -166,9 +161,7 @@ class RocDisplay(ProbabilityDisplay):
 
 def _roc_curve(rows: Rows) -> dict[str, Any]:
     ranking = rows.ranked()
-    fpr, tpr = (
-        np.append(0, weight[::-1].cumsum()) for weight in (ranking.unchosen, ranking.chosen)
-    )
+    fpr, tpr = (np.append(0, part[::-1].cumsum()) for part in (ranking.unchosen, ranking.chosen))
     fpr, tpr = fpr / fpr[-1], tpr / tpr[-1]
     cutoffs = np.append(np.inf, ranking.proba[::-1])
     return {"fpr": fpr, "tpr": tpr, "roc_auc": ranking.area_under_roc, "cutoffs": cutoffs}

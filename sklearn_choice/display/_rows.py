@@ -1,6 +1,5 @@
 """Predictions as flat rows, pooled or by alternative: what curves are made of."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,12 +71,6 @@ class Rows:
     def ranked(self) -> SortedRows:
         """Sort by probability."""
         return SortedRows.of(self.log_odds, self.observed, self.weight)
-
-
-def all_labels(parts: Iterable[Predictions]) -> list[Any] | None:
-    """List the alternatives of several folds, in the order of the fullest."""
-    lists = sorted((part.alternatives or [] for part in parts), key=len, reverse=True)
-    return list(dict.fromkeys(label for labels in lists for label in labels)) or None
 
 
 def choose(which: Any, labels: list[Any] | None) -> list[Any]:

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_choice._typing import FloatArray
-from sklearn_choice.display._base import ProbabilityDisplay, one_or_list, per_curve
+from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, by_kind, per_curve
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._rows import Rows
 from sklearn_choice.display._style import (
-    add_legend,
     joined,
     kwargs_per_curve,
+    legend_above,
     literal,
     make_room,
     new_axes,
@@ -94,7 +94,7 @@ class SeparationDisplay(ProbabilityDisplay):
             _draw_strip(ax, strip, _label(name, strip["pos_label"], len(strips)), style)
             for strip, style in zip(strips, styles, strict=True)
         ]
-        self.im_, self.line_ = (one_or_list(list(artists)) for artists in zip(*drawn, strict=True))
+        self.im_, self.line_ = by_kind(drawn)
         _frame(ax, drawn[0][1])
         self.ax_, self.figure_ = ax, ax.figure
         return self
@@ -104,13 +104,11 @@ class SeparationDisplay(ProbabilityDisplay):
         cls, folds: Folds, ax: Any, name: Any, *, which: Any = "auto", **look: Any
     ) -> Self:
         found = folds.rows(which)
-        columns = zip(*map(_columns, found.values()), strict=True)
-        prob_true, prob_pred = (one_or_list(list(values)) for values in columns)
-        labels, name = one_or_list(list(found)), folds.name(name, found)
-        return cls(prob_true, prob_pred, pos_label=labels, name=name).plot(ax, **look)
+        strips = [_columns(rows) | {"pos_label": label} for label, rows in found.items()]
+        return cls(**by_attribute(strips), name=folds.name(name, found)).plot(ax, **look)
 
 
-def _columns(rows: Rows) -> tuple[FloatArray, FloatArray]:
+def _columns(rows: Rows) -> dict[str, FloatArray]:
     """Cut the sorted rows into equal columns, each with its exact share of chosen weight."""
     ranking = rows.ranked()
     chosen, widths = ranking.chosen, ranking.chosen + ranking.unchosen
@@ -123,7 +121,8 @@ def _columns(rows: Rows) -> tuple[FloatArray, FloatArray]:
     whole, part = np.divmod((cuts - starts[group]) / period, 1)
     within = period * (whole * share + np.clip(part - (1 - share) / 2, 0, share))
     before = (chosen.cumsum() - chosen)[group] + within
-    return np.clip(np.diff(before[::2]) / cuts[2], 0, 1), ranking.proba[group[1::2]]
+    actual = np.clip(np.diff(before[::2]) / cuts[2], 0, 1)
+    return {"prob_true": actual, "prob_pred": ranking.proba[group[1::2]]}
 
 
 def _label(name: str | None, alternative: Any, n_strips: int) -> str:
@@ -191,12 +190,4 @@ def _frame(ax: Any, line: Any) -> None:
         Patch(color=_UNCHOSEN, label="Not chosen"),
         Line2D([], [], color=line.get_color(), linewidth=line.get_linewidth(), label="Probability"),
     ]
-    add_legend(
-        ax,
-        "lower right",
-        handles=handles,
-        bbox_to_anchor=(1, 1),
-        ncols=3,
-        borderaxespad=0,
-        columnspacing=1,
-    )
+    legend_above(ax, handles=handles, ncols=3, columnspacing=1)

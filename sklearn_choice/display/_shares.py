@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._typing import Data
-from sklearn_choice.display._base import one_or_list
+from sklearn_choice.display._base import by_kind
 from sklearn_choice.display._canvas import Canvas
 from sklearn_choice.display._dots import Row, check_rows, draw_dots, side_by_side, subgroups_of
 from sklearn_choice.display._rows import choose
@@ -100,16 +100,9 @@ class PredictedSharesDisplay:
         name, ax, **options
             As for `plot`.
         """
-        metadata = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
+        rows = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
         table = predicted_shares(
-            model,
-            X,
-            scenario,
-            baseline=baseline,
-            over=over,
-            by=by,
-            confidence=confidence,
-            **metadata,
+            model, X, scenario, baseline=baseline, over=over, by=by, confidence=confidence, **rows
         )
         level = table.index.names[-1 - len(over)] if over else None
         display = cls(table, over=level, difference=baseline is not None, name=name)
@@ -148,7 +141,7 @@ class PredictedSharesDisplay:
             raise ValueError("panels=True needs a grid of values: give over=.")
         else:
             artists = self._draw_dots(ax, name, subgroups, curve_kwargs)
-        self.line_, self.band_ = (one_or_list(list(kind)) for kind in zip(*artists, strict=True))
+        self.line_, self.band_ = by_kind(artists)
         if notes := [note for note in dict.fromkeys(self.table.get("note", ())) if note]:
             corner = np.atleast_2d(self.ax_)[-1, 0]
             text = "\n".join(literal(fill(note, 90), 300) for note in notes[:3])
@@ -189,12 +182,10 @@ class PredictedSharesDisplay:
         for subgroup, part in subgroups.items():
             of_label = part.index.get_level_values(-1)
             for slot in canvas.slots(name, subgroup):
-                for place in slot.curves:
-                    style = slot.style | {"label": slot.label if place == slot.curves[0] else None}
+                for place, look in slot.styles():
+                    style = overridden(look, next(styles))
                     curve = part[of_label.isin([labels[place]])]
-                    artists.append(
-                        _draw_curve(slot.ax, curve, self.over, overridden(style, next(styles)))
-                    )
+                    artists.append(_draw_curve(slot.ax, curve, self.over, style))
         self._frame(canvas.axes)
         # Curves fill the axes, so the legend goes beside them if a layout engine makes room.
         beside = canvas.figure.figure.get_layout_engine() is not None

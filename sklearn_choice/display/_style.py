@@ -105,9 +105,9 @@ def add_legend(ax: Any, loc: str, **options: Any) -> None:
         ax.legend(loc=loc, **(look | options))
 
 
-def legend_above(ax: Any) -> None:
+def legend_above(ax: Any, ncols: int = 2, **options: Any) -> None:
     """Show the legend where no data can lie under it."""
-    add_legend(ax, "lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+    add_legend(ax, "lower right", bbox_to_anchor=(1, 1), ncols=ncols, borderaxespad=0, **options)
 
 
 def joined(*parts: Any) -> str:

@@ -16,11 +16,7 @@ from sklearn_choice._words import terms_named
 from sklearn_choice.display._base import one_or_list
 from sklearn_choice.display._canvas import Canvas
 from sklearn_choice.display._dots import side_by_side
-from sklearn_choice.display._style import (
-    guide,
-    literal,
-    overridden,
-)
+from sklearn_choice.display._style import guide, literal, overridden
 
 _N_POINTS, _N_BINS, _MOST_PANELS = 2**16, 60, 36
 
@@ -160,16 +156,11 @@ class TasteDisplay:
         margins = None if self.intervals is None else np.abs(self.intervals[:, :, place] - values)
         look = {"marker": "o", "markersize": 4.5, "label": name} | style | {"linestyle": "none"}
         line = ax.errorbar(values, classes, xerr=margins, **look).lines[0]
+        above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
+        # The shares follow their dots, which a later call shifts to make room.
+        follow = {"xycoords": lambda _: line.get_transform(), "fontsize": "x-small"}
         for k, value, share in zip(classes, values, self.shares, strict=True):
-            above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
-            text = literal(f"{share:.0%}")
-            ax.annotate(
-                text,
-                (value, k),
-                xycoords=lambda _: line.get_transform(),
-                fontsize="x-small",
-                **above,
-            )
+            ax.annotate(literal(f"{share:.0%}"), (value, k), **above, **follow)
         side_by_side(ax, (0, 0.6))
         ax.set(yticks=np.arange(1, ax.dataLim.y1 + 0.5), ylim=(ax.dataLim.y1 + 0.5, 0.5))
         return line
@@ -181,10 +172,7 @@ def _intervals(
     """Look up the ``(2, n_classes, n_terms)`` ends of the classes' intervals."""
     ends = results.table(confidence)[["ci_lower", "ci_upper"]].to_numpy()
     places = [
-        [
-            results.names.index((f"class{k + 1}.{feature}", alternative))
-            for feature, alternative in terms
-        ]
+        [results.names.index((f"class{k + 1}.{feature}", label)) for feature, label in terms]
         for k in range(n_classes)
     ]
     return np.moveaxis(ends[places], -1, 0)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.spec import Metadata
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import (
@@ -88,6 +89,7 @@ veall_zimmermann_r2, efron_r2 : float
         return pd.Series(figures, dtype=float)
 
 
+@documented
 def goodness_of_fit(
     model: Any,
     X: Data,
@@ -127,13 +129,8 @@ def goodness_of_fit(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.metrics import goodness_of_fit
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> report = goodness_of_fit(model, X, y)
     >>> round(report.mcfadden_r2, 4), report.lr_df, report.null
     (0.3321, 5, 'constants only')
@@ -151,11 +148,8 @@ def goodness_of_fit(
 
     if "n_slopes" not in predictions.model_facts:
         notes.append("The adjusted index needs n_slopes=, the number of slopes.")
-    other_null = (
-        no_slopes_row(results, figures["total_log_likelihood_null"], Style())
-        if results and tests
-        else []
-    )
+    null_total = figures["total_log_likelihood_null"]
+    other_null = no_slopes_row(results, null_total, Style()) if results and tests else []
     hidden = _OF_LONG_LISTS if _ranks.largest_set(predictions) <= 3 else ()
     sections = [*_sections(figures, other_null, hidden), tests_section(tests, Style())]
     title = f"Goodness of fit: {type(data.estimator).__name__}"
@@ -191,15 +185,13 @@ def _measures(predictions: Predictions) -> dict[str, Any]:
 
 
 def _indices(predictions: Predictions) -> dict[str, Any]:
-    metrics = {name: getattr(_likelihood, f"{name}_score") for name in INDICES}
-    metrics["efron_r2"] = _accuracy.efron_r2_score
     if predictions.null.log_likelihood >= 0:
-        return dict.fromkeys(metrics, undefined_by_perfect_null())
-    unknown = () if "n_slopes" in predictions.model_facts else ("adjusted_mcfadden_r2",)
-    return {
-        name: np.nan if name in unknown else apply_metric(metric, predictions)
-        for name, metric in metrics.items()
-    }
+        return dict.fromkeys([*INDICES, "efron_r2"], undefined_by_perfect_null())
+    figures = {name: _likelihood.pseudo_r2(name, predictions) for name in INDICES}
+    adjusted = np.nan
+    if "n_slopes" in predictions.model_facts:
+        adjusted = apply_metric(_likelihood.adjusted_mcfadden_r2_score, predictions)
+    return figures | {"adjusted_mcfadden_r2": adjusted, "efron_r2": _accuracy.efron_r2(predictions)}
 
 
 def _inference(

@@ -88,11 +88,7 @@ def adjusted_mcfadden_r2_score(
         K, the number of estimated terms other than constants.
     n_fit : float, optional
         The number of training cases; by default those being scored.
-
-    Returns
-    -------
-    float
-        Higher is better.
+    <score>
 
     Examples
     --------

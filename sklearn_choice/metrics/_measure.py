@@ -2,26 +2,21 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict
 
 from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._typing import Data
 
 
-class DataOptions(TypedDict, total=False):
-    """The rarer keywords that describe the cases."""
+class MeasureOptions(TypedDict, total=False):
+    """The rarer keywords of a measure."""
 
+    null: Literal["constants", "equal"] | None
     weight_type: Literal["sampling", "frequency"]
     offset: Data
     availability: Data
     on_invalid: Literal["raise", "drop_case", "drop_row"]
-
-
-class MeasureOptions(DataOptions, total=False):
-    """The rarer keywords of a measure."""
-
-    null: Literal["constants", "equal"] | None
 
 
 class RoleOptions(TypedDict, total=False):
@@ -41,13 +36,12 @@ def read(
     groups: Data,
     alternatives: Data,
     sample_weight: Data,
-    *,
-    null: str | None = None,
-    **options: Unpack[DataOptions],
+    **options: Any,
 ) -> Predictions:
     """Set the probabilities beside the choices."""
-    rows = {"groups": groups, "alternatives": alternatives, "sample_weight": sample_weight}
-    return replace(read_probabilities(y_true, y_proba, **rows, **options), null_kind=null)
+    null = options.pop("null", None)
+    options.update(groups=groups, alternatives=alternatives, sample_weight=sample_weight)
+    return replace(read_probabilities(y_true, y_proba, **options), null_kind=null)
 
 
 def with_null(predictions: Predictions) -> Predictions:

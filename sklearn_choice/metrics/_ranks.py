@@ -37,11 +37,7 @@ def top_k_accuracy_score(
     <measure>
     k : int, default=3
         The length of the list. A case with no more alternatives is always a hit.
-
-    Returns
-    -------
-    float
-        Higher is better.
+    <score>
 
     Examples
     --------
@@ -102,11 +98,7 @@ def ndcg_score(
     <measure>
     k : int, optional
         A rank beyond it gains nothing.
-
-    Returns
-    -------
-    float
-        Higher is better.
+    <score>
 
     Examples
     --------

@@ -50,8 +50,7 @@ class ChoiceScorer:
         return self._measure(self._predict(estimator, X, y, metadata))
 
     def _predict(self, estimator: Any, X: Data, y: Data, metadata: Metadata) -> Predictions:
-        roles = split_options(self.options)[0]
-        null = roles.pop("null", None)
+        roles, null, _ = split_options(self.options)
         data = ModelOnData(estimator, X, y, metadata, roles=roles)
         predictions = data.predictions(null)
         # In a grid beside models of long data, its score by row would win.
@@ -60,7 +59,7 @@ class ChoiceScorer:
         return predictions
 
     def _measure(self, predictions: Predictions) -> float:
-        value = float(apply_metric(self.metric, predictions, **split_options(self.options)[1]))
+        value = float(apply_metric(self.metric, predictions, **split_options(self.options)[2]))
         return value if self.greater_is_better else -value
 
     def __repr__(self) -> str:
@@ -111,10 +110,11 @@ class ChoiceScorer:
         return True
 
 
-def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Tell the roles and the null from those of the metric."""
+def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], Any, dict[str, Any]]:
+    """Part a scorer's options into the roles, the null, and the metric's own."""
     options = {"weight" if name == "sample_weight" else name: options[name] for name in options}
-    return split_keywords(options, (*ROLES, "null"))
+    roles, own = split_keywords(options, ROLES)
+    return roles, own.pop("null", None), own
 
 
 def make_choice_scorer(
@@ -176,9 +176,9 @@ def check_measure(metric: Any, options: dict[str, Any]) -> None:
         raise ValueError(
             "McKelvey-Zavoina ignores y, so it would favour overconfident models as a score."
         )
-    check_option("null", options.get("null"), ["constants", "equal", None])
-    about_data, own = split_options(options)
-    check_roles({role: name for role, name in about_data.items() if role != "null"})
+    roles, null, own = split_options(options)
+    check_option("null", null, ["constants", "equal", None])
+    check_roles(roles)
     try:
         inspect.signature(formula_of(metric) or metric).bind_partial(**own)
     except TypeError as error:

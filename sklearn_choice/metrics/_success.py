@@ -10,6 +10,7 @@ from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.null import by_label
 from sklearn_choice._core.predictions import Predicted, Predictions, most_probable
 from sklearn_choice._data.spec import Metadata, check_option
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import NEEDS_LABELS
@@ -85,6 +86,7 @@ def prediction_success(predictions: Predictions, kind: str = "probability") -> P
     return PredictionSuccess(labels, counts * (predictions.n_cases / predictions.total_weight))
 
 
+@documented
 def prediction_success_table(
     model: Any,
     X: Data,
@@ -119,13 +121,8 @@ def prediction_success_table(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.metrics import prediction_success_table
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> print(prediction_success_table(model, X, y).loc["Success index", "Total"].round(4))
     0.2747
     """

@@ -1,12 +1,12 @@
 """Predicting each case by a fit that has not seen it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sklearn_choice._core.null import Null
 from sklearn_choice._core.predictions import Predicted, Predictions, floor_zeros
 from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._data.keys import Key
@@ -122,11 +122,11 @@ def leave_one_out_score(
     0.79
     """
     check_measure(metric, options)
-    roles, own = split_options(options)
-    null, metadata = roles.pop("null", None), Metadata(groups, alternatives, sample_weight)
+    roles, null, own = split_options(options)
+    metadata = Metadata(groups, alternatives, sample_weight)
     refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
-    in_sample = refits.full.predictions(null)
-    score = _CellScorer(replace(in_sample, joint_log_likelihood=None), metric, own)
+    in_sample = replace(refits.full.predictions(null), joint_log_likelihood=None)
+    score = partial(_score_cells, metric, own, in_sample)
     numbers = np.concatenate([sets.case_numbers for sets in in_sample.sets])
 
     if has_shortcut(refits.full, refits.cases):
@@ -141,45 +141,22 @@ def leave_one_out_score(
     if not bias_adjusted:
         return score(held_out)
     weights = np.concatenate([sets.weights for sets in in_sample.sets])
-    return score(held_out) + score.in_sample() - float(np.average(on_all, weights=weights))
+    bias = apply_metric(metric, in_sample, **own) - np.average(on_all, weights=weights)
+    return score(held_out) + float(bias)
 
 
-@dataclass(frozen=True)
-class _SameCases(Predictions):
-    """Other probabilities for the same cases, whose null need not be fitted again."""
+def _score_cells(
+    metric: Callable[..., float], options: dict[str, Any], full: Predictions, cells: FloatArray
+) -> float:
+    """Score any log-probabilities, one per cell, on the cases that the full fit scores."""
 
-    source: Any = field(default=None, kw_only=True)
+    def replaced(batch: Predicted) -> Predicted:
+        sets = batch.sets
+        values = np.where(sets.is_available, sets.take(cells.ravel()), -np.inf)
+        return Predicted(sets, log_softmax(floor_zeros(sets, np.ascontiguousarray(values))))
 
-    @property
-    def null(self) -> Null:
-        return self.source.null
-
-    @property
-    def of_null(self) -> Predictions:
-        return self.source.of_null
-
-
-@dataclass(frozen=True)
-class _CellScorer:
-    """Scores any log-probabilities, one per cell, on the cases that the full fit scores."""
-
-    predictions: Predictions
-    metric: Callable[..., float]
-    options: dict[str, Any]
-
-    def __call__(self, cells: FloatArray) -> float:
-        def replaced(batch: Predicted) -> Predicted:
-            sets = batch.sets
-            values = np.where(sets.is_available, sets.take(cells.ravel()), -np.inf)
-            return Predicted(sets, log_softmax(floor_zeros(sets, np.ascontiguousarray(values))))
-
-        source = self.predictions
-        shared = {item.name: getattr(source, item.name) for item in fields(source)}
-        shared.update(stages=source.stages.map(replaced), source=source)
-        return float(apply_metric(self.metric, _SameCases(**shared), **self.options))
-
-    def in_sample(self) -> float:
-        return float(apply_metric(self.metric, self.predictions, **self.options))
+    predictions = replace(full, stages=full.stages.map(replaced), null_from=full)
+    return float(apply_metric(metric, predictions, **options))
 
 
 def _fit_to_all(data: ModelOnData) -> Refits:
@@ -205,7 +182,7 @@ def _fit_to_all(data: ModelOnData) -> Refits:
     _require_same_cases(cases, _key_of(data.X, named), "case")
     if not data.has_search:
         _require_same_cases(cases, _key_of(data.X, groups), "groups")
-    return Refits(full, spec, full.estimator.classes_.tolist(), cases)
+    return Refits(full, spec, cases)
 
 
 def _require_same_cases(cases: Key | None, other: Key | None, name: str) -> None:

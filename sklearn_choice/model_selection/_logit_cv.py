@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 
+from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._docstrings import documented
@@ -120,7 +121,7 @@ class ConditionalLogitClassifierCV(ConditionalLogitClassifier):
     def _scores(self, path: Path, test: ModelOnData, alphas: FloatArray) -> Iterator[float]:
         scorer = log_likelihood_scorer if self.scoring is None else self.scoring
         model = _FoldModel(**path.model.get_params(deep=False))
-        model._test, model._readings, model._null = test, {}, {}
+        model._test, model._readings = test, {}
         for alpha, results in zip(alphas, _converged(path.fits(alphas)), strict=True):
             model.alpha, model._results = alpha, results
             yield model._score_with(scorer)
@@ -131,7 +132,7 @@ class _FoldModel(ConditionalLogitClassifier):
 
     _test: ModelOnData
     _readings: dict[bool, Encoded]
-    _null: dict[str, Any]
+    _first: Predictions | None = None
 
     def _score_with(self, scorer: Any) -> float:
         X, y, metadata = self._test.X, self._test.y, self._test.metadata
@@ -139,11 +140,8 @@ class _FoldModel(ConditionalLogitClassifier):
             weights = {} if (w := metadata.sample_weight) is None else {"sample_weight": w}
             return check_scoring(self, scorer)(self, X, y, **weights)
         predictions = scorer._predict(self, X, y, metadata)
-        cached = vars(predictions)
-        cached.update(self._null)
-        score = scorer._measure(predictions)
-        self._null = {name: cached[name] for name in cached.keys() & {"null", "of_null"}}
-        return score
+        self._first = self._first or predictions
+        return scorer._measure(replace(predictions, null_from=self._first))
 
     def _read(self, X: Data, y: Data, metadata: Metadata, **options: bool) -> Encoded:
         if X is not self._test.X or not (y is None or y is self._test.y):

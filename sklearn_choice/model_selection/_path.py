@@ -63,10 +63,10 @@ class Path:
 
     def _next(self, table: Parameters, last: Estimate) -> Estimate:
         """Fit from nearby. A penalised fit has no errors, so the last Hessian mostly serves."""
-        if last.hessian is None or last.unbounded.size or not isinstance(self.family, Logit):
+        if last.hessian is None or last.unbounded.size or not self.family.has_iia:
             return self.family.maximize(self.training, table, self.options).estimate
         return maximize(
-            self.family,
+            Logit(),
             self.training.blocks,
             table,
             table.start,

@@ -28,9 +28,8 @@ class Refits:
 
     #: The fit to all cases.
     full: ModelOnData
-    #: The roles of the weights, and that fit's classes.
+    #: The roles of the weights.
     spec: Spec
-    classes: list[Any]
     #: The rows of each case; None where each row is one.
     cases: Key | None
 
@@ -59,10 +58,10 @@ class Refits:
 
     @cached_property
     def _chosen_column(self) -> int:
-        return chosen_column(self.classes)
+        return chosen_column(self.full.estimator.classes_.tolist())
 
     def _cells(self, data: ModelOnData) -> FloatArray:
-        log_proba = data.log_proba(self.classes)
+        log_proba = data.log_proba(self.full.estimator.classes_.tolist())
         return log_proba if self.cases is None else log_proba[:, self._chosen_column].copy()
 
     def _rows_of_each_case(self, n_rows: int) -> Iterator[IntArray]:
