@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sklearn_choice
+from sklearn_choice._results.report import latex_text
 from sklearn_choice._results.style import Style
 from tests.helpers import travel_model
 
@@ -60,11 +61,40 @@ def test_labels_digits_and_odds_ratios(travel):
         ("a:b=x", "A × B: x"),
         ("a.b.c", "A: B: c"),
         ("I(a == 2)", "I(a == 2)"),
+        ("log(a):sqrt(b)", "log(A) × sqrt(B)"),
         ("a, log coefficient", "A, log coefficient"),
     ],
 )
 def test_labels_reach_the_parts_of_a_name(name, shown):
     assert Style({"a": "A", "b": "B"}).feature(name) == shown
+
+
+def test_labels_reach_tests_and_notes(travel):
+    model = sklearn_choice.NestedLogitClassifier(
+        case="traveller",
+        alternative="mode",
+        features=["gcost", "vcost", "wait"],
+        nests={"ground": ["bus", "car", "train"]},
+        tied=[["gcost", "vcost"]],
+    ).fit(*travel)
+    labels = {"lambda": "λ", "ground": "Land", "gcost": "Cost", "vcost": "Fare"}
+    text = model.summary(labels=labels, odds_ratios=True).to_latex()
+    assert r"LR test of $\lambda$ (Land) = 1" in text
+    assert not re.findall("ground|gcost|vcost", text)
+
+
+@pytest.mark.parametrize(
+    ("formula", "notes"),
+    [("gcost*trip", ["Reference levels: trip=brief."]), ("gcost:trip", [])],
+)
+def test_a_reference_level_is_named_once_and_only_without_a_term(travel, formula, notes):
+    X, y = travel
+    X = X.assign(trip=np.where(X["travel"] > 400, "long", "brief"))
+    assert travel_model(formula=formula).fit(X, y).summary().notes == notes
+
+
+def test_latex_keeps_dashes_quotes_and_greek():
+    assert latex_text('a--b "c" Δβ Δ β₀') == r"a-{}-b ``c'' Δβ $\Delta$ $\beta$\textsubscript{0}"
 
 
 def test_importing_gives_no_warning_in_a_notebook():

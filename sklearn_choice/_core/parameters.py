@@ -4,7 +4,7 @@ Every vector and matrix has a place for each term. A likelihood sees them all, a
 nothing of constraints. The first term of a tie stands for the others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, reduce
@@ -169,9 +169,9 @@ class Parameters:
             raise ValueError(f"{term!r} has one term per {kind}. Name one, such as {example!r}.")
         return first
 
-    def listed(self, marked: BoolArray) -> str:
+    def listed(self, marked: BoolArray, name: Callable[[Term], str] = term_name) -> str:
         """Name the marked terms in a message."""
-        names = (term_name(self.names[place]) for place in np.flatnonzero(marked)[:21])
+        names = (name(self.names[place]) for place in np.flatnonzero(marked)[:21])
         return first_few(names, 20, quote=False)
 
     @cached_property

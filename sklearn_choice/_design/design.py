@@ -90,7 +90,8 @@ class Design:
         """The levels that have no term."""
         coded = {c.feature: c.levels for c in [*self.terms.codings, *self.traits] if c.levels}
         own = [Reference(feature_name(name), levels[0]) for name, levels in coded.items()]
-        return own + (self.derivation.references() if self.derivation else [])
+        derived = self.derivation.references() if self.derivation else []
+        return list({found.column: found for found in own + derived}.values())
 
     def with_omitted(self, omitted: BoolArray) -> "Design":
         """Note which terms the fit omitted."""

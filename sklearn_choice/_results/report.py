@@ -27,8 +27,11 @@ _LATEX = str.maketrans(
         "≥": r"$\geq$",
         "−": "$-$",
         "²": r"\textsuperscript{2}",
+        **{mark: rf"\textsubscript{{{digit}}}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     }
 )
+# pdfLaTeX has these as symbols only. A whole Greek word is left to another engine.
+_GREEK_SYMBOL = re.compile("(?<![Ά-ώ])[α-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ](?![Ά-ώ])")
 
 
 class Starred(NamedTuple):
@@ -199,7 +202,14 @@ def latex_text(text: str) -> str:
     """Escape text, and give it typographic quotes and minus signs."""
     text = _one_line(text).translate(_LATEX).replace(r"chi\textsuperscript{2}", r"$\chi^2$")
     text = re.sub(r"(^|[\s(])'(?=\w)", r"\1`", text)
+    text = re.sub(r'(^|[\s(])"(?=\w)', r"\1``", text).replace('"', "''")
+    text = _GREEK_SYMBOL.sub(_latex_greek, re.sub("-(?=-)", "-{}", text))
     return re.sub(r"^(\(?)-(?=\d)", r"\1$-$", text)
+
+
+def _latex_greek(letter: re.Match[str]) -> str:
+    name = unicodedata.name(letter[0]).split()[-1].lower().replace("lamda", "lambda")
+    return f"$\\{name.title() if letter[0].isupper() else name}$"
 
 
 def _latex_table(sections: Sequence[Section], longtable: bool) -> str:

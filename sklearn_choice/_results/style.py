@@ -31,16 +31,18 @@ class Style:
         return str(self.labels.get(f"{column}={level}", self.label(str(level))))
 
     def feature(self, name: str) -> str:
-        """Name a feature, also by the parts of ``seat=b``, ``cost:income`` or ``sd.cost``."""
+        """Name a feature, also by the parts of ``seat=b``, ``a:log(b)`` or ``sd.cost``."""
         if name in self.labels or not self.labels:
             return self.label(name)
         column, level = split_level(name)
         if level is not None:
             heading, item = self.feature(column), self.level(column, level)
             return name if (heading, item) == (column, level) else f"{heading}: {item}"
+        if call := re.fullmatch(r"(\w+)\(([^()]+)\)", name):
+            return f"{call[1]}({self.label(call[2])})"
         for mark, joint in ((":", " × "), (".", ": "), (", ", ", ")):
             first, found, rest = name.partition(mark)
-            if found and (parts := [self.label(first), self.feature(rest)]) != [first, rest]:
+            if found and (parts := [self.feature(first), self.feature(rest)]) != [first, rest]:
                 return joint.join(parts)
         return name
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._data.blanks import notes_on_columns
 from sklearn_choice._results.hypotheses import (
     ChiSquaredTest,
@@ -37,7 +38,7 @@ def summarise(
             else []
         ),
         *(_styled(section, results, style) for section in family.sections(results)),
-        tests_section(tests, style),
+        tests_section([_labelled(test, results, style) for test in tests], style),
         *([_fit(results, style)] if results.is_fit else []),
     ]
     notes = [
@@ -47,7 +48,7 @@ def summarise(
         *(test.note for test in tests if test.note),
     ]
     if odds_ratios and not results.is_log_odds.all():
-        kept = results.parameters.listed(~results.is_log_odds)
+        kept = results.parameters.listed(~results.is_log_odds, style.term)
         notes.append(f"These have no odds ratio, and are shown as they are: {kept}.")
     return Report(title, sections, notes)
 
@@ -145,6 +146,15 @@ def _styled(section: Section, results: Results, style: Style) -> Section:
     return replace(section, rows=rows)
 
 
+def _labelled(test: ChiSquaredTest, results: Results, style: Style) -> ChiSquaredTest:
+    """Label the scale that a test sets to 1."""
+    name = test.name
+    for place in np.flatnonzero(results.parameters.of_kind(Kind.SCALE)):
+        term = results.names[place]
+        name = name.replace(f"of {term_name(term)} = 1", f"of {style.term(term)} = 1")
+    return replace(test, name=name)
+
+
 def _slope_tests(results: Results) -> list[ChiSquaredTest]:
     tests = []
     if results.uncertainty.covariance is not None:
@@ -188,7 +198,7 @@ def _notes(results: Results, style: Style) -> list[str]:
     ]
     if references:
         notes.append(f"Reference levels: {', '.join(references)}.")
-    notes += [*notes_on_columns(results.design.layout), *_constraint_notes(results)]
+    notes += [*notes_on_columns(results.design.layout), *_constraint_notes(results, style)]
     if results.uncertainty.covariance is None:
         notes.append(
             f"There are no standard errors or tests, because {results.uncertainty.reason}."
@@ -200,15 +210,15 @@ def _notes(results: Results, style: Style) -> list[str]:
     return notes
 
 
-def _constraint_notes(results: Results) -> list[str]:
+def _constraint_notes(results: Results, style: Style) -> list[str]:
     table = results.parameters
     notes = [
-        f"Tied, so that they share one coefficient: {table.listed(table.tie == first)}."
+        f"Tied, so that they share one coefficient: {table.listed(table.tie == first, style.term)}."
         for first in np.unique(table.tie[table.is_tied])
     ]
     if (bounded := results.on_bound & table.penalty.on_bound(results.params)).any():
         notes.append(
-            f"At a bound: {table.listed(bounded)}. Such a term gets no standard error, and the "
-            "other terms' errors take it as fixed."
+            f"At a bound: {table.listed(bounded, style.term)}. Such a term gets no standard error, "
+            "and the other terms' errors take it as fixed."
         )
     return notes

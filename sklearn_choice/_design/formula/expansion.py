@@ -85,6 +85,9 @@ class Expansion:
         """Name the levels that the contrasts leave without a term."""
         found = []
         for factor in self.formula.factors:
+            products = [product for product in self.formula.products if factor in product.factors]
+            if all(factor in self.in_full[product.name] for product in products):
+                continue
             if len(levels := self.levels.get(factor.text, [])) > 1:
                 columns = self._columns_of(factor, in_full=False)
                 rest = [level for level in levels if f"={level}" not in columns]
