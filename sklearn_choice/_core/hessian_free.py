@@ -61,18 +61,27 @@ def maximize_penalised(
         warm = parameters.guess(cold)[moving]
         if objective(warm, False).value + objective.penalty(warm) < alone.loss:
             objective = objective.starting_at(warm)
-    found = _by_working_sets(objective, options)
-    params = objective.point(found.params)
-    on_bound = moving & parameters.penalty.on_bound(params)
-    return Estimate(
-        params=params,
-        loss=found.value,
+    known = replace(
+        alone,
         hessian=None,
         information=sparse.diags_array(spread(alone.information.diagonal()), format="csr"),
         omitted=spread(alone.omitted),
         unbounded=spread(alone.unbounded),
+    )
+    return resume(objective, known, options)
+
+
+def resume(objective: Objective, known: Estimate, options: Options) -> Estimate:
+    """Maximise without a Hessian, where it is `known` already which terms have no estimate."""
+    found = _by_working_sets(objective, options)
+    params = objective.point(found.params)
+    on_bound = objective.moving & objective.parameters.penalty.on_bound(params)
+    return replace(
+        known,
+        params=params,
+        loss=found.value,
         on_bound=on_bound,
-        identified=moving & ~on_bound,
+        identified=objective.moving & ~on_bound,
         n_iter=found.n_iter,
         converged=found.converged,
     )

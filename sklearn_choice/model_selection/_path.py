@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from sklearn_choice._core.batches import blas_threads_for
-from sklearn_choice._core.estimation import Estimate, maximize
+from sklearn_choice._core.estimation import Estimate, Objective
+from sklearn_choice._core.hessian_free import resume
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.solver import Options
+from sklearn_choice._core.solver import HeadStart, Options
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.fitting import fit_family
 from sklearn_choice._results.results import Results
@@ -63,17 +64,17 @@ class Path:
 
     def _next(self, table: Parameters, last: Estimate) -> Estimate:
         """Fit from nearby. A penalised fit has no errors, so the last Hessian mostly serves."""
-        if last.hessian is None or last.unbounded.size or not self.family.has_iia:
+        if last.unbounded.size or not isinstance(self.family, Logit):
             return self.family.maximize(self.training, table, self.options).estimate
-        return maximize(
-            Logit(),
-            self.training.blocks,
-            table,
-            table.start,
-            replace(self.options, tol=_LOOSER * self.options.tol, exact_end=False),
-            information=last.information,
-            omitted=last.omitted,
-            curvature=last.hessian,
+        start = table.complete(table.penalty.within_bounds(table.start))
+        moving = table.free & ~last.omitted
+        objective = Objective(self.family, self.training.blocks, table, start, moving)
+        options = replace(self.options, tol=_LOOSER * self.options.tol, exact_end=False)
+        if last.hessian is None:
+            return resume(objective, last, options)
+        known = HeadStart(objective.narrow(last.hessian))
+        return objective.estimate(
+            objective.solve(last.information, options, known), last.information
         )
 
 
