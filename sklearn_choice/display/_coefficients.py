@@ -82,8 +82,8 @@ class CoefficientDisplay:
         table : DataFrame
             Its column ``coef``, ``odds_ratio`` or ``estimate``, or else its first, is drawn
             with the interval from ``ci_lower`` to ``ci_upper``. Index levels before
-            ``feature`` are subgroups, which get a colour each. Where an estimate or its
-            interval is missing, the text in a column ``note`` is shown.
+            ``feature`` or ``alternative`` are subgroups, which get a colour each. Where an
+            estimate or its interval is missing, the text in a column ``note`` is shown.
         labels : dict, optional
             Other names for columns, levels, alternatives or terms, as for ``summary``.
         reference_levels : dict, optional
@@ -196,7 +196,7 @@ class CoefficientDisplay:
         if self.table.empty:
             raise ValueError("The table has no estimates to draw.")
         column = next((name for name in _QUANTITIES if name in self.table), self.table.columns[0])
-        n_by = levels.index("feature") if "feature" in levels else 0
+        n_by = next((n for n, level in enumerate(levels) if level in ("feature", "alternative")), 0)
         parts = subgroups_of(self.table, levels[:n_by])
         rows = [_rows(part.index.droplevel(list(range(n_by))), style) for part in parts.values()]
         check_rows(max(rows, key=len), "Choose some with terms=, or pass part of the table.")

@@ -14,7 +14,12 @@ from sklearn_choice import (
 )
 from sklearn_choice.datasets import load_election
 from sklearn_choice.display import CoefficientDisplay, InfluenceDisplay, PredictionSuccessDisplay
-from sklearn_choice.inspection import influence, marginal_effects, willingness_to_pay
+from sklearn_choice.inspection import (
+    influence,
+    marginal_effects,
+    predicted_shares,
+    willingness_to_pay,
+)
 from sklearn_choice.metrics import prediction_success_table
 from sklearn_choice.model_selection import CaseKFold
 
@@ -141,6 +146,14 @@ def test_effects_get_a_colour_per_subgroup(with_levels):
     assert row_names(display) == ["wait (air)", "air", "bus", "car", "train"]
     found = {bars.get_label(): bars[0].get_xdata().tolist() for bars in display.errorbar_}
     assert found == {f"alone = {on}": table.loc[on, "estimate"].tolist() for on in (False, True)}
+
+
+def test_shares_get_a_colour_per_subgroup(with_levels):
+    model, X = with_levels
+    table = predicted_shares(model, X.assign(alone=X["size"] == 1), by="alone")
+    display = CoefficientDisplay.from_table(table)
+    assert row_names(display) == ["air", "bus", "car", "train"]
+    assert display.line_[1].get_xdata().tolist() == table.loc[True, "estimate"].tolist()
 
 
 def test_intervals_may_be_one_sided_or_miss_the_estimate():
