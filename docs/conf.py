@@ -13,6 +13,7 @@ default_role = "code"
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,object"}
 napoleon_use_ivar = True
+strip_signature_backslash = True  # or else coef_ loses its underscore
 
 
 def setup(app):

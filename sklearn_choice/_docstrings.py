@@ -106,7 +106,7 @@ intercept_ : ndarray of shape (n_constants,)
     The constants of the alternatives but the base.
 coef_ : ndarray of shape (n_terms - n_constants,)
     The other coefficients, in the order of `coef_table`.
-feature_importances_ : ndarray of shape (n_features_in_,)
+feature_importances_ : ndarray of shape (n_features,)
     For each column of X, the sum of its terms' absolute coefficients. Feature selectors
     need ``importance_getter="feature_importances_"`` unless `coef_` is one per column.
 covariance_ : ndarray of shape (n_terms, n_terms)
@@ -148,7 +148,7 @@ feature : column, (column, alternative), or a list of them
 at : {"average", "means"}, default="average"
     Average over the cases, or take one case in which each alternative has its own means.
 price : term
-    The term that is in money, such as ``"cost"``. Its coefficient must not be random.
+    The term that is in money, such as ``"cost"``.
 by : column, list of columns, or array-like of shape (n_rows,), optional
     Subgroups of the cases, which become the first levels of the index.
 confidence : float, default=0.95
