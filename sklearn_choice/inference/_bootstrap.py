@@ -45,8 +45,8 @@ def bootstrap(
 ) -> pd.DataFrame:
     """Estimate errors and intervals by refitting the model to resampled data.
 
-    A resample draws clusters if the model has them, else persons, else cases, with
-    replacement. A pipeline or search is refitted as a whole.
+    A resample draws clusters if the model has them, else persons, else cases or counted
+    choices, with replacement. A pipeline or search is refitted as a whole.
 
     Parameters
     ----------
@@ -140,10 +140,9 @@ class _Replicate:
     def __call__(self, seed: int) -> tuple[FloatArray, str]:
         """Return the values in one resample, and the reason if some are NaN."""
         full, missing = self.resampler.data.results, np.full(len(self.index), np.nan)
-        sample = self.resampler.draw(seed)
         try:
             with silent_fits():
-                refitted = sample.with_model(sample.refit(start=full))
+                refitted = self.resampler.refitted(seed)
             values = _values(refitted, self.statistic).replace([-np.inf, np.inf], np.nan)
         except (ValueError, KeyError, ArithmeticError) as error:
             return missing, f"{type(error).__name__}: {error}"

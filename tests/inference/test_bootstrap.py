@@ -133,3 +133,28 @@ def test_other_data_than_that_of_the_fit_is_refused(uneven):
     X, y = uneven
     with pytest.raises(ValueError, match="weights differ"):
         run(long_model().fit(X, y, sample_weight=1 + X["case"] % 2), X, y)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("layout", ["long", "wide"])
+def test_counted_choices_are_drawn_one_by_one(layout, weight):
+    X, y = pd.DataFrame({"case": 0, "alternative": ["b", "a"], "w": 4}), np.array([150, 50])
+    model = long_model()
+    if layout == "wide":
+        X, y, model = X[["w"]][:1], pd.DataFrame([y], columns=["b", "a"]), LogitClassifier()
+    model.set_params(outcome="count", features=[], weight=weight, weight_type="frequency")
+    table = bootstrap(model.fit(X, y), X, y, n_resamples=80, random_state=0, progress=False)
+    # Woolf's error of the log-odds.
+    expected = np.sqrt((1 / 150 + 1 / 50) / (4 if weight else 1))
+    assert table["std_err"].item() == pytest.approx(expected, rel=0.2)
+    assert table["ci_lower"].item() < np.log(3) < table["ci_upper"].item()
+
+
+def test_redrawn_counts_keep_the_weights_of_shares_and_the_dropped_rows():
+    X = pd.DataFrame({"case": [0, 0, 0, 1, 1], "alternative": list("abcab"), "w": [1, 1, 1, 9, 9]})
+    X, y = X.assign(x=[1, 0, 0, 0, 1]), [800, 200, np.nan, 200, 800]
+    model = long_model(outcome="count", weight="w", weight_type="frequency", fit_intercept=False)
+    model.set_params(on_invalid="drop_row").fit(X, y)
+    for statistic in (None, predicted_shares):
+        table = run(model, X, y, statistic)
+        np.testing.assert_allclose(table["ci_upper"], table.iloc[:, 0], rtol=0.03)
