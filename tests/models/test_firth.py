@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize
+from scipy import optimize, signal, special
 
 from sklearn_choice import LogitClassifier, OmittedTermWarning, SeparationWarning
 from sklearn_choice.datasets import make_choices
@@ -55,6 +55,17 @@ def test_complete_separation_matches_a_slow_likelihood(separated, tied):
     np.testing.assert_allclose(table["coef"], best.x, atol=2e-4)
     np.testing.assert_allclose(table["std_err"] ** 2, np.linalg.inv(information).diagonal(), 1e-3)
     assert model.log_likelihood_ == pytest.approx(log_likelihood, abs=1e-3)
+
+
+def test_the_higher_of_two_maxima_is_found():
+    x, y = np.array([[-1.0], [-1.0], [1.0], [1.0], [1.0], [20.0]]), [0, 0, 1, 1, 1, 1]
+    slopes = np.linspace(0, 4, 4001)
+    proba = special.expit(x * slopes)
+    objective = np.log(special.expit(np.abs(x) * slopes)).sum(axis=0)
+    objective += np.log((x**2 * proba * (1 - proba)).sum(axis=0)) / 2
+    assert len(signal.argrelmax(objective)[0]) == 2
+    model = LogitClassifier(firth=True, fit_intercept=False).fit(x, y)
+    assert model.coef_.item() == pytest.approx(slopes[objective.argmax()], abs=1e-3)
 
 
 def test_a_saturated_multinomial_logit_adds_a_half_to_each_count():

@@ -1,7 +1,7 @@
 """Firth's logit, which adds half the log-determinant of the information to the log-likelihood."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -12,7 +12,7 @@ from sklearn_choice._core.estimation import Objective
 from sklearn_choice._core.linalg import expand, independent_columns, is_positive
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.solver import Loss, Options
+from sklearn_choice._core.solver import Loss, Options, Solution
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._results.family import Maximum
@@ -21,6 +21,9 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import FloatArray
 
 _ROUNDING = 1e-13
+# A penalty that moves utility by less than this is too weak to make a second maximum.
+_SLIGHT_PULL = 0.1
+_FEW_NEWTON_STEPS = Options(max_iter=3, refresh_above=0.0, exact_end=False)
 
 
 @saved("firth logit")
@@ -48,10 +51,9 @@ class FirthFamily(LogitFamily):
         # The penalty is no sum over blocks, so all of them make one batch.
         whole, start = Batches([blocks]), parameters.complete(start)
         penalised = Objective(likelihood, whole, parameters, start, moving)
-        # Its Hessian is approximate, so updates serve better than new ones.
-        solution = penalised.solve(information, replace(options, refresh_above=np.inf))
+        unpenalised = replace(penalised, likelihood=self, batches=blocks)
+        solution, plain = _best_maximum(penalised, unpenalised, information, options)
         found = penalised.estimate(solution, information)
-        plain = replace(penalised, likelihood=self, batches=blocks)(found.params[moving], True)
         assert plain.hessian is not None
         hessian, penalty = expand(plain.hessian, moving), found.loss - plain.value
         found = replace(found, loss=plain.value, hessian=hessian, firth_penalty=penalty)
@@ -62,6 +64,25 @@ class FirthFamily(LogitFamily):
             "The estimates maximise Firth's penalised likelihood; the log-likelihood shown has no "
             "penalty. In small samples, profile_intervals gives better intervals and p-values."
         ]
+
+
+def _best_maximum(
+    penalised: Objective, plain: Objective, information: FloatArray, options: Options
+) -> tuple[Solution, Loss]:
+    """Return the highest maximum found, and the plain loss there."""
+    # The penalised Hessian is approximate, so updates serve better than new ones.
+    options = replace(options, refresh_above=np.inf)
+    first = penalised.solve(information, options)
+    loss = plain(first.params, True)
+    step = np.linalg.lstsq(cast(FloatArray, loss.hessian), loss.gradient)[0]
+    if step @ plain.narrow(information) @ step < _SLIGHT_PULL**2:
+        return first, loss
+    # Where the penalty pulls hard, a higher maximum may lie towards the plain estimates.
+    onward = plain.starting_at(first.params).solve(information, _FEW_NEWTON_STEPS)
+    second = penalised.starting_at(onward.params).solve(information, options)
+    if second.converged and second.value < first.value - options.tol:
+        return second, plain(second.params, True)
+    return first, loss
 
 
 @dataclass(frozen=True)
