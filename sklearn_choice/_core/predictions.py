@@ -88,20 +88,17 @@ class Predictions:
     def null(self) -> Null:
         if self.null_from is not None:
             return self.null_from.null
-        kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
-        sets = self.stages.map(lambda batch: batch.sets)
-        if self.alternatives is None or kind == "equal":
-            return equal_shares(sets)
-        return constants_only(sets, len(self.alternatives))
+        return self._null_of(self.stages.map(lambda batch: batch.sets))
 
     @cached_property
     def of_null(self) -> "Predictions":
-        """The null model's predictions for the same cases."""
+        """The predictions of a null model that is fitted to the same first choices."""
         if self.null_from is not None:
             return self.null_from.of_null
-        null = self.null
-        stages = self.stages.map(lambda batch: Predicted(batch.sets, null.log_proba(batch.sets)))
-        return Predictions(stages, self.alternatives, self.shape, self.frequency, self.null_kind)
+        in_stages = self.stages.sum(lambda batch: batch.sets.stage is not None)
+        null = self._null_of(self.sets) if in_stages else self.null
+        first = self.sets.map(lambda sets: Predicted(sets, null.log_proba(sets)))
+        return Predictions(first, self.alternatives, self.shape, self.frequency, self.null_kind)
 
     def mean(
         self, per_case: Callable[[ChoiceSets, FloatArray], FloatArray], *, every_stage: bool = False
@@ -110,6 +107,12 @@ class Predictions:
         batches = self.stages if every_stage else self.batches
         total = batches.sum(lambda batch: batch.sets.weighted(per_case(*batch)).sum())
         return float(total / self.total_weight)
+
+    def _null_of(self, sets: Batches[ChoiceSets]) -> Null:
+        kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
+        if self.alternatives is None or kind == "equal":
+            return equal_shares(sets)
+        return constants_only(sets, len(self.alternatives))
 
 
 def _first_choices(batch: Predicted) -> Predicted:

@@ -57,7 +57,8 @@ def _chosen_rows(cases: Units, y: pd.Series) -> BoolArray:
     n_marked = tally(cases.of_row[marked], len(cases))
     if np.mean(n_marked == 1) <= 0.5:
         raise ValueError(
-            f"Most cases have no single chosen row, so there is nothing to stratify on. {advice}"
+            "Most cases have no single chosen row, so there is nothing to stratify on. For "
+            f"counts, use a splitter that does not stratify, such as KFold. {advice}"
         )
     return marked & cases.marking(np.flatnonzero(n_marked == 1))
 

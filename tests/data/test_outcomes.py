@@ -123,6 +123,10 @@ def test_stages_equal_choices_clustered_by_case(outcome):
     first = (y == 1, model.predict_proba(X))
     assert model.score(X, y) == metrics.percent_correct_score(*first, groups=X["case"])
     assert metrics.goodness_of_fit(model, X, y).n_cases == 240
+    keys = {"groups": X["case"], "alternatives": X["alternative"], "offset": X["offset"]}
+    assert metrics.efron_r2_scorer(model, X, y) == pytest.approx(
+        metrics.efron_r2_score(*first, **keys)
+    )
 
 
 @pytest.mark.parametrize(
