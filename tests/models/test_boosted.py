@@ -49,6 +49,20 @@ def test_comes_near_the_truth_and_beats_the_logit_in_one_grid():
     assert truth - 0.06 < search.score(X, y) < truth + 0.01
 
 
+def test_scales_of_pooled_surveys_are_recovered(tmp_path):
+    X, _, utility = curved(1500)
+    X["survey"] = np.where(X["case"] % 2, "new", "old")
+    utility = (utility - X["offset"]) * np.where(X["case"] % 2, 0.3, 1.2) + X["offset"]
+    noisy = utility + np.random.default_rng(1).gumbel(size=len(X))
+    y = noisy == noisy.groupby(X["case"]).transform("max")
+    model = BoostedChoiceClassifier(**KEYS, offset="offset", scale="survey").fit(X, y)
+    assert model.scales_ == {"new": 1, "old": pytest.approx(4, rel=0.3)}
+    save(model, tmp_path / "trees.json")
+    model, X = load(tmp_path / "trees.json"), X.assign(offset=0.0)
+    new, old = (model.predict_utility(X.assign(survey=level)) for level in model.scales_)
+    assert_allclose(old, new * model.scales_["old"])
+
+
 def test_first_tree_of_a_binary_choice_is_lightgbm_s():
     rng = np.random.default_rng(0)
     x, weight = rng.integers(1, 30, 500), rng.integers(1, 4, 500)
@@ -147,7 +161,6 @@ def test_shares_saving_and_refusals(tmp_path):
         (lambda: compare_models({"trees": model}), "no coefficients"),
         (lambda: marginal_effects(model, X, "x0"), "no derivative"),
         (lambda: adjusted_mcfadden_r2_scorer(model, X, y), "n_slopes"),
-        (lambda: BoostedChoiceClassifier(scale="seat").fit(X, y), "Make that column a feature"),
         (lambda: model.predict(X.assign(seat="z")), "'z' in 'seat' was not seen"),
     ):
         with pytest.raises((TypeError, ValueError), match=message):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.choices import ChoiceData
@@ -21,6 +21,7 @@ from sklearn_choice._models.boosted.growing import grow
 from sklearn_choice._models.boosted.trees import UTILITY, Trees, lightgbm
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.logit.family import LogitFamily
+from sklearn_choice._models.scaled import with_scales
 from sklearn_choice._models.selectors import by_column
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._state import saved
@@ -28,6 +29,8 @@ from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
 _MOST_BY_LABEL = 1000
+# A negative scale would turn `monotone` around.
+_MOST_SCALE = 100.0
 
 
 @saved("boosted")
@@ -50,6 +53,15 @@ def _trees_of(design: Design) -> Trees:
     return design.derivation
 
 
+def _fit_scales(training: Encoded) -> dict[Any, float]:
+    """Fit a scaled logit to the trees' utility. The largest scale is 1, whichever comes first."""
+    family, table = with_scales(LogitFamily(), training.design)
+    table = table.changed(table.of_kind(Kind.SCALE), lower=1 / _MOST_SCALE, upper=_MOST_SCALE)
+    scales = np.append(1.0, family.maximize(training, table, Options()).estimate.params[1:])
+    levels = training.design.scale_levels or []
+    return dict(zip(levels, (scales / scales.max()).tolist(), strict=True))
+
+
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoostedChoiceClassifier(EitherLayoutClassifier):
@@ -68,8 +80,9 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         The column that identifies each person. Early stopping holds out whole persons.
     cluster : str or list of str, optional
         Serves as `panel` does, if that is not set.
-    scale : None
-        Trees take no scales; they can split on the groups' column as on any feature.
+    scale : str, optional
+        A column whose levels multiply utility, for pooled surveys. Trees grown without scales
+        serve to estimate them, and are then grown anew, so the fit takes twice as long.
     fit_intercept : bool, default=True
         Let the trees split on the alternatives' labels.
     <case_specific, availability, offset, weight, weight_type>
@@ -96,6 +109,8 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
     ----------
     n_iter_ : int
         The number of trees.
+    scales_ : dict
+        The scale of each level of `scale`; the first has 1.
     feature_importances_ : ndarray of shape (n_features_in_,)
         The gain of the splits on each column. The columns of a wide attribute share theirs.
     <log_likelihood_, n_cases_, alternatives_, classes_, n_features_in_, feature_names_in_>
@@ -116,7 +131,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
 
     monotone: Any = None
     panel: Any = None
-    scale: None = None
+    scale: Any = None
     learning_rate: float = 0.2
     max_iter: int = 1000
     max_leaf_nodes: int = 8
@@ -159,16 +174,16 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         )
 
     @property
+    def scales_(self) -> dict[Any, float]:
+        scales = _trees_of(self._fitted().design).scales
+        return {level: scale / next(iter(scales.values())) for level, scale in scales.items()}
+
+    @property
     def _max_terms(self) -> float:
         return np.inf
 
     def _check_params(self, spec: Spec) -> None:
         lightgbm()
-        if self.scale is not None:
-            raise ValueError(
-                "Trees have no coefficients for scale= to multiply. Make that column a feature "
-                "instead: they then learn how utility differs between its groups."
-            )
         super()._check_params(spec)
         check_option("early_stopping", self.early_stopping, [True, False])
         check_scalar(self.max_leaf_nodes, "max_leaf_nodes", Integral, min_val=2)
@@ -183,7 +198,10 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         if y is None:
             raise ValueError("Boosted trees have no coefficients: they can only be fitted to y.")
         linear = super()._read_training(spec, X, y, metadata)
-        design = self._grow(linear.design, linear.choices)
+        design = self._grow(linear.design, linear.choices, {})
+        if design.scale_levels:
+            scales = _fit_scales(design.encode(linear.choices, keep=True))
+            design = self._grow(linear.design, linear.choices, scales)
         return replace(design.encode(linear.choices, keep=True), warnings=linear.warnings)
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
@@ -194,7 +212,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         facts = {name: fact for name, fact in found.model_facts.items() if name != "n_slopes"}
         return replace(found, model_facts=facts)
 
-    def _grow(self, linear: Design, data: ChoiceData) -> Design:
+    def _grow(self, linear: Design, data: ChoiceData, scales: dict[Any, float]) -> Design:
         """Put trees, grown on a linear design's features, in the place of its terms."""
         terms = linear.terms
         if terms.per_alternative:
@@ -221,7 +239,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
             "num_threads": self._n_threads,
         }
         trees = grow(
-            trees,
+            replace(trees, scales=scales),
             data,
             options,
             validation_fraction=self.validation_fraction,

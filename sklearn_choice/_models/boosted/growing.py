@@ -30,21 +30,21 @@ class Choices:
         self._weight = self._flat([sets.weights for sets in buckets])
         self._weight /= unit if data.spec.weight_type == "sampling" else 1.0
         # The worst alternative is chosen by minus utility.
-        self._sign = self._flat([1.0 if sets.sign is None else sets.sign for sets in buckets])
+        self._factor = self._flat([1.0 if sets.sign is None else sets.sign for sets in buckets])
+        self._factor *= self._flat([trees.scale_of(sets) for sets in buckets])
 
     def derivatives(self, utility: FloatArray, _: Any) -> tuple[FloatArray, FloatArray]:
         """Return the loss's gradient by each utility, and the diagonal of its Hessian."""
         proba = np.exp(self._log_proba(utility))
-        return self._sign * self._weight * (proba - self._chosen), self._weight * proba * (
-            1 - proba
-        )
+        size = self._factor * self._weight
+        return size * (proba - self._chosen), size * self._factor * proba * (1 - proba)
 
     def loss(self, utility: FloatArray, _: Any) -> tuple[str, float, bool]:
         weights = self._weight * self._chosen
         return "log-loss", -float(np.average(self._log_proba(utility), weights=weights)), False
 
     def _log_proba(self, utility: FloatArray) -> FloatArray:
-        found, stop, utility = [], 0, self._sign * utility
+        found, stop, utility = [], 0, self._factor * utility
         for sets in self._buckets:
             start, stop = stop, stop + sets.n_cells
             own = np.zeros(sets.shape)
@@ -74,6 +74,9 @@ def grow(
     if trees.alternatives:
         places = positions_in(trees.alternatives, data.labels or [])
         buckets = [replace(sets, alternative=places[sets.alternative]) for sets in buckets]
+    if trees.scales:
+        places = positions_in(list(trees.scales), data.keys["scale"].ids.tolist())
+        buckets = [replace(sets, scale=places[sets.scale]) for sets in buckets]
     held_out: list[ChoiceSets] = []
     if patience is not None:
         buckets, held_out = _split_persons(data, buckets, validation_fraction, rng)

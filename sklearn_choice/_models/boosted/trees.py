@@ -47,6 +47,8 @@ class Trees:
     #: The codings that describe the case, and also get a column for each label. No single split
     #: on a shared column of theirs would gain anything, so the trees would never start on them.
     by_label: list[Coding] = field(default_factory=list)
+    #: What multiplies the trees' sum at each level of ``scale=``, in the design's order.
+    scales: dict[Any, float] = field(default_factory=dict)
 
     @cached_property
     def booster(self) -> Any:
@@ -79,9 +81,13 @@ class Trees:
             if wanted:
                 matrix = self.matrix(values, sets)
                 utility[sets.is_available] = self.booster.predict(matrix, num_threads=1)
-            return [utility] * len(wanted)
+            return [utility * self.scale_of(sets)] * len(wanted)
 
         return derive
+
+    def scale_of(self, sets: ChoiceSets) -> FloatArray | float:
+        """Return each case's scale. The sets number the levels as the model does."""
+        return np.array([*self.scales.values()])[sets.scale] if self.scales else 1.0
 
     def matrix(self, values: FeatureValues, sets: ChoiceSets) -> Any:
         """Return a row per available cell. The sets number the alternatives as the model does."""
