@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from formulaic import model_matrix
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_choice import (
@@ -324,6 +325,11 @@ def test_dask(shop):
     assert_same_fit(long_model(formula=formula).fit(*data), long_model(formula=formula).fit(X, y))
     model = long_model(formula=formula, alpha=0.05, standardize=True)
     assert_allclose(model.fit(*data).coef_, model.fit(X, y).coef_, rtol=1e-6)
+    model = long_model(
+        formula="bs(time, knots=[1], lower_bound=0, upper_bound=99) + poly(cost, 2, raw=True)"
+        " + cost:C(income > 30, levels=[1, 0])"
+    )
+    assert_same_fit(clone(model).fit(*data), model.fit(X, y))
     with pytest.raises(ValueError, match=r"center\(cost\) with Dask: it learns from all the rows"):
         long_model(formula="center(cost)").fit(*data)
 

@@ -96,13 +96,18 @@ def _part(term: Product, layout: Layout, facts: Facts, sources: dict[str, Name])
 
 
 def _training_values(call: Expression, expansion: Expansion, data: ChoiceData | None) -> Any:
-    if data is None:
-        raise mistake(
-            f"{call.text} with Dask",
-            "it learns from all the rows at once, but each worker sees only its own. Write the "
-            "numbers into the formula, as in I((x - 40) / 10), or make the column beforehand.",
-        )
-    return expansion.on(data).training_values(call.arguments[0])
+    if data is not None:
+        return expansion.on(data).training_values(call.arguments[0])
+    given = {name for name, value in call.options.items() if value is not None}
+    has_knots = {"lower_bound", "upper_bound"} <= given and "df" not in given
+    if has_knots or "levels" in given or call.options.get("raw"):
+        return np.empty(0), None  # there is nothing left to learn
+    raise mistake(
+        f"{call.text} with Dask",
+        "it learns from all the rows at once, but each worker sees only its own. Write the "
+        "numbers into the formula, as in I((x - 40) / 10), poly(x, 2, raw=True), "
+        "C(x, levels=[1, 2]) or bs(x, knots=[5], lower_bound=0, upper_bound=9).",
+    )
 
 
 def _levels(

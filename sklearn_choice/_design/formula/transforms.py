@@ -156,7 +156,8 @@ def cr(
 def _bounds(x: FloatArray, df: Any, knots: Any, low: Any, high: Any) -> tuple[float, float]:
     if df is not None and knots is not None:
         raise ValueError("give either df or knots")
-    _require_distinct(x, 2)
+    if low is None or high is None:
+        _require_distinct(x, 2)
     low, high = x.min() if low is None else low, x.max() if high is None else high
     inner = [] if knots is None else knots
     if not isinstance(inner, list) or not all(isinstance(k, Real) for k in [low, *inner, high]):
