@@ -45,19 +45,14 @@ class _ByTerm(np.ndarray):
     """An ordinary array, except in the two sequences of calls that selectors make.
 
     `SelectFromModel` takes absolute values or norms, and shapes a mask like them. `RFE` reads
-    ``ndim`` and then calls ``check_array``, which looks for ``iloc``.
+    ``ndim`` before all else, and then calls ``check_array``, which looks for ``iloc``.
     """
 
-    _asked_for_ndim = False
-
-    @property
-    def ndim(self) -> int:
-        self._asked_for_ndim = True
-        return super().ndim
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "iloc" and self._asked_for_ndim:
-            raise ValueError(_NOT_BY_COLUMN)
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("__"):
+            first = vars(self).setdefault("first_read", name)
+            if (first, name) == ("ndim", "iloc"):
+                raise ValueError(_NOT_BY_COLUMN)
         return super().__getattribute__(name)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:

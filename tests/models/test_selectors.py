@@ -2,6 +2,7 @@
 
 import pickle
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,3 +134,6 @@ def test_coef_is_otherwise_an_ordinary_array(long):
     assert mean_squared_error(model.coef_, plain) == r2_score(plain, model.coef_) - 1 == 0
     assert pd.Series(coef).tolist() == plain.tolist()
     assert not np.zeros_like(coef, dtype=bool).any()
+    for use in (plt.plot, plt.hist, pd.Series):
+        use(coef := model.coef_)
+        assert mean_squared_error(coef, plain) == 0
