@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -60,6 +61,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         with draft.open("w", encoding="utf-8") as file:
             print(readable(header | content), file=file, flush=True)
             os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

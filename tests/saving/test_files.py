@@ -100,6 +100,13 @@ def test_a_damaged_or_later_file_is_refused(travel, path):
         ConditionalLogitClassifier().__setstate__(model.__getstate__() | {"_format": 3})
 
 
+def test_a_private_file_stays_private(path):
+    path.touch(0o600)
+    before = path.stat().st_mode
+    save(travel_model(), path)
+    assert path.stat().st_mode == before
+
+
 def test_a_failed_write_leaves_the_old_file(travel, path, monkeypatch):
     save(travel_model(), path)
     before = path.read_bytes()
