@@ -197,3 +197,12 @@ def test_unbalanced_panels_need_little_padding():
     X, y = simulate_panel(np.ones((300, 1)), 30, n_alternatives=12, uneven=True)
     persons = by_person(read_training(Spec(**KEYS), X, y, NO_METADATA, owner="test").blocks.items)
     assert sum(batch.offset.size for batch in persons) < 1.3 * (y == 0).sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_few_heavy_tailed_points_also_integrate_a_wider_normal(seed):
+    points, log_weights = draws_module.heavy_tailed_points(5, 32, seed)
+    points, weights = points[1:], np.exp(log_weights)
+    np.testing.assert_allclose(points * weights @ points.T, np.eye(5), atol=1e-6)
+    wide, standard = (stats.norm(0, spread).logpdf(points).sum(axis=0) for spread in (2, 1))
+    assert weights @ np.exp(wide - standard) == pytest.approx(1, abs=0.05)

@@ -75,8 +75,7 @@ def heavy_tailed_points(size: int, n_pairs: int, seed: int) -> tuple[FloatArray,
     points, squares = np.kron(np.sqrt(squares) * directions, [1, -1]), squares.repeat(2)
     log_weights = special.log_softmax(-squares / 2 - np.log(heavy_tailed_density(squares, size)))
     if len(squares) >= FEWEST_PER_DIMENSION * size:
-        values, vectors = np.linalg.eigh(points * np.exp(log_weights) @ points.T)
-        points = vectors / np.sqrt(values) @ vectors.T @ points
+        points = _whitened(points, np.exp(log_weights))
     return np.vstack([np.ones(len(squares)), points]), log_weights
 
 
@@ -85,6 +84,18 @@ def rotations(size: int, seed: int) -> FloatArray:
     """Return random rotations, which set persons' points apart so that their errors cancel."""
     axes, upper = np.linalg.qr(np.random.default_rng(seed).normal(size=(N_ROTATIONS, size, size)))
     return axes * np.sign(upper.diagonal(axis1=1, axis2=2))[:, None]
+
+
+def _whitened(points: FloatArray, weights: FloatArray) -> FloatArray:
+    """Move centred points until their weighted covariance is the identity.
+
+    Far points stay: the normal density falls so steeply that a move would falsify their weights.
+    """
+    mobility = 1 / (1 + ((points**2).sum(axis=0) / (2 * len(points) + 2)) ** 4)
+    for _ in range(20):
+        values, vectors = np.linalg.eigh(points * weights @ points.T)
+        points = points + mobility * (vectors / np.sqrt(values) @ vectors.T @ points - points)
+    return points
 
 
 def _slices(size: int, step: int) -> list[slice]:
