@@ -90,6 +90,8 @@ class Penalty:
                 params[reached], active[reached] = reach[reached], False
                 continue
             params += step
+            if active.all():
+                break
             slope = gradient + hessian @ (params - start)
             above, below = np.where(params >= 0, 1, -1), np.where(params > 0, 1, -1)
             rising = ~active & (params < self.upper) & (slope + l1 * above < -1e-9 * l1)

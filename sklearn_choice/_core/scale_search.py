@@ -18,7 +18,7 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.concave import maximize_concave
 from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.likelihood import CaseLikelihood
-from sklearn_choice._core.linalg import as_array, independent_columns, submatrix
+from sklearn_choice._core.linalg import as_array, independent_columns, solve_positive, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.separation import negligible_weight
@@ -68,10 +68,12 @@ class ScaleSearch:
             )
         logit, points = self.logit, [np.append(self.logit.params, start) for start in starts]
         first = points[0]
+        table, information, slope = self._identified(parameters, first)
         if not (np.isnan(parameters.start).all() or logit.unbounded.size):
             points = [np.where(np.isnan(parameters.start), first, parameters.start)]
             points[0][np.flatnonzero(logit.omitted)] = 0.0
-        table, information = self._identified(parameters, first)
+        elif len(points) == 1:
+            points = [self._first_step(table, information, slope, first)]
         climbs = [self._climb(table, information, _valid(table, point)) for point in points]
         found = min(climbs, key=self._rank)
         # A maximum at a negative scale may lie beyond zero, or beyond infinity.
@@ -82,11 +84,14 @@ class ScaleSearch:
             found = self._try_at_zero(found, term, information, first)
         return _labelled(found, parameters)
 
-    def _identified(self, table: Parameters, start: FloatArray) -> tuple[Parameters, FloatArray]:
-        """Fix what the data cannot identify, and estimate the information from the scores."""
+    def _identified(
+        self, table: Parameters, start: FloatArray
+    ) -> tuple[Parameters, FloatArray, FloatArray]:
+        """Fix what the data cannot identify; also return the scores' mean products and mean."""
         start, n_terms = _valid(table, start), len(self.logit.params)
         negligible = negligible_weight(self.blocks)
-        information = self.blocks.sum(self._score_products, start, negligible).mean().hessian
+        moments = self.blocks.sum(self._score_products, start, negligible).mean()
+        information = moments.hessian
         assert information is not None
         of_free, rounding = table.to_free(information), 1e-12 * information.diagonal()
         kept = table.free & (of_free.diagonal() > np.maximum(rounding, _NO_INFORMATION))
@@ -94,7 +99,21 @@ class ScaleSearch:
         kept[kept] = independent_columns(submatrix(of_free, kept))
         omitted = (table.free & ~kept & (np.arange(len(table)) >= n_terms))[table.tie]
         held = np.where(table.of_kind(Kind.SCALE), _valid_scales(table, table.neutral), start)
-        return table.changed(omitted, fixed=held[omitted]), information
+        return table.changed(omitted, fixed=held[omitted]), information, moments.gradient
+
+    def _first_step(
+        self, table: Parameters, information: FloatArray, slope: FloatArray, start: FloatArray
+    ) -> FloatArray:
+        """Leave the logit by a scoring step, which takes no further pass over the data.
+
+        The likelihood is nearer to a parabola in a scale's inverse, so the step is cut to match.
+        """
+        if (
+            table.is_constrained | table.penalty.penalised
+        ).any() or not self.logit.identified.all():
+            return start
+        step = solve_positive(information, slope)
+        return start + step / (1 + np.abs(step[len(self.logit.params) :]).max(initial=0.0))
 
     def _score_products(self, block: Block, params: FloatArray, negligible: float) -> Loss:
         """Sum the outer products of the scores, without the outcomes that the logit rules out."""
@@ -106,7 +125,7 @@ class ScaleSearch:
         products = as_array(sets.weighted(scores) @ scores.T)
         if sets.shares is not None:
             products += self.likelihood.score_spread(block, params)
-        return Loss(0.0, np.zeros(0), products, sets.total_weight)
+        return Loss(0.0, scores @ sets.weights, products, sets.total_weight)
 
     def _rank(self, found: Found) -> float:
         """Prefer a true maximum to a limit that is higher by no more than chance allows."""
@@ -132,7 +151,7 @@ class ScaleSearch:
                 self.blocks,
                 _near(table, params),
                 params,
-                replace(self.options, max_iter=max_iter - n_iter, refresh_above=0.1),
+                replace(self.options, max_iter=max_iter - n_iter),
                 information=own,
                 omitted=np.zeros(len(own), dtype=bool),
             )

@@ -268,7 +268,7 @@ def test_the_nested_logit(outcome, params):
     ("model", "noise"),
     [
         (LatentClassLogitClassifier(n_init=3, membership=["odd"]), 1e-8),
-        (MixedLogitClassifier(random=["x0"], n_draws=200), 0.02),
+        (MixedLogitClassifier(random=["x0"], n_draws=500), 0.02),
     ],
 )
 def test_a_person_keeps_their_tastes(model, noise, outcome, panel, panel_by_hand):

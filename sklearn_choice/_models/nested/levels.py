@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+from sklearn_choice._typing import FloatArray, IntArray
 
 
 class Grouping:
@@ -34,7 +34,7 @@ class Grouping:
     def spread(self, by_nest: NDArray[Any]) -> NDArray[Any]:
         """Give each child the value of its nest."""
         if self._n_columns == 1:
-            return by_nest[self.row[:, 0]]
+            return by_nest.take(self.row[:, 0], axis=0)
         return by_nest.take(self.row if by_nest.shape[1] == 1 else self._place)
 
     def sum(self, values: FloatArray) -> FloatArray:
@@ -45,14 +45,18 @@ class Grouping:
 
     def max(self, values: FloatArray) -> FloatArray:
         if self._n_columns == 1:
-            return np.stack([values[members].max(axis=0) for members in self._members])
+            return np.array([np.maximum.reduce(values[rows]) for rows in self._rows])
         top = np.full((self.n_rows, self._n_columns), -np.inf)
         np.maximum.at(top.ravel(), self._place.ravel(), values.ravel())
         return top
 
     @cached_property
-    def _members(self) -> BoolArray:
-        return np.arange(self.n_rows)[:, None] == self.row[:, 0]
+    def _members(self) -> FloatArray:
+        return np.eye(self.n_rows)[:, self.row[:, 0]]
+
+    @cached_property
+    def _rows(self) -> list[IntArray]:
+        return list(map(np.flatnonzero, self._members))
 
 
 class Level:

@@ -21,17 +21,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.linalg import as_array
+from sklearn_choice._core.linalg import as_array, expand
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.scale import with_columns
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp
 from sklearn_choice._core.solver import Loss
-from sklearn_choice._models.nested.levels import Grouping, Level
+from sklearn_choice._models.nested.levels import Level
 from sklearn_choice._models.nested.tree import Tree
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # An allocation below the first counts as the second: as good as 0, but with a logarithm.
 _NO_ALLOCATION, _TRACE = 1e-12, 1e-60
+_MANY_TERMS = 24
 
 
 class _Step(NamedTuple):
@@ -44,6 +45,13 @@ class _Step(NamedTuple):
     slope: FloatArray
     #: The weight of the covariance of Z among each nest's children in the Hessian.
     curvature: FloatArray
+
+
+class _Layer(NamedTuple):
+    """For each leaf, one of the tree's terms, or -1, and an addend of its column in z."""
+
+    term: IntArray
+    values: FloatArray
 
 
 class NestedBlock:
@@ -65,27 +73,19 @@ class NestedBlock:
         shares = self.own[tree.n_scales :]
         shares[shares < _NO_ALLOCATION] = _TRACE
 
-        paths, allocation, n_copies = tree.rectangle
-        codes = self.sets.alternative.reshape(self.sets.n_slots, -1).clip(max=len(n_copies) - 1)
-        self.n_copies = len(allocation)
-        self.allocation = allocation[:, codes].reshape(-1, codes.shape[1])
+        leaves = tree.among(self.sets.alternative.reshape(self.sets.n_slots, -1))
+        self.n_copies, self.allocation = len(leaves.exists), leaves.allocation
         values = block.utility(params[: block.n_terms])
         if self.n_copies > 1:
-            exists = np.arange(self.n_copies)[:, None, None] < n_copies[codes]
-            values = np.where(exists, values, -np.inf).reshape(-1, self.sets.n_cases)
+            values = np.where(leaves.exists, values, -np.inf).reshape(-1, self.sets.n_cases)
             values += np.log(self.own[self.allocation])
 
         #: From the lowest nests up to the root.
         self.levels: list[Level] = []
-        path = [nests[:, codes].reshape(self.allocation.shape) for nests in paths]
-        while path:
-            grouping = Grouping(path[-1])
-            *path, nest = map(grouping.common, path)
-            self.levels.append(Level(grouping, tree.scale[nest], self.own, values))
+        for nests, term in leaves.levels:
+            self.levels.append(Level(nests, term, self.own, values))
             values = self.levels[-1].values
-        root = Grouping(np.zeros((len(values), 1), dtype=np.intp))
-        self.levels.append(Level(root, tree.scale[:1, None], self.own, values))
-        self.log_sum = self.levels[-1].values[0]
+        self.log_sum = values[0]
 
     @cached_property
     def log_leaf_proba(self) -> FloatArray:
@@ -104,28 +104,21 @@ class NestedBlock:
         return self.to_cells(self._given[-1])
 
     def loss(self, with_hessian: bool) -> Loss:
-        sets, n_own = self.sets, len(self.own)
-        log_chosen = sets.at_chosen(self.log_leaf_proba)
-        posterior = np.exp(log_softmax(log_chosen))
+        sets, (log_chosen, posterior) = self.sets, self._chosen_leaves()
         steps = self._steps(sets.weighted(posterior)[:, None])
         slope = steps[0].slope
-        own = _sum_by_term(self.allocation, slope, n_own) / self.own
-        for level, step in zip(self.levels[:-1], steps, strict=False):
-            by_nest = level.nests.sum(step.slope * level.minus_log_proba)
-            own += _sum_by_term(level.term, by_nest, n_own)
-        gradient = np.append(self.block.gradient(self.to_cells(slope)), own[:-1])
+        own = self._own_sums(slope).sum(axis=1)
+        gradient = np.concatenate([self.block.gradient(self.to_cells(slope)), own])
         hessian = self._hessian(steps, posterior, gradient) if with_hessian else None
-        value = -sets.weighted(log_sum_exp(log_chosen)).sum()
-        return Loss(value, gradient, hessian, sets.total_weight)
+        return Loss(-sets.weighted(log_chosen).sum(), gradient, hessian, sets.total_weight)
 
     def scores(self) -> Any:
-        posterior = np.exp(log_softmax(self.sets.at_chosen(self.log_leaf_proba)))
-        return -self.case_sums(self._steps(posterior[:, None])[0].slope)
+        return -self.case_sums(self._steps(self._chosen_leaves()[1][:, None])[0].slope)
 
     def score_spread(self) -> FloatArray:
         """Split it by lowest nest, within which the scores differ as z / lambda does."""
         sets, scale = self.sets, self.to_leaves(self.levels[0].scale, 1)
-        columns = with_columns(self.block, self.own_columns)
+        columns = with_columns(self.block, np.array(list(self._own_columns())))
         spread = _second_moments(columns, sets.weighted(sets.observed) / scale**2)
         for row in range(self.levels[0].nests.n_rows):
             within = self.levels[0].nests.row == row
@@ -148,8 +141,8 @@ class NestedBlock:
             self.to_leaves(1 / level.scale, height)
             for height, level in enumerate(self.levels, start=1)
         ]
-        direct = size * inverse[0]
-        own = [outcomes.of_cells(self.to_cells(direct * column)) for column in self.own_columns]
+        direct, columns = size * inverse[0], self._own_columns()
+        own = [outcomes.of_cells(self.to_cells(direct * column)) for column in columns]
         gradient = np.column_stack([outcomes.of_columns(self.block, self.to_cells(direct)), *own])
         for height, (below, above) in enumerate(pairwise([*inverse, np.zeros(1)]), start=1):
             net = size * (above - below)
@@ -169,13 +162,22 @@ class NestedBlock:
             by_nest = level.nests.spread(by_nest)
         return by_nest
 
-    def case_sums(self, weight: FloatArray, leaves: Any = slice(None)) -> Any:
+    def case_sums(self, weight: FloatArray) -> Any:
         """Sum z over each case's leaves: ``(n_params, n_cases)``, sparse if the terms are."""
-        linear = self.block.sparse_case_gradients(self.to_cells(weight))
-        own = np.einsum("kln,ln->kn", self.own_columns[:, leaves], weight[leaves])
+        linear, own = (
+            self.block.sparse_case_gradients(self.to_cells(weight)),
+            self._own_sums(weight),
+        )
         if sparse.issparse(linear):
             return sparse.vstack([linear, own], "csr")
-        return np.vstack([linear, own])
+        return np.concatenate([linear, own])
+
+    def _chosen_leaves(self) -> tuple[FloatArray, FloatArray]:
+        """Return the choices' log-probabilities, and the chance that each leaf was the one."""
+        logs = self.sets.at_chosen(self.log_leaf_proba)
+        if self.n_copies == 1:
+            return logs[0], np.ones(logs.shape)
+        return log_sum_exp(logs), np.exp(log_softmax(logs))
 
     def _nest_means(self, height: int) -> Iterator[tuple[BoolArray, Any]]:
         """Yield the leaves and the Z of each row of the nests at a height."""
@@ -183,28 +185,31 @@ class NestedBlock:
         rows = self.to_leaves(nests.row, height - 1)
         for row in range(nests.n_rows):
             within = rows == row
-            yield within, self.case_sums(self._given[height] * within, within.any(axis=1))
+            yield within, self.case_sums(self._given[height] * within)
 
     @cached_property
-    def own_columns(self) -> FloatArray:
-        """The part of z that belongs to the tree's terms: ``(n_own, n_leaves, n_cases)``."""
-        steps = [level.minus_log_proba for level in self.levels[:-1]]
-        columns = self._by_lambda([self.to_leaves(step, at) for at, step in enumerate(steps)])
-        for term in range(self.tree.n_scales, len(columns)):
-            columns[term] = (self.allocation == term) / self.own[term]
-        return columns
+    def _layers(self) -> list[_Layer]:
+        """The part of z that belongs to the tree's terms: each level's, then the allocations'."""
+        layers = [
+            _Layer(self.to_leaves(level.term, at + 1), self.to_leaves(level.minus_log_proba, at))
+            for at, level in enumerate(self.levels[:-1])
+        ]
+        if self.n_copies > 1:
+            layers.append(_Layer(self.allocation, 1 / self.own[self.allocation]))
+        return layers
 
-    def _by_lambda(self, by_level: list[FloatArray]) -> FloatArray:
-        """Add each level's values, one per leaf, to the column of that level's lambda."""
-        columns = np.zeros((len(self.own), *by_level[0].shape))
-        leaves, cases = np.ogrid[: columns.shape[1], : columns.shape[2]]
-        for height, values in enumerate(by_level):
-            term = self.to_leaves(self.levels[height].term, height + 1)
-            if term.shape[1] == 1:
-                columns[term[:, 0], leaves[:, 0]] += values
-            else:
-                columns[term, leaves, cases] += values
-        return columns[:-1]
+    def _own_columns(self) -> Iterator[FloatArray]:
+        return self._by_term([layer.values for layer in self._layers])
+
+    def _own_sums(self, weight: FloatArray) -> FloatArray:
+        n_own = len(self.own) - 1
+        return reduce(np.add, (_sum_by(term, weight * z, n_own) for term, z in self._layers))
+
+    def _by_term(self, by_layer: list[FloatArray]) -> Iterator[FloatArray]:
+        """Yield for each of the tree's terms the sum of the values that its layers have."""
+        pairs = list(zip(self._layers, by_layer, strict=True))
+        for term in range(len(self.own) - 1):
+            yield reduce(np.add, (values * (layer.term == term) for layer, values in pairs))
 
     @cached_property
     def _given(self) -> list[FloatArray]:
@@ -230,7 +235,7 @@ class NestedBlock:
     def _hessian(
         self, steps: list[_Step], posterior: FloatArray, gradient: FloatArray
     ) -> FloatArray:
-        n_terms, own = self.block.n_terms, self.own_columns
+        n_terms, layers = self.block.n_terms, self._layers
         hessian = np.zeros((len(gradient),) * 2)
         # The covariances within nests, as a weighted sum of Z Z' over all nodes.
         of_children = [
@@ -244,18 +249,22 @@ class NestedBlock:
         hessian[:n_terms, :n_terms] += _second_moments(self.block, self.to_cells(of_children[0]))
 
         # A lambda also divides the gradient of its step.
-        by_level = []
+        divided: list[Any] = [0.0] * len(layers)
         for height, (level, step) in enumerate(zip(self.levels[:-1], steps, strict=False)):
             of_child = self.to_leaves(step.child_chosen, height) * self._given[height]
             of_nest = self.to_leaves(step.nest_chosen, height + 1) * self._given[height + 1]
-            by_level.append((of_child - of_nest) / self.to_leaves(level.scale, height + 1) ** 2)
-        by_lambda = self._by_lambda(by_level)
-        weighted = own * of_children[0]
-        for term, slope in enumerate(weighted + by_lambda, start=n_terms):
+            divided[height] = (of_child - of_nest) / self.to_leaves(level.scale**2, height + 1)
+        slopes = [z * of_children[0] + more for (_, z), more in zip(layers, divided, strict=True)]
+        for term, slope in enumerate(self._by_term(slopes), start=n_terms):
             hessian[term, :n_terms] += self.block.gradient(self.to_cells(slope))
         hessian[:n_terms, n_terms:] = hessian[n_terms:, :n_terms].T
-        half = np.tensordot(own, weighted / 2 + by_lambda, axes=((1, 2), (1, 2)))
-        hessian[n_terms:, n_terms:] += half + half.T
+        half = np.zeros((len(self.own),) * 2)
+        for (column, _), slope, more in zip(layers, slopes, divided, strict=True):
+            for row, z in layers:
+                sums = z * (slope + more)
+                sums = sums.sum(axis=1, keepdims=True) if row.shape[1] == 1 else sums
+                np.add.at(half, (row, column), sums / 2)
+        hessian[n_terms:, n_terms:] += (half + half.T)[:-1, :-1]
         return hessian if self.n_copies == 1 else self._with_copies(hessian, posterior, gradient)
 
     def _with_copies(
@@ -275,13 +284,22 @@ class NestedBlock:
         return hessian
 
 
-def _sum_by_term(term: IntArray, values: FloatArray, n_own: int) -> FloatArray:
-    values = values.sum(axis=1) if term.shape[1] == 1 else values
-    return np.bincount(term.ravel() % n_own, values.ravel(), n_own).astype(float)
+def _sum_by(term: IntArray, values: FloatArray, n_terms: int) -> FloatArray:
+    """Sum each case's leaves by their term, if they have one."""
+    n_cases = values.shape[1]
+    if term.shape[1] == 1:
+        return (np.arange(n_terms)[:, None] == term[:, 0]) @ values
+    places = (term + 1) * n_cases + np.arange(n_cases)
+    sums = np.bincount(places.ravel(), values.ravel(), (n_terms + 1) * n_cases)
+    return sums.astype(float, copy=False).reshape(-1, n_cases)[1:]
 
 
 def _products(sums: Any, weight: FloatArray) -> FloatArray:
-    return as_array((sums * weight) @ sums.T)
+    if sparse.issparse(sums) or len(sums) < _MANY_TERMS:
+        return as_array((sums * weight) @ sums.T)
+    # Within a nest, the terms of all other alternatives are 0.
+    kept = sums.any(axis=1)
+    return expand((sums[kept] * weight) @ sums[kept].T, kept)
 
 
 def _second_moments(block: Block, weights: FloatArray) -> FloatArray:

@@ -12,8 +12,9 @@ import pandas as pd
 
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._models.nested.levels import Grouping
 from sklearn_choice._state import saved
-from sklearn_choice._typing import IntArray, Term
+from sklearn_choice._typing import BoolArray, IntArray, Term
 from sklearn_choice._words import first_few
 
 LAMBDA, ALLOCATION = "lambda", "allocation"
@@ -21,15 +22,14 @@ _EXAMPLE = "nests={'motor': ['car', {'transit': ['bus', 'train']}], 'slow': ['wa
 
 
 class Leaves(NamedTuple):
-    """The tree as a rectangle, with a last column for the alternatives that are in no nest."""
+    """The tree as some cases meet it. Arrays have one column if all the cases agree."""
 
-    #: ``(depth, n_copies, n_alternatives + 1)``: each leaf's nest at each level below the root.
-    #: A short path repeats its last nest, which changes no probability.
-    paths: IntArray
-    #: ``(n_copies, n_alternatives + 1)``: the term of each leaf's allocation, or -1 for 1.
+    #: ``(n_copies, n_slots, n_cases)``: which copies of each slot are leaves.
+    exists: BoolArray
+    #: ``(n_copies * n_slots, n_cases)``: the term of each leaf's allocation, or -1 for 1.
     allocation: IntArray
-    #: How many leaves each alternative has.
-    n_copies: IntArray
+    #: From the lowest nests up to the root: their children, and the terms of their lambdas.
+    levels: list[tuple[Grouping, IntArray]]
 
 
 @saved("nests")
@@ -95,8 +95,39 @@ class Tree:
         """List the nests from below the root down to this one."""
         return [*self.ancestry(self.parent[nest]), nest] if nest else []
 
+    def among(self, alternatives: IntArray) -> Leaves:
+        """Arrange the leaves of ``(n_slots, n_cases or 1)`` alternatives."""
+        if alternatives.shape[1] > 1:
+            return self._arrange(alternatives)
+        # On small data, arranging them takes as long as the likelihood.
+        if (key := tuple(alternatives[:, 0].tolist())) not in self._arranged:
+            self._arranged[key] = self._arrange(alternatives)
+        return self._arranged[key]
+
     @cached_property
-    def rectangle(self) -> Leaves:
+    def _arranged(self) -> dict[tuple[int, ...], Leaves]:
+        return {}
+
+    def _arrange(self, alternatives: IntArray) -> Leaves:
+        paths, allocation, n_copies = self._rectangle
+        codes = alternatives.clip(max=len(n_copies) - 1)
+        exists = np.arange(len(allocation))[:, None, None] < n_copies[codes]
+        allocation = allocation[:, codes].reshape(-1, codes.shape[1])
+        levels, path = [], [nests[:, codes].reshape(allocation.shape) for nests in paths]
+        while path:
+            grouping = Grouping(path[-1])
+            *path, nest = map(grouping.common, path)
+            levels.append((grouping, self.scale[nest]))
+        root = Grouping(np.zeros((grouping.n_rows, 1), dtype=np.intp))
+        return Leaves(exists, allocation, [*levels, (root, self.scale[:1, None])])
+
+    @cached_property
+    def _rectangle(self) -> tuple[IntArray, IntArray, IntArray]:
+        """Each leaf's nest at each depth and its allocation, and each alternative's count of them.
+
+        The last column is for alternatives in no nest. A short path repeats its last nest,
+        which changes no probability.
+        """
         codes = self.leaves[:, 0]
         n_copies = np.bincount(codes, minlength=codes.max(initial=-1) + 2).clip(min=1)
         ancestry = [self.ancestry(nest) for nest in range(len(self.parent))]
@@ -107,7 +138,7 @@ class Tree:
             paths[:, placed[code], code] = (ancestry[nest] + [nest] * depth)[:depth]
             allocation[placed[code], code] = term
             placed[code] += 1
-        return Leaves(paths, allocation, n_copies)
+        return paths, allocation, n_copies
 
 
 def check_nests(nests: Any, cross_nested: bool) -> None:
