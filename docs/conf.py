@@ -11,9 +11,13 @@ myst_heading_anchors = 3
 default_role = "code"
 
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,object"}
-napoleon_use_ivar = True
-strip_signature_backslash = True  # or else coef_ loses its underscore
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "BaseEstimator,BaseException,object",
+}
+# Names that share a description stay together, and coef_ keeps its underscore.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 
 
 def setup(app):
