@@ -57,7 +57,7 @@ def check(
     missing |= _missing_in_sparse(matrix, layout.sparse)
     _check_ids(data)
 
-    name, repeated = layout.spec.alternative or "alternatives", None
+    name, repeated = layout.source_of_labels, None
     if data.alternatives is not None and not data.regular:
         missing[name, ""] = data.rows_with(data.alternatives.missing)
         repeated = _repeated_alternatives(data)

@@ -83,6 +83,10 @@ class Key:
         """Mark the rows of the marked ids."""
         return np.append(ids, False)[self.codes]
 
+    def rows_by_id(self) -> IntArray:
+        """List the rows of the first id, then of the second, and so on."""
+        return np.argsort(self.codes, kind="stable")[self.n_rows - self.sizes.sum() :]
+
     def refuse(self, ids: BoolArray, reason: str, advice: str) -> None:
         """Raise if any id is marked; `reason` completes "3 cases have ..."."""
         if ids.any():

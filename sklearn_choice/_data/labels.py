@@ -49,6 +49,12 @@ class Labels:
         counts = tally(self.codes[rows], len(self.values))
         return self if counts.all() else self._keeping(counts > 0)
 
+    def ordered(self, where: str) -> "Labels":
+        """Renumber the labels in category order, or else sorted, and refuse look-alikes."""
+        refuse_lookalikes(self.values, where)
+        values = present_in_order(self.values, self.declared)
+        return Labels(self.places_in(values), values, self.declared)
+
     def _keeping(self, kept: BoolArray) -> "Labels":
         renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
         values = [label for label, keep in zip(self.values, kept, strict=True) if keep]
@@ -108,6 +114,12 @@ def require_seen(
         f"rare {kind} can be absent from a training fold, give the column a categorical dtype that "
         f"declares it: .astype('category') before splitting.{advice}"
     )
+
+
+def require_alternative(label: Any, labels: list[Any], where: str) -> None:
+    """Refuse a label that is none of the alternatives."""
+    if label not in labels:
+        raise ValueError(f"{where} has no alternative {label!r}; it has {first_few(labels, 10)}.")
 
 
 def _as_seen(label: Any) -> str:

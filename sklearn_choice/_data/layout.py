@@ -15,6 +15,7 @@ from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Header, Table
 from sklearn_choice._typing import BoolArray, Data, FloatArray, Name, Positions
+from sklearn_choice._words import feature_name
 
 if TYPE_CHECKING:
     from sklearn_choice._data.choices import ChoiceData
@@ -100,6 +101,20 @@ class Layout(ABC):
     def predicted_classes(self, marked: BoolArray) -> NDArray[Any]:
         """Spell one marked cell per case as y would."""
 
+    @abstractmethod
+    def may_vary(self, feature: Name) -> bool:
+        """Tell whether a feature has a value for each cell, rather than for each case."""
+
+    @property
+    @abstractmethod
+    def has_cell_columns(self) -> bool:
+        """Whether any column `may_vary`."""
+
+    @property
+    @abstractmethod
+    def source_of_labels(self) -> Name:
+        """What a message calls the place where the alternatives' labels are."""
+
     def group_rows(self, table: Table, metadata: Metadata) -> Key | None:
         """Find the rows of each case; None if each row is one."""
         return None
@@ -121,13 +136,26 @@ class Layout(ABC):
         """Name the column in which a scenario can give an attribute to one that lacks it."""
         return f"{stem}[{label}]"
 
-    def may_vary(self, feature: Name) -> bool:
-        """Tell whether a feature has a value for each cell, rather than for each case."""
-        return feature in self.attributes or not self.spec.one_row_per_case
-
     def unknown(self, labels: list[Any] | None) -> list[Any]:
         """List the chosen labels that the model cannot predict, for lack of a class."""
-        return (labels or [])[len(self.alternatives) :] if self.alternatives else []
+        return []
+
+    def advice_on_labels(self) -> str:
+        """Say why the labels may not be the user's own; "" if there is no such sign."""
+        return ""
+
+    def find_columns(self, table: Table, feature: Name, *, transformed: bool) -> dict[Any, Name]:
+        """Like `columns_of`, in the user's table; empty if that lacks the feature.
+
+        With `transformed`, the layout describes what a pipeline makes of the table.
+        """
+        spelled = {feature_name(name): name for name in table.header.names}
+        column = feature if feature in table else spelled.get(str(feature))
+        return {} if column is None else {"": column}
+
+    def stems_among(self, columns: list[Name]) -> list[Name]:
+        """List the attributes that some columns may hold, to judge by their names."""
+        return []
 
     def holds_levels(self, column: Name) -> bool:
         """Tell whether the model reads a column as levels, rather than as a quantity."""

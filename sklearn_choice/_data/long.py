@@ -30,6 +30,7 @@ class LongLayout(Layout):
     """Each row is a cell, and y marks the chosen ones."""
 
     cell_noun = "row"
+    has_cell_columns = True
 
     def locate(
         self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
@@ -60,7 +61,7 @@ class LongLayout(Layout):
         if data.alternatives is not None:
             found = replace(data.alternatives, codes=data.alternatives.codes[:, 0]).among(rows)
             codes, labels = found.codes, found.values
-            refuse_lookalikes(labels, repr(self.spec.alternative or "alternatives"))
+            refuse_lookalikes(labels, repr(self.source_of_labels))
         if data.regular and rows is None:
             return labels, [as_given(data.cases, codes)]
         has_own_terms = self.spec.fit_intercept or bool(self.spec.listed_alternative_specific)
@@ -88,6 +89,13 @@ class LongLayout(Layout):
 
     def predicted_classes(self, marked: BoolArray) -> NDArray[Any]:
         return self.classes[marked.view(np.uint8)]
+
+    def may_vary(self, feature: Name) -> bool:
+        return True
+
+    @property
+    def source_of_labels(self) -> Name:
+        return self.spec.alternative or "alternatives"
 
     def group_rows(self, table: Table, metadata: Metadata) -> Key:
         if as_list(self.spec.case):

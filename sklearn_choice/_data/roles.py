@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import Labels, present_in_order, refuse_lookalikes
+from sklearn_choice._data.labels import Labels
 from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.spec import Metadata, Spec, as_list, check_option
 from sklearn_choice._data.stems import find_attributes
@@ -76,10 +76,8 @@ def offsets_of(X: Data, roles: Roles, labels: list[Any] | None) -> FloatArray | 
 
 def labels_of(X: Data, name: Name) -> tuple[list[Any], IntArray]:
     """Read a column of alternatives in order, and each row's code; -1 if missing."""
-    labels = Labels.read(Table(X).column(name, "alternative"))
-    refuse_lookalikes(labels.values, repr(name))
-    ordered = present_in_order(labels.values, labels.declared)
-    return ordered, labels.places_in(ordered)
+    labels = Labels.read(Table(X).column(name, "alternative")).ordered(repr(name))
+    return labels.values, labels.codes
 
 
 def changed_roles(spec: Spec, raw: Data, X: Data, roles: Roles) -> set[str]:

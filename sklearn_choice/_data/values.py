@@ -74,6 +74,19 @@ def read_numbers(series: pd.Series, where: str) -> NDArray[Any]:
         raise TypeError(f"{where} holds neither numbers nor text: {error}") from None
 
 
+def holds_numbers(column: pd.Series) -> bool:
+    """Tell quantities from text, categories and booleans."""
+    kind = column.infer_objects().dtype.kind
+    return kind in "iuf" or pd.api.types.infer_dtype(column) in ("integer", "floating", "decimal")
+
+
+def values_of(column: pd.Series) -> Any:
+    """Return a column as 64-bit floats, or else as an array of its labels."""
+    if holds_numbers(column):
+        return read_numbers(column, "The column").astype(float, copy=False)
+    return column.to_numpy()
+
+
 def read_flags(series: pd.Series, where: str, advice: str = "") -> Flags:
     """Read True/False, 1/0 or yes/no in any letter case, and refuse anything else."""
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":

@@ -15,8 +15,9 @@ from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import Labels, in_order, positions_in, refuse_lookalikes
 from sklearn_choice._data.layout import Layout, saved_row_numbers
 from sklearn_choice._data.outcomes import read_marks
+from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._data.spec import Metadata, Spec, as_list
-from sklearn_choice._data.stems import attributes_of, features_among
+from sklearn_choice._data.stems import attributes_of, features_among, find_attributes
 from sklearn_choice._data.table import Table
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name, Positions
@@ -29,6 +30,7 @@ class WideLayout(Layout):
     """Each row holds a cell for every alternative, and y is the chosen label."""
 
     cell_noun = "alternative"
+    source_of_labels = "y"
 
     def locate(
         self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
@@ -100,6 +102,37 @@ class WideLayout(Layout):
         if np.count_nonzero(marked) == len(marked):
             return labels
         return np.where(marked.any(axis=1), labels.astype(object), np.array(None))
+
+    def may_vary(self, feature: Name) -> bool:
+        return feature in self.attributes
+
+    @property
+    def has_cell_columns(self) -> bool:
+        return bool(self.attributes)
+
+    def unknown(self, labels: list[Any] | None) -> list[Any]:
+        return (labels or [])[len(self._slots) :]
+
+    def advice_on_labels(self) -> str:
+        from_y = self.spec.classes is None and not self.attributes
+        return encoded_advice(None) if from_y and looks_encoded(list(self._slots)) else ""
+
+    def find_columns(self, table: Table, feature: Name, *, transformed: bool) -> dict[Any, Name]:
+        # A pipeline may put an array's columns in any other order.
+        attributes = self.attributes if table.header.named or not transformed else {}
+        for column in super().find_columns(table, feature, transformed=transformed).values():
+            owners = [label for own in attributes.values() for label in own if own[label] == column]
+            return {owners[0] if len(owners) == 1 else "": column}
+        if feature in attributes and all(name in table for name in attributes[feature].values()):
+            return dict(attributes[feature])
+        try:
+            return find_attributes([feature], table.header.names, list(self._slots))[feature]
+        except ValueError:
+            return {}
+
+    def stems_among(self, columns: list[Name]) -> list[Name]:
+        ends = [f"{mark}{label}" for label in self._slots for mark in "_."]
+        return [c.removesuffix(end) for c in map(str, columns) for end in ends if c.endswith(end)]
 
     def warnings(self, data: ChoiceData) -> list[Warning]:
         if self.spec.case is None or data.ids.dropna().is_unique:

@@ -9,7 +9,6 @@ import numpy as np
 
 from sklearn_choice._data.labels import in_order, positions_in, refuse_lookalikes
 from sklearn_choice._data.layout import Layout
-from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._design.facts import Facts
 from sklearn_choice._design.formula.expansion import Expansion
 from sklearn_choice._design.formula.learning import part_of, typical_values
@@ -201,9 +200,7 @@ def _require_alternatives(
 ) -> None:
     known = set(alternatives)
     if unknown := [label for label in labels if label not in known]:
-        from_y = layout.alternatives and layout.spec.classes is None and not layout.attributes
         raise ValueError(
             f"{role}= names {first_few(unknown)}, but the alternatives are "
-            f"{first_few(alternatives, 10)}."
-            + (f" {encoded_advice(None)}" if from_y and looks_encoded(alternatives) else "")
+            f"{first_few(alternatives, 10)}. {layout.advice_on_labels()}".rstrip()
         )

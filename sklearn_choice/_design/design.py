@@ -131,7 +131,7 @@ class Design:
 
     def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
         """Refuse case-specific features and traits that vary within a case."""
-        if self.spec.one_row_per_case and not self.layout.attributes:
+        if not self.layout.has_cell_columns:
             return
         dense = [c for c in self.terms.per_case if c.columns is None]
         features = [name for coding in dense for name in self.inputs_of(coding.feature)]
@@ -217,8 +217,7 @@ class Design:
             assert data.alternatives is not None
             # A label that meets no other in any case needs no terms.
             rivals = compress(data.alternatives.values, data.count_by_owner(data.contested))
-            where = repr(self.spec.alternative or "alternatives")
-            data.require_seen(rivals, known, "alternative", where)
+            data.require_seen(rivals, known, "alternative", repr(self.layout.source_of_labels))
         numbered = list(dict.fromkeys([*numbered, *new]))
         places = positions_in(numbered, data.labels)
         if (places == np.arange(len(places))).all():

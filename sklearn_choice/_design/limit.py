@@ -46,8 +46,7 @@ def too_many_terms(
     widest = max(widths, key=widths.__getitem__, default=None)
     n_features, n_levels = len(layout.features), widths.get(widest, 0) + 1
     if n_labels >= max(n_features, n_levels):
-        where = "y" if layout.alternatives else layout.spec.alternative or "alternatives"
-        cause = _LABELS.format(where, n_labels)
+        cause = _LABELS.format(layout.source_of_labels, n_labels)
     elif n_levels > n_features:
         cause = _LEVELS.format(widest, n_levels)
     else:

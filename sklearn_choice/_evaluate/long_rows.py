@@ -10,7 +10,7 @@ from scipy import sparse, special
 
 from sklearn_choice._data.containers import as_series, take_rows
 from sklearn_choice._data.table import Table
-from sklearn_choice._design.editing import holds_numbers, values_of
+from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 
 # Rows count as long data if independent rows would fall into such cases less often than this.

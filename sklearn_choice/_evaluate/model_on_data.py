@@ -20,16 +20,17 @@ from sklearn_choice._data.roles import check_roles
 from sklearn_choice._data.spec import NO_METADATA, Metadata
 from sklearn_choice._data.table import Table, require_same_order
 from sklearn_choice._design.design import Design, Encoded
-from sklearn_choice._design.editing import RowMap, with_columns
-from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import guards, wrappers
+from sklearn_choice._evaluate.editing import overwritten, with_columns
 from sklearn_choice._evaluate.evaluation import of_choice_model, of_other_classifier
 from sklearn_choice._evaluate.lineage import Lineage, raw_names, trace
+from sklearn_choice._evaluate.rows import Place, RowMap
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._models.logit.estimator import LogitClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
+from sklearn_choice._words import feature_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class ModelOnData:
     @cached_property
     def lineage(self) -> dict[Name, Lineage]:
         """Where each column that the estimator gets from the steps comes from."""
-        return _lineage(self.steps, self.results.design)
+        return _lineage(self.steps, self.design)
 
     @property
     def layers(self) -> list[Any]:
@@ -99,6 +100,10 @@ class ModelOnData:
                 f"got {type(self.estimator).__name__}."
             )
         return self.estimator._fitted()
+
+    @property
+    def design(self) -> Design:
+        return self.results.design
 
     def require_probabilities(self) -> Self:
         """Refuse all but this package's classifiers."""
@@ -151,12 +156,12 @@ class ModelOnData:
     @cached_property
     def model_table(self) -> Table:
         """The columns of `transformed`, under the names that the estimator knows."""
-        return Table(self.transformed, self.results.design.layout.header)
+        return Table(self.transformed, self.design.layout.header)
 
     @cached_property
     def choices(self) -> ChoiceData:
         """X as checked choice sets with their weights; y plays no part."""
-        design, table = self.results.design, self.model_table
+        design, table = self.design, self.model_table
         if (weight := design.spec.weight) is not None and weight not in table:
             raise ValueError(
                 f"The model weights its cases by {weight!r}, but X has no such column, so the mean "
@@ -172,7 +177,7 @@ class ModelOnData:
 
     def read(self, *, relative: bool = True, keep: bool = False) -> Encoded:
         """Turn `choices` into blocks; see `Design.encode`."""
-        data = self.results.design.encode(self.choices, relative=relative, keep=keep)
+        data = self.design.encode(self.choices, relative=relative, keep=keep)
         if not data.blocks.count():
             raise ValueError("X has no valid case with an available alternative and a weight.")
         return data
@@ -189,6 +194,15 @@ class ModelOnData:
     def with_columns(self, columns: Mapping[Name, pd.Series]) -> Self:
         """Replace some raw columns, in a copy of X."""
         return self.with_X(with_columns(self.X, self.table, columns)) if columns else self
+
+    def with_values(self, *changes: tuple[Place, Any]) -> Self:
+        """Put new values, one or one per row, in some places of a copy of X."""
+        columns: dict[Name, pd.Series] = {}
+        for place, values in changes:
+            name = place.column
+            old = columns[name] if name in columns else self.table.column(name)
+            columns[name] = overwritten(old, place.rows, values)
+        return self.with_columns(columns)
 
     def with_model(self, model: Any) -> Self:
         return replace(self, model=model)
@@ -259,7 +273,7 @@ class ModelOnData:
         if not self.is_ours:
             # Other classifiers keep no count, so assume the usual five folds.
             return null_for_many_labels(len(found.alternatives), 4 * found.n_cases)
-        labels = self.results.design.terms.alternatives or found.alternatives
+        labels = self.design.terms.alternatives or found.alternatives
         return null_for_many_labels(len(labels), self.results.n_cases)
 
     def _on(self, **data: Any) -> Self:
@@ -270,7 +284,7 @@ class ModelOnData:
 
     @cached_property
     def _column_names(self) -> dict[Name, str]:
-        header = self.results.design.layout.header
+        header = self.design.layout.header
         if any(isinstance(name, str) for name in header.names):
             return {name: feature_name(name) for name in header.names}
         names = getattr(self.steps[0], "feature_names_in_", None) if self.steps else None

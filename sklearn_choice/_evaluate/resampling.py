@@ -8,7 +8,6 @@ import pandas as pd
 
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import as_list
-from sklearn_choice._design.editing import find_columns
 from sklearn_choice._evaluate.model_on_data import ModelOnData
 from sklearn_choice._typing import FloatArray, IntArray, Name
 
@@ -31,17 +30,13 @@ class Resampler:
 
     @classmethod
     def of(cls, data: ModelOnData) -> "Resampler":
-        results, rows = data.results, data.rows
-        spec, used = results.design.spec, rows.in_use
+        results, rows, spec = data.results, data.rows, data.design.spec
         role = "panel" if spec.cluster is None else "cluster"
         names = getattr(spec, role)
         codes = rows.case if names is None else Key(data.model_table.key(names, role)).codes
-        # An unavailable row stays with its case, whatever its other cells hold.
-        of_case = np.append(rows.per_case(codes[used], used, default=-1), -1)
-        kept = np.flatnonzero(of_case[rows.case] >= 0)
-        _, unit, sizes = np.unique(
-            of_case[rows.case[kept]], return_inverse=True, return_counts=True
-        )
+        codes = rows.throughout_cases(codes)
+        kept = np.flatnonzero(codes >= 0)
+        _, unit, sizes = np.unique(codes[kept], return_inverse=True, return_counts=True)
         order, frequencies, counts = kept[np.argsort(unit, kind="stable")], None, None
         if results.frequency_weights and results.counts.weighted and spec.cluster is None:
             frequencies = np.zeros(len(sizes))
@@ -125,7 +120,7 @@ def _raw(data: ModelOnData, name: Name) -> Name:
         return name
     layout, known = data.results.design.layout, data.column_name(name)
     for candidate in (known, known.rpartition("__")[2]):
-        if found := find_columns(layout, data.table, candidate, transformed=True):
+        if found := layout.find_columns(data.table, candidate, transformed=True):
             return next(iter(found.values()))
     raise ValueError(
         f"{data.caller} must change the column {name!r} in its resamples, but X has no such "

@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.columns import Levels
 from sklearn_choice._data.labels import refuse_lookalikes
-from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.scaling import refuse_scaled
-from sklearn_choice._tools.frames import is_mistyped, row_of_each_case
+from sklearn_choice._tools.frames import advice_on_varying, row_of_each_case
 from sklearn_choice._typing import Name
 
 
@@ -45,12 +44,10 @@ def check_features(data: ChoiceData) -> list[Name]:
         elif layout.may_vary(name) and name not in data.columns.unreadable:
             column = data.table.column(name)
             source, varies = row_of_each_case(data.cases, column, live)
-            marked = data.among(None, data.cases.rows_of(varies))
-            if name in spec.listed_case_specific:
-                reason = f"several values of the case-specific column {name!r}"
-                data.report(reason, marked, CONSTANT_ADVICE)
-            elif is_mistyped(spec, name, column, source, varies):
-                data.report(f"several values of the column {name!r}", marked, TYPO_ADVICE)
+            if advice := advice_on_varying(spec, name, column, source, varies):
+                kind = "case-specific column" if name in spec.listed_case_specific else "column"
+                marked = data.among(None, data.cases.rows_of(varies))
+                data.report(f"several values of the {kind} {name!r}", marked, advice)
             elif varies.any():
                 attributes.append(name)
     return attributes

@@ -196,7 +196,7 @@ def describe_choices(
         weight=weight,
         cluster=cluster,
     )
-    if layout == "long" and case is None and groups is None:
+    if case is None and groups is None and not spec.one_row_per_case:
         raise ValueError(
             "describe_choices needs to know which rows form a case. Name their column, as in "
             "case='case_id', or pass groups=. For one row per case, set layout='wide'."

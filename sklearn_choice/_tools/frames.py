@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn_choice._data.checks import has_typos
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.keys import Key
+from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.table import Table
@@ -58,12 +59,14 @@ def row_of_each_case(
     return source[:-1], cases.having(differs)
 
 
-def is_mistyped(
+def advice_on_varying(
     spec: Spec, name: Name, column: pd.Series, source: IntArray, varies: BoolArray
-) -> bool:
-    """Apply `has_typos` to what `row_of_each_case` found."""
+) -> str | None:
+    """Say why a column must not vary as `row_of_each_case` found; None if it may."""
+    if name in [*spec.case_roles, *spec.listed_case_specific]:
+        return CONSTANT_ADVICE
     n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
-    return has_typos(spec, name, len(varies), varies.sum(), n_unusual)
+    return TYPO_ADVICE if has_typos(spec, name, len(varies), varies.sum(), n_unusual) else None
 
 
 def appended(column: pd.Series, values: list[Any]) -> pd.Series:

@@ -9,15 +9,14 @@ import pandas as pd
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import NO_LEVEL, Labels, refuse_lookalikes
 from sklearn_choice._data.layout import saved_row_numbers
-from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._tools.frames import (
+    advice_on_varying,
     appended,
     frame_of,
     index_levels,
-    is_mistyped,
     row_of_each_case,
 )
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
@@ -166,11 +165,11 @@ class _OutsideRows:
             return self._filled(column, np.nan)
         if name in self._repeated or self._spec.auto_case_specific:
             source, varies = row_of_each_case(self._cases, column, self._available)
-            self._check_repeatable(name, varies)
             if not varies.any():
+                self._require_evidence(name)
                 return self._taken(column, source)
-            if is_mistyped(self._spec, name, column, source, varies):
-                self._cases.refuse(varies, f"several values of {name!r}", TYPO_ADVICE)
+            if advice := advice_on_varying(self._spec, name, column, source, varies):
+                self._cases.refuse(varies, f"several values of {name!r}", advice)
         return self._filled(column, self._nothing(column))
 
     def mark(self, y: pd.Series) -> Any:
@@ -203,10 +202,8 @@ class _OutsideRows:
             fixed[spec.offset] = 0
         return fixed
 
-    def _check_repeatable(self, name: Name, varies: BoolArray) -> None:
-        if name in self._repeated:
-            self._cases.refuse(varies, f"several values of {name!r}", CONSTANT_ADVICE)
-        elif not (varies.any() or self._can_tell):
+    def _require_evidence(self, name: Name) -> None:
+        if not (name in self._repeated or self._can_tell):
             few = f"There is no y, and only {counted(self._n_telling, 'case')} with several rows"
             cause = few if self._n_telling else "Every case has one row"
             raise ValueError(

@@ -84,8 +84,7 @@ def sample_alternatives(
         )
     marks = table.beside(y, "y")
     data = read_cases(table, y, case=case, availability=availability, offset=offset)
-    cases, chosen = data.cases, data.is_chosen[:, 0]
-    offered = data.offered[:, 0]
+    cases, chosen, offered = data.cases, data.is_chosen[:, 0], data.offered[:, 0]
     rates = _rates(table, cases, probability, offered)
 
     rng = check_random_state(random_state)
@@ -93,9 +92,7 @@ def sample_alternatives(
     limits = _smallest(cases, times, n)[cases.codes]
     kept = np.flatnonzero(chosen | (times < limits))
     # With equal rates the correction is the same throughout a case, so it cancels.
-    correction: Any = (
-        0.0 if probability is None else -np.log(-np.expm1(-rates[kept] * limits[kept]))
-    )
+    correction = 0.0 if probability is None else -np.log(-np.expm1(-rates[kept] * limits[kept]))
 
     sample = frame_of(table).take(kept)
     if data.offset is not None:
@@ -120,7 +117,7 @@ def _rates(table: Table, cases: Key, probability: Data, offered: BoolArray) -> F
 
 def _smallest(cases: Key, values: FloatArray, place: int) -> FloatArray:
     """Find each case's value at a place in ascending order; inf if it has too few rows."""
-    by_case = values[np.argsort(cases.codes, kind="stable")][cases.n_rows - cases.sizes.sum() :]
+    by_case = values[cases.rows_by_id()]
     starts, found = cases.sizes.cumsum() - cases.sizes, np.full(len(cases), np.inf)
     for size in np.unique(cases.sizes[cases.sizes > place]):
         alike = cases.sizes == size

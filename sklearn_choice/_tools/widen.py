@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import present_in_order, refuse_lookalikes
-from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._tools.frames import (
+    advice_on_varying,
     frame_of,
     index_levels,
-    is_mistyped,
     read_cases,
     row_of_each_case,
 )
@@ -123,12 +121,9 @@ def _slots(data: ChoiceData) -> tuple[pd.Index, IntArray]:
     if found is None:
         positions = pd.Series(cases.codes).groupby(cases.codes).cumcount().to_numpy()
         return pd.RangeIndex(cases.sizes.max()), positions
-    refuse_lookalikes(found.values, repr(data.spec.alternative))
-    labels = present_in_order(found.values, found.declared)
-    index = pd.Index(labels, tupleize_cols=False)
-    return pd.CategoricalIndex(index, index) if found.declared else index, found.places_in(labels)[
-        :, 0
-    ]
+    found = found.ordered(repr(data.spec.alternative))
+    index = pd.Index(found.values, tupleize_cols=False)
+    return pd.CategoricalIndex(index, index) if found.declared else index, found.codes[:, 0]
 
 
 def _row_of_each_cell(
@@ -156,11 +151,11 @@ def _row_with_trait(data: ChoiceData, name: Name, offered: BoolArray) -> IntArra
     source, varies = row_of_each_case(cases, column, offered)
     blank = column.isna().to_numpy()
     varies |= cases.having(offered & blank) & cases.having(offered & ~blank)
-    if not spec.auto_case_specific:
-        cases.refuse(varies, f"several values of {name!r}", CONSTANT_ADVICE)
-    elif varies.any() and is_mistyped(spec, name, column, source, varies):
-        cases.refuse(varies, f"several values of {name!r}", TYPO_ADVICE)
-    return None if varies.any() else source
+    if not varies.any():
+        return source
+    if advice := advice_on_varying(spec, name, column, source, varies):
+        cases.refuse(varies, f"several values of {name!r}", advice)
+    return None
 
 
 def _spread(

@@ -1,10 +1,11 @@
 """Answers from a fitted model: shares, effects, willingness to pay and influence."""
 
 from sklearn_choice.inspection._effects import elasticities, marginal_effects
-from sklearn_choice.inspection._given import from_coefficients, recalibrate
+from sklearn_choice.inspection._given import from_coefficients
 from sklearn_choice.inspection._importance import attribute_importance
 from sklearn_choice.inspection._influence import influence
 from sklearn_choice.inspection._permutation import permutation_importance
+from sklearn_choice.inspection._recalibrate import recalibrate
 from sklearn_choice.inspection._scenario import Scenario
 from sklearn_choice.inspection._shares import predicted_shares
 from sklearn_choice.inspection._simulate import simulate_choices

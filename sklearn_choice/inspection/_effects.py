@@ -12,25 +12,24 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._core.block import Block
-from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
+from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
-from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._data.values import values_of
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import Data, FloatArray
-from sklearn_choice.inspection._market import Market, probability_sums, typical_values
+from sklearn_choice.inspection._changes import separated_in
+from sklearn_choice.inspection._market import Market, origin_of, probability_sums
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
 from sklearn_choice.inspection._places import (
     NO_LABELS,
+    inapplicable_notes,
     labels_offered,
-    note_on,
-    ready_for,
-    separated_in,
-    with_values,
+    with_blanks_as_zero,
 )
 from sklearn_choice.inspection._shares import Shares
 from sklearn_choice.inspection._subgroups import subgroup_names, subgroups
@@ -73,21 +72,15 @@ def marginal_effects(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import marginal_effects
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> effects = marginal_effects(model, X, "wait")
     >>> effects.loc["wait", "air"]["estimate"].round(4).to_dict()
     {'air': -0.0117, 'bus': 0.0018, 'car': 0.0068, 'train': 0.0032}
     """
     metadata = Metadata(groups, alternatives, sample_weight)
-    sample = ModelOnData(
-        model, X, None, metadata, caller="marginal_effects"
-    ).require_probabilities()
+    sample = ModelOnData(model, X, None, metadata, caller="marginal_effects")
+    sample.require_probabilities()
     if levels is not None:
         levels = as_list(levels)
         if len(levels) < 2:
@@ -126,13 +119,8 @@ def elasticities(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import elasticities
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> table = elasticities(model, X, ("gcost", "train"))
     >>> table.loc["gcost", "train"]["estimate"].round(2).to_dict()
     {'air': 0.17, 'bus': 0.32, 'car': 0.26, 'train': -0.55}
@@ -158,9 +146,9 @@ def _tabulate(
     if at == "means" and labels is None:
         raise ValueError(f"at='means' {NO_LABELS}")
     targets = [feature] if isinstance(feature, tuple) else as_list(feature)
-    sample = ready_for(sample, targets)
+    sample = with_blanks_as_zero(sample, targets)
     noted = [
-        (move, "".join(note_on(sample, [target])))
+        (move, "".join(inapplicable_notes(sample, [target])))
         for target in targets
         for move in moves_of(sample, target, labels, levels)
     ]
@@ -225,18 +213,18 @@ class _Effects:
 
     def _own_and_others(self, place: Place) -> Quantity:
         """Sum the probabilities as they are, over the cases that have a row in the place."""
-        felt = self.sample.rows.per_case(np.ones(np.count_nonzero(place.rows)), place.rows)
-        return self._sums(self.sample, place, felt)[0]
+        affected = self.sample.rows.per_case(np.ones(np.count_nonzero(place.rows)), place.rows)
+        return self._sums(self.sample, place, affected)[0]
 
     def _change(self, place: Place, move: Move) -> tuple[Quantity, FloatArray]:
-        """Sum the effect of changing one place, and the weight of the cases that feel it."""
+        """Sum the effect of changing one place, and the weight of the cases that it affects."""
         sample, rows = self.sample, place.rows
         low, high, factor = move.ends(sample, place)
         if self.measure != "effect":
             factor = np.nan_to_num(factor * values_of(sample.table.column(place.column))[rows])
         factor = np.append(factor, 0.0) if self.averaged else sample.rows.per_case(factor, rows)
         (before, offered), (after, _) = (
-            self._sums(with_values(sample, (place, end)), place, factor) for end in (low, high)
+            self._sums(sample.with_values((place, end)), place, factor) for end in (low, high)
         )
         return after - before, offered
 
@@ -248,27 +236,19 @@ class _Effects:
         outcomes, log = market.labels or _ROLES, self.measure == "case_elasticity"
         changed = 0 if self.labels is None else positions_in(outcomes, [place.alternative])[0]
 
-        def totals(block: Block) -> Any:
-            sets = block.sets
+        def weigh(sets: ChoiceSets) -> tuple[Outcomes, FloatArray, FloatArray]:
             outcome = 1 - sets.take(place.rows) if self.labels is None else market.outcomes(sets)
-            felt = sets.weights
+            affected = sets.weights
             if place.alternative != "" or self.labels is None:
                 is_changed = (outcome == changed).reshape(sets.n_slots, -1)
-                felt = felt * (is_changed & sets.is_available).any(axis=0)
-            weight = sets.weights * factor[sets.cases]
-            by = Outcomes(outcome, len(outcomes))
-            offered = by.of_cells(sets.is_available * felt)
-            return side_by_side(offered, probability_sums(delta, block, by, weight, log=log))
+                affected = affected * (is_changed & sets.is_available).any(axis=0)
+            return Outcomes(outcome, len(outcomes)), sets.weights * factor[sets.cases], affected
 
-        total = market.sum(totals)
+        sums, offered = probability_sums(market, delta, weigh, log=log)
         positions = positions_in(outcomes, self.labels or _ROLES)
-        offered, sums = as_array(total[:, :2]).T
-        offered = np.append(offered, 0.0)[positions]
-        quantity = delta.quantity(sums, total[:, 2:]).take(positions)
-        return quantity.resting_on(separated_in(delta, self.sample, moved)), offered
+        sums = sums.take(positions).resting_on(separated_in(delta, self.sample, moved))
+        return sums, np.append(offered, 0.0)[positions]
 
     def _market(self, sample: ModelOnData) -> Market:
         data = sample.read(relative=not self.averaged)
-        if not self.averaged:
-            return Market.of(data)
-        return Market.of(data, typical_values(data)).averaged()
+        return Market.of(data, origin_of(data)).averaged() if self.averaged else Market.of(data)

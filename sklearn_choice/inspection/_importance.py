@@ -9,19 +9,15 @@ from scipy import sparse
 from sklearn_choice._core.block import Block
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
-from sklearn_choice._design.editing import Place, holds_numbers, values_of
-from sklearn_choice._design.terms import feature_name
+from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, tidy_index
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import Data, FloatArray, Name
+from sklearn_choice._words import feature_name
 from sklearn_choice.inspection._moves import levels_in, raw_features
-from sklearn_choice.inspection._places import (
-    cells_of,
-    describes_case,
-    places_of,
-    with_values,
-)
+from sklearn_choice.inspection._places import cells_in_use, describes_case, places_of
 from sklearn_choice.inspection._probing import response_of
 
 # Beyond this many values of a number, its quantiles stand for them.
@@ -56,13 +52,8 @@ def attribute_importance(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import attribute_importance
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> attribute_importance(model, X)["estimate"].round(2).to_dict()
     {'gcost': 0.22, 'wait': 0.78}
     """
@@ -97,14 +88,14 @@ def attribute_importance(
 def _mean_columns(sample: ModelOnData, feature: Name) -> Any:
     """Average the terms' columns with the attribute at each level, less those at its first."""
     places = [sample.rows.offered(place) for place in places_of(sample, feature)]
-    design, values = sample.results.design, _values(sample, feature, places)
+    design, values = sample.design, _values(sample, feature, places)
     own = next((coding for coding in design.terms.generic if coding.feature == feature), None)
     if own and own.levels and not sample.steps and design.is_plain(feature):
         # Each level is one term, however many there are; the first, or an unseen one, is none.
         terms = np.array([-1, *design.terms_of(feature), -1])[positions_in(own.levels, values)]
         return sparse.eye_array(len(design.terms) + 1, format="csr")[terms][:, :-1]
     applies = np.logical_or.reduce(
-        [cells_of(sample.choices, place.alternative) & place.rows[:, None] for place in places]
+        [cells_in_use(sample, place.alternative) & place.rows[:, None] for place in places]
     )
     weight = (applies * sample.rows.weight[:, None]).ravel()
 
@@ -112,7 +103,7 @@ def _mean_columns(sample: ModelOnData, feature: Name) -> Any:
         return block.gradient(block.sets.take(weight) * block.sets.is_available)
 
     means = [
-        with_values(sample, *((place, value) for place in places))
+        sample.with_values(*((place, value) for place in places))
         .read(relative=False)
         .blocks.sum(sums)
         for value in values
@@ -127,7 +118,7 @@ def _values(sample: ModelOnData, feature: Name, places: list[Place]) -> Any:
             return found
     shown = [values_of(sample.table.column(place.column))[place.rows] for place in places]
     values = pd.Series(np.concatenate(shown)).dropna()
-    if not sample.steps and sample.results.design.is_plain(feature):
+    if not sample.steps and sample.design.is_plain(feature):
         return [values.min(), values.max()]
     if values.nunique() <= _MAX_VALUES:
         return values.unique()

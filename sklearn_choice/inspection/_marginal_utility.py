@@ -11,22 +11,20 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._design.design import Encoded
-from sklearn_choice._design.terms import feature_name
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._models.base import terms_of_utility
+from sklearn_choice._results.family import Family
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
-from sklearn_choice._words import first_few, term_name
+from sklearn_choice._words import feature_name, first_few, term_name
+from sklearn_choice.inspection._changes import changed_features
 from sklearn_choice.inspection._moves import Move, moves_of
 from sklearn_choice.inspection._places import (
-    cells_of,
-    changed_features,
+    cells_in_use,
     columns_of,
     describes_case,
-    ready_for,
     split_target,
-    with_values,
+    with_blanks_as_zero,
 )
 
 #: Stands for the offset among the terms. Its coefficient is 1.
@@ -47,15 +45,30 @@ class MarginalUtility:
     cells: BoolArray | None = None
 
 
+def mean_tastes(family: Family, coefficients: FloatArray, terms: IntArray) -> FloatArray:
+    """Return the mean coefficients of some terms, among which may be the `OFFSET`."""
+    return np.append(family.mean_coefficients(coefficients), 1.0)[terms]
+
+
+def personal_tastes(
+    family: Family, coefficients: FloatArray, terms: IntArray, n_points: int
+) -> tuple[FloatArray, FloatArray]:
+    """Return the coefficients of some terms for each kind of person, and the shares of those."""
+    drawn, shares = family.tastes(coefficients, n_points)
+    persons = np.tile(mean_tastes(family, coefficients, terms), (len(drawn), 1))
+    own, random = np.nonzero(terms[:, None] == family.random_terms)
+    persons[:, own] = drawn[:, random]
+    return persons, np.full(len(drawn), 1 / len(drawn)) if shares is None else shares
+
+
 def utility_of_price(sample: ModelOnData, price: Any, tolerated: float = 0.0) -> MarginalUtility:
     """Find the marginal utility of the price; only a `tolerated` share may be positive."""
     money, *others = marginal_utilities(sample, price)
     if others:
         raise ValueError(f"price= needs a column of numbers, but {price!r} holds levels.")
-    results = sample.results
-    means = np.append(results.family.mean_coefficients(results.coefficients), 1.0)
+    means = mean_tastes(sample.results.family, sample.results.coefficients, money.terms)
     columns = money.columns if money.cells is None else money.columns[money.cells]
-    if (is_liked := columns @ means[money.terms] > 0).mean() > tolerated:
+    if (is_liked := columns @ means > 0).mean() > tolerated:
         where = "" if is_liked.all() else f" for {is_liked.mean():.1%} of the alternatives in X"
         raise ValueError(
             f"The marginal utility of {term_name(money.name)!r} is above zero{where}, so people do "
@@ -88,7 +101,7 @@ def marginal_utilities(sample: ModelOnData, target: Any) -> list[MarginalUtility
 
 def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
     """Find the terms whose coefficients are the answer, but for a change of units, if any are."""
-    (name, label), design = split_target(target), sample.results.design
+    (name, label), design = split_target(target), sample.design
     name, table = feature_name(name), terms_of_utility(design)
     features = {feature_name(feature): feature for feature in design.layout.features}
     column = name if name in features else name.partition("=")[0]
@@ -128,7 +141,7 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
 
 def _readers(sample: ModelOnData, name: str, feature: Name) -> dict[Name, float]:
     """Give each of the estimator's columns that may depend on a name its slope, or else NaN."""
-    layout = sample.results.design.layout
+    layout = sample.design.layout
     names = {name, *map(feature_name, layout.attributes.get(feature, {}).values())}
     lineage = sample.lineage if sample.steps else {}
     return {
@@ -140,14 +153,14 @@ def _readers(sample: ModelOnData, name: str, feature: Name) -> dict[Name, float]
 
 def _proportional(sample: ModelOnData, readers: dict[Name, float]) -> tuple[Name, float]:
     """Return the feature that the columns make up, if they share it and a slope; else None."""
-    read = sample.results.design.layout.columns_read
+    read = sample.design.layout.columns_read
     features, (slope, *others) = {read[column] for column in readers}, readers.values()
     is_one = len(features) == 1 and np.isfinite(slope) and all(other == slope for other in others)
     return features.pop() if is_one else None, slope
 
 
 def _refuse_moved_constant(sample: ModelOnData, target: Any, places: list[int]) -> None:
-    terms = sample.results.design.terms
+    terms = sample.design.terms
     columns = [coding.feature for coding in (*terms.per_case, *terms.per_alternative)]
     if sample.steps and places[0] < terms.n_constants and columns:
         raise ValueError(
@@ -178,7 +191,7 @@ def _of_rows(sample: ModelOnData, feature: Name, label: Any) -> list[MarginalUti
             f"Name one, as in ({feature!r}, label)."
         )
     target = feature if of_case or label == "" else (feature, label)
-    sample = ready_for(sample, [target])
+    sample = with_blanks_as_zero(sample, [target])
     # Without labels, the changes take as many passes as a case has alternatives.
     labels = None if label == "" else [label]
     moves: dict[str, list[Move]] = defaultdict(list)
@@ -195,14 +208,14 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
         for place in move.places:
             # A column of the whole case moves in all cells, but only one alternative is meant.
             label = place.alternative if name[1] == "" else name[1]
-            cells = cells_of(choices, label) & place.rows[:, None]
+            cells = cells_in_use(sample, label) & place.rows[:, None]
             low, high, factor = move.ends(sample, place)
             per_unit = np.zeros((len(cells), 1))
             per_unit[place.rows, 0] = factor
-            before, after = (with_values(sample, (place, values)) for values in (low, high))
+            before, after = (sample.with_values((place, values)) for values in (low, high))
             for term, change in _changes(before, after).items():
                 if move.alternative != "" and sample.steps:
-                    change -= _mean_of_rivals(choices, change, cells)
+                    change -= _mean_of_rivals(sample, change, cells)
                 columns[term][cells] = (change * per_unit)[cells]
             applies |= cells
     terms = list(columns) or [OFFSET]
@@ -212,7 +225,7 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
 
 def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
     """Return how the offset and each term's column differ between two versions of the data."""
-    design, features = before.results.design, changed_features(before, after)
+    design, features = before.design, changed_features(before, after)
     terms = [t for f in features for t in ([OFFSET] if f is None else design.terms_of(f))]
     old, new = (end.read(relative=False, keep=True) for end in (before, after))
     return {int(term): _column(new, term) - _column(old, term) for term in sorted(terms)}
@@ -227,12 +240,11 @@ def _column(data: Encoded, term: int) -> FloatArray:
     return np.nan_to_num(data.by_cell(of_block, unavailable=0.0)).reshape(data.choices.grid)
 
 
-def _mean_of_rivals(choices: ChoiceData, change: FloatArray, cells: BoolArray) -> FloatArray:
+def _mean_of_rivals(sample: ModelOnData, change: FloatArray, cells: BoolArray) -> FloatArray:
     """Average a change over the other cells of each row's case.
 
     Only differences in utility count, and a step may compare a row with the rest of its case.
     """
-    rivals = cells_of(choices) & ~cells
-    case = choices.cases.codes + 1
+    rivals, case = cells_in_use(sample) & ~cells, sample.rows.case + 1
     totals, counts = (np.bincount(case, part.sum(axis=1)) for part in (change * rivals, rivals))
     return (totals / np.maximum(counts, 1))[case, None]

@@ -9,14 +9,13 @@ from scipy import sparse
 
 from sklearn_choice._core.batches import Batches, OnDemand, blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.linalg import side_by_side
+from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
-from sklearn_choice._data.labels import positions_in, refuse_lookalikes
+from sklearn_choice._data.labels import positions_in, refuse_lookalikes, require_alternative
 from sklearn_choice._design.design import Encoded
-from sklearn_choice._design.editing import require_alternative
-from sklearn_choice._evaluate.delta import Delta
+from sklearn_choice._evaluate.delta import Delta, Quantity
 from sklearn_choice._typing import FloatArray, IntArray
 from sklearn_choice._words import first_few
 
@@ -128,22 +127,34 @@ class Market:
 
 
 def probability_sums(
-    delta: Delta, block: Block, outcomes: Outcomes, weight: FloatArray, *, log: bool = False
-) -> Any:
-    """Return a row per outcome: the weighted sum of its probabilities, then their gradient."""
-    family, params, available = delta.results.family, delta.results.params, block.sets.is_available
-    if log:
-        size = available * weight
-        sums = outcomes.of_cells(size * np.where(available, family.log_proba(block, params), 0.0))
-    else:
-        size = family.proba(block, params) * weight
-        sums = outcomes.of_cells(size)
-    if not delta.has_errors:
-        return sums[:, None]
-    return side_by_side(sums, family.log_proba_gradient(block, params, size, outcomes))
+    market: Market,
+    delta: Delta,
+    weigh: Callable[[ChoiceSets], tuple[Outcomes, FloatArray, Any]],
+    *,
+    log: bool = False,
+) -> tuple[Quantity, FloatArray]:
+    """Sum the probabilities of each outcome, and count the cells that offer it.
+
+    `weigh` gives each cell's outcome, and each case's weight in the sums and in the counts.
+    """
+    family, params = delta.results.family, delta.results.params
+
+    def totals(block: Block) -> Any:
+        available, (outcomes, weight, counted) = block.sets.is_available, weigh(block.sets)
+        size = values = (available if log else family.proba(block, params)) * weight
+        if log:
+            values = size * np.where(available, family.log_proba(block, params), 0.0)
+        sums = np.column_stack([outcomes.of_cells(available * counted), outcomes.of_cells(values)])
+        if not delta.has_errors:
+            return sums
+        return side_by_side(sums, family.log_proba_gradient(block, params, size, outcomes))
+
+    total = market.sum(totals)
+    offered, sums = as_array(total[:, :2]).T
+    return delta.quantity(sums, total[:, 2:]), offered
 
 
-def typical_values(data: Encoded) -> FloatArray:
+def origin_of(data: Encoded) -> FloatArray:
     """Return an origin near the generic columns, so that a large shift costs no digits."""
     block = data.blocks.items[0]
     origin = np.zeros(block.n_terms)

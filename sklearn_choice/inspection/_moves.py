@@ -8,17 +8,17 @@ import numpy as np
 
 from sklearn_choice._data.labels import Labels, present_in_order
 from sklearn_choice._data.layout import role_stem
-from sklearn_choice._design.editing import Place, holds_numbers, values_of
-from sklearn_choice._design.terms import feature_name
+from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, Name
+from sklearn_choice._words import feature_name
 from sklearn_choice.inspection._places import (
     NO_LABELS,
     columns_of,
     describes_case,
     places_of,
     split_target,
-    with_values,
 )
 from sklearn_choice.inspection._probing import Response, is_used, require_use, response_of
 
@@ -74,7 +74,7 @@ def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels:
 
 def raw_features(sample: ModelOnData) -> list[Name]:
     """List the raw columns and wide attributes that reach utility through a term."""
-    layout = sample.results.design.layout
+    layout = sample.design.layout
     if not sample.steps:
         outside = [] if layout.outside is None else [layout.outside_name]
         return [name for name in layout.features if name not in outside]
@@ -99,7 +99,7 @@ def quantities_in(sample: ModelOnData, labels: list[Any] | None) -> list[Place]:
 
 
 def _raw_columns(sample: ModelOnData) -> list[Name]:
-    spec, table = sample.results.design.spec, sample.table
+    spec, table = sample.design.spec, sample.table
     keys = [*spec.case_roles, spec.alternative]
     return [
         name for name in dict.fromkeys([*table.header.names, *table.levels]) if name not in keys
@@ -108,7 +108,7 @@ def _raw_columns(sample: ModelOnData) -> list[Name]:
 
 def at_means(sample: ModelOnData, places: list[Place]) -> ModelOnData:
     """Set raw quantities to their means, so that a pipeline squares the mean age."""
-    return with_values(sample, *((place, _mean(sample, place)) for place in places))
+    return sample.with_values(*((place, _mean(sample, place)) for place in places))
 
 
 def _mean(sample: ModelOnData, place: Place) -> float:
@@ -125,7 +125,7 @@ def _one_at_a_time(
     sample: ModelOnData, feature: Name, places: list[Place], labels: list[Any] | None
 ) -> dict[Any, list[Place]]:
     """Split a long column by alternative, unless it describes the whole case."""
-    design, rows, first = sample.results.design, sample.rows, places[0]
+    design, rows, first = sample.design, sample.rows, places[0]
     if first.alternative == "" and design.layout.may_vary(first.column):
         varies = not describes_case(sample, feature)
         if labels is None:
@@ -158,7 +158,7 @@ def levels_in(sample: ModelOnData, places: list[Place]) -> list[Any]:
 def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any]:
     """List a discrete feature's levels, the base first."""
     places = places_of(sample, feature)
-    design, columns = sample.results.design, [sample.table.column(p.column) for p in places]
+    design, columns = sample.design, [sample.table.column(p.column) for p in places]
     if not sample.steps:
         source = sample.choices.layout.columns_read[places[0].column]
         coded = [coding.levels for coding in design.terms.codings if coding.feature == source]

@@ -12,7 +12,7 @@ from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name
-from sklearn_choice.inspection._exchange import Exchange
+from sklearn_choice.inspection._permuter import Permuter
 
 
 @documented
@@ -84,17 +84,17 @@ def permutation_importance(
         caller="permutation_importance",
     )
     rng = check_random_state(check_random_state(random_state).randint(2**31))
-    exchange = Exchange(data)
-    n_cases = _number_of_cases(max_samples, len(exchange.used))
-    if n_cases < len(exchange.used):
-        drawn = rng.choice(exchange.used, n_cases, replace=False)
-        data = data.take(np.flatnonzero(np.isin(exchange.choices.cases.codes, drawn)))
-        exchange = Exchange(data)
+    permuter = Permuter(data)
+    n_cases = _number_of_cases(max_samples, len(permuter.used))
+    if n_cases < len(permuter.used):
+        drawn = rng.choice(permuter.used, n_cases, replace=False)
+        data = data.take(np.flatnonzero(np.isin(permuter.choices.cases.codes, drawn)))
+        permuter = Permuter(data)
 
     scorer, orders = check_scoring(estimator, scoring), _orders(n_cases, n_repeats, rng)
-    baseline, features = _score(scorer, data), exchange.features()
+    baseline, features = _score(scorer, data), permuter.features()
     scores = Parallel(n_jobs=n_jobs)(
-        delayed(_shuffled_scores)(scorer, exchange, columns, orders)
+        delayed(_shuffled_scores)(scorer, permuter, columns, orders)
         for columns in features.values()
     )
     by_feature = dict(zip(features, scores, strict=True))
@@ -130,9 +130,9 @@ def _orders(n_cases: int, n_repeats: int, rng: Any) -> list[IntArray]:
 
 
 def _shuffled_scores(
-    scorer: Any, exchange: Exchange, columns: dict[Any, Name], orders: list[IntArray]
+    scorer: Any, permuter: Permuter, columns: dict[Any, Name], orders: list[IntArray]
 ) -> list[Any]:
-    return [_score(scorer, data) for data in exchange.shuffled(columns, orders)]
+    return [_score(scorer, data) for data in permuter.shuffled(columns, orders)]
 
 
 def _score(scorer: Any, data: ModelOnData) -> Any:

@@ -1,4 +1,4 @@
-"""Where the raw data holds a feature, and what follows from changing it there."""
+"""Where the raw data holds a feature, and the alternatives that it does not apply to."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,20 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.read import read_choices
+from sklearn_choice._data.labels import require_alternative
 from sklearn_choice._data.spec import as_list
-from sklearn_choice._design.editing import (
-    Place,
-    differs,
-    find_columns,
-    holds_numbers,
-    overwritten,
-    require_alternative,
-    values_of,
-)
+from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import BoolArray, Name
 from sklearn_choice._words import NEEDS_LABELS, first_few
 
@@ -46,11 +37,9 @@ def labels_offered(sample: ModelOnData) -> list[Any] | None:
     return [data.alternatives[code] for code in np.flatnonzero(np.bincount(np.concatenate(codes)))]
 
 
-def cells_of(choices: ChoiceData, label: Any = "") -> BoolArray:
+def cells_in_use(sample: ModelOnData, label: Any = "") -> BoolArray:
     """Mark the cells in use: of one alternative, or else of all."""
-    cells = np.zeros(choices.grid, dtype=bool)
-    for sets in choices.sets:
-        sets.put(cells.ravel(), np.ones(sets.shape, dtype=bool))
+    choices, cells = sample.choices, sample.rows.cells_in_use
     if label == "":
         return cells
     if choices.alternatives is None:
@@ -61,14 +50,12 @@ def cells_of(choices: ChoiceData, label: Any = "") -> BoolArray:
 
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     """Find a feature's raw column for each alternative, or under "" its one column."""
-    return find_columns(
-        sample.choices.layout, sample.table, feature, transformed=bool(sample.steps)
-    )
+    return sample.choices.layout.find_columns(sample.table, feature, transformed=bool(sample.steps))
 
 
 def describes_case(sample: ModelOnData, feature: Name) -> bool:
     """Tell a raw column with one value per case from an attribute of the alternatives."""
-    design, column = sample.results.design, columns_of(sample, feature).get("")
+    design, column = sample.design, columns_of(sample, feature).get("")
     if column is None:
         return False
     if column in design.case_level or not design.layout.may_vary(column):
@@ -80,10 +67,10 @@ def describes_case(sample: ModelOnData, feature: Name) -> bool:
 def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArray]:
     """List the alternatives that an attribute does not apply to, and mark their cells."""
     choices, columns = sample.choices, columns_of(sample, feature)
-    layout = sample.results.design.layout
+    layout = sample.design.layout
     labels = list(layout.inapplicable.get(columns.get("", feature), ()))
     if columns and choices.owners is not None and _hides_zeros(sample, columns):
-        used, filled = cells_of(choices), np.zeros(choices.grid, dtype=bool)
+        used, filled = cells_in_use(sample), np.zeros(choices.grid, dtype=bool)
         for label, column in columns.items():
             values = pd.Series(values_of(sample.table.column(column)))
             filled |= choices.among(used, (values.notna() & ~values.isin([0])).to_numpy(), label)
@@ -99,7 +86,7 @@ def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArr
 
 def _hides_zeros(sample: ModelOnData, columns: dict[Any, Name]) -> bool:
     """Tell whether a step may have moved a raw 0, so that X must say what the fit could not."""
-    layout = sample.results.design.layout
+    layout = sample.design.layout
     roles = [*layout.columns_of_role("offset").values(), *as_list(layout.spec.scale)]
 
     def keeps_zeros(column: Name) -> bool:
@@ -111,7 +98,7 @@ def _hides_zeros(sample: ModelOnData, columns: dict[Any, Name]) -> bool:
     return bool(sample.steps) and not all(map(keeps_zeros, columns.values()))
 
 
-def note_on(sample: ModelOnData, targets: Iterable[Any]) -> list[str]:
+def inapplicable_notes(sample: ModelOnData, targets: Iterable[Any]) -> list[str]:
     """Name the alternatives that changes to whole columns leave alone."""
     whole = [feature for feature, label in map(split_target, targets) if label == ""]
     return [
@@ -121,7 +108,7 @@ def note_on(sample: ModelOnData, targets: Iterable[Any]) -> list[str]:
     ]
 
 
-def ready_for(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
+def with_blanks_as_zero(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
     """Write as 0 what does not apply to a named alternative, so that it has a value to change."""
     for feature, label in map(split_target, targets):
         if label != "" and label in inapplicable(sample, feature)[0]:
@@ -130,14 +117,14 @@ def ready_for(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
             (place,) = places_of(sample, (feature, label))
             column = sample.table.column(place.column)
             blank = place.rows & column.isna().to_numpy()
-            is_text = feature in (sample.results.design.layout.text or ())
+            is_text = feature in (sample.design.layout.text or ())
             if blank.any() and not is_text and (holds_numbers(column) or blank.all()):
-                sample = with_values(sample, (replace(place, rows=blank), 0.0))
+                sample = sample.with_values((replace(place, rows=blank), 0.0))
     return sample
 
 
 def _with_spare_column(sample: ModelOnData, stem: Name, label: Any) -> ModelOnData:
-    design = sample.results.design
+    design = sample.design
     has_term = any(design.terms.names[term][1] == "" for term in design.terms_of(stem))
     if sample.steps or not (has_term and sample.table.header.named):
         raise ValueError(
@@ -168,7 +155,7 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
                 f"change for {label!r} alone. Name the column instead."
             )
         return [Place(columns[label], label, everywhere)]
-    design = sample.results.design
+    design = sample.design
     if columns[""] in design.case_level or not design.layout.may_vary(columns[""]):
         raise ValueError(
             f"{feature!r} describes the whole case, so it cannot change for {label!r} alone."
@@ -178,57 +165,3 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
         raise ValueError(f"Changing {feature!r} for {label!r} alone {NO_LABELS}")
     require_alternative(label, labels, "X")
     return [Place(columns[""], label, sample.rows.holding(label))]
-
-
-def with_values(sample: ModelOnData, *changes: tuple[Place, Any]) -> ModelOnData:
-    """Return a copy with new values, one or one per row, in some places."""
-    columns: dict[Name, pd.Series] = {}
-    for place, values in changes:
-        name = place.column
-        old = columns[name] if name in columns else sample.table.column(name)
-        columns[name] = overwritten(old, place.rows, values)
-    return sample.with_columns(columns)
-
-
-def differing(before: ModelOnData, after: ModelOnData, columns: Iterable[Name]) -> list[Name]:
-    """List which of the estimator's columns have other values in changed data."""
-    old, new = before.model_table, after.model_table
-    return [name for name in columns if name in old and differs(old, new, name)]
-
-
-def changed_features(before: ModelOnData, after: ModelOnData) -> set[Name]:
-    """Find the features that have other values in changed data; None is the offset or scale."""
-    read = before.choices.layout.columns_read
-    return {read[column] for column in differing(before, after, read)}
-
-
-def separated_in(delta: Delta, before: ModelOnData, after: ModelOnData) -> BoolArray:
-    """Mark the flat directions of separation whose columns differ in changed data.
-
-    The probabilities that such a term rules are stuck at 0 or 1, so no gradient shows it.
-    """
-    design, involved = delta.results.design, delta.separated_terms
-    changed = changed_features(before, after) if involved.any() else set()
-    moved = [term for feature in changed - {None} for term in design.terms_of(feature)]
-    return np.logical_or.reduce(involved[moved])
-
-
-def require_as_valid(before: ModelOnData, after: ModelOnData) -> None:
-    """Refuse changes that spoil valid rows: dropping those would pass for an effect."""
-    for fault in _faults(after):
-        known = np.logical_or.reduce([old.cells for old in _faults(before)])
-        if (fault.cells & ~known).any():
-            raise ValueError(
-                f"The scenario leaves cases with {fault.reason}, where X has no such fault. "
-                "Give every available alternative a value; one that becomes available needs "
-                "all its attributes."
-            )
-
-
-def _faults(sample: ModelOnData) -> list[Any]:
-    """List what is wrong with some rows, whether or not the model would drop them."""
-    layout = sample.results.design.layout
-    problems = read_choices(
-        layout, sample.model_table, None, sample.metadata, weighted=True, settle=False
-    ).problems
-    return [problem for problem in problems if problem.cells is not None]

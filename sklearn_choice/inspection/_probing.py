@@ -12,21 +12,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._design.editing import (
-    Place,
-    differs,
-    holds_numbers,
-    values_of,
-)
-from sklearn_choice._design.terms import feature_name
+from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import STEP, Delta
+from sklearn_choice._evaluate.editing import differs
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, Name
-from sklearn_choice.inspection._places import (
-    differing,
-    places_of,
-    with_values,
-)
+from sklearn_choice._words import feature_name
+from sklearn_choice.inspection._changes import differing
+from sklearn_choice.inspection._places import places_of
 
 # Halving the step halves a smooth response, but leaves a jump as it is.
 _HALVED = 0.6
@@ -56,7 +50,7 @@ class Response:
 
 def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response:
     """Examine some rows of a raw column."""
-    design, raw = sample.results.design, sample.table.column(column)
+    design, raw = sample.design, sample.table.column(column)
     if not sample.steps and column not in sample.choices.layout.columns_read:
         return Response("unused")
     if not holds_numbers(raw) or _is_encoded(sample, column):
@@ -95,7 +89,7 @@ def _is_encoded(sample: ModelOnData, column: Name) -> bool:
 
 def _moved(sample: ModelOnData, column: Name, steps: Any) -> ModelOnData:
     place = Place(column, "", np.ones(sample.table.n_rows, dtype=bool))
-    return with_values(sample, (place, values_of(sample.table.column(column)) + steps))
+    return sample.with_values((place, values_of(sample.table.column(column)) + steps))
 
 
 # Trial values may lie outside a function's domain.
@@ -153,7 +147,7 @@ def is_used(sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, A
         return any(place.column in used for place in places)
     if any(_is_encoded(sample, place.column) for place in places):
         return True
-    trials = (with_values(sample, change) for change in chain(_probes(sample, places), changes))
+    trials = (sample.with_values(change) for change in chain(_probes(sample, places), changes))
     return not _none_reaches(sample, trials, places, used)
 
 
@@ -191,7 +185,7 @@ def _change(before: pd.Series, after: pd.Series) -> FloatArray:
 
 def _sizes(sample: ModelOnData) -> FloatArray:
     """Return about how far one unit of each term's column moves utility."""
-    results, n_terms = sample.results, len(sample.results.design.terms)
+    results, n_terms = sample.results, len(sample.design.terms)
     means = np.abs(results.family.mean_coefficients(results.params)[:n_terms])
     # A coefficient near zero says nothing of the column's units, but its spread does.
     is_linear = results.family.linear_terms(results.parameters)[:n_terms]
@@ -200,7 +194,7 @@ def _sizes(sample: ModelOnData) -> FloatArray:
 
 def _sensitivity(sample: ModelOnData, column: Name) -> float:
     """Return about how far one unit of a model's column moves utility."""
-    design = sample.results.design
+    design = sample.design
     feature = sample.choices.layout.columns_read[column]
     own = [] if feature is None else design.terms_of(feature)
     return float(_sizes(sample)[own].max(initial=0.0)) or 1.0

@@ -8,6 +8,7 @@ from sklearn.utils import gen_batches
 
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice.inspection._marginal_utility import mean_tastes, personal_tastes
 
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # A quantile is the mean of the people within this share of it, which gives it a derivative.
@@ -95,8 +96,8 @@ class Ratio:
     @cached_property
     def _liked(self) -> float:
         """The share of the cases in which the price has a positive mean marginal utility."""
-        means = np.append(self.results.family.mean_coefficients(self.results.coefficients), 1.0)
-        return float(self.shares @ (self.bottom @ means[self.terms[self.top.shape[1] :]] > 0))
+        means = mean_tastes(self.results.family, self.results.coefficients, self.terms)
+        return float(self.shares @ (self.bottom @ means[self.top.shape[1] :] > 0))
 
     @cached_property
     def _is_linear(self) -> bool:
@@ -124,15 +125,10 @@ class Ratio:
     def _population(self, coefficients: FloatArray, n_points: int) -> tuple[FloatArray, FloatArray]:
         """Return the terms' coefficients for each kind of person, and the shares of those."""
         family = self.results.family
-        means = np.append(family.mean_coefficients(coefficients), 1.0)[None, self.terms]
-        if not (self._is_spread or self._n_classes):
-            # With one price coefficient for all, the mean ratio is the ratio of the means.
-            return means, np.ones(1)
-        drawn, shares = family.tastes(coefficients, n_points)
-        persons = np.repeat(means, len(drawn), axis=0)
-        own, random = np.nonzero(self.terms[:, None] == family.random_terms)
-        persons[:, own] = drawn[:, random]
-        return persons, np.full(len(drawn), 1 / len(drawn)) if shares is None else shares
+        if self._is_spread or self._n_classes:
+            return personal_tastes(family, coefficients, self.terms, n_points)
+        # With one price coefficient for all, the mean ratio is the ratio of the means.
+        return mean_tastes(family, coefficients, self.terms)[None], np.ones(1)
 
     def _utilities(self, persons: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return both marginal utilities as ``(..., n_persons, n_cells)``."""

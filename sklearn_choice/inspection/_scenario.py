@@ -11,21 +11,20 @@ import pandas as pd
 
 from sklearn_choice._data.spec import listed
 from sklearn_choice._data.table import require_same_order
-from sklearn_choice._design.editing import Place, values_of
+from sklearn_choice._data.values import values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta
+from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
 from sklearn_choice._words import term_name
-from sklearn_choice.inspection._market import Market, typical_values
+from sklearn_choice.inspection._changes import require_as_valid, separated_in
+from sklearn_choice.inspection._market import Market, origin_of
 from sklearn_choice.inspection._places import (
     NO_LABELS,
-    note_on,
+    inapplicable_notes,
     places_of,
-    ready_for,
-    require_as_valid,
-    separated_in,
     split_target,
-    with_values,
+    with_blanks_as_zero,
 )
 from sklearn_choice.inspection._probing import require_use
 from sklearn_choice.inspection._subgroups import is_given_as_values, subgroups
@@ -101,7 +100,7 @@ class Situation:
         data = self.changed.read(relative=origin is None and not add)
         if (add or removed) and data.alternatives is None:
             raise ValueError(f"Adding or removing an alternative {NO_LABELS}")
-        origin = typical_values(data) if add and origin is None else origin
+        origin = origin_of(data) if add and origin is None else origin
         market = Market.of(data, origin)
         for label, original in add.items():
             source = Market.of(self._changed(as_copy=label).read(relative=False), origin)
@@ -120,7 +119,7 @@ class Situation:
             places = places_of(self.whole, (feature, label))
             edits += [(place.among(self.rows), change) for place in places]
         for place, change in edits:
-            sample = with_values(sample, (place, _new_values(sample, place, change)))
+            sample = sample.with_values((place, _new_values(sample, place, change)))
         if edits:
             require_as_valid(self.sample, sample)
         return sample
@@ -148,7 +147,9 @@ def situations(
     points = {point: _with_changes(given, changes, sample) for point, changes in _grid(over)}
     first = next(iter(points.values()))
     targets = map(split_target, first.changes)
-    sample = ready_for(sample, [(name, first.add.get(label, label)) for name, label in targets])
+    sample = with_blanks_as_zero(
+        sample, [(name, first.add.get(label, label)) for name, label in targets]
+    )
     _require_features(sample, list(points.values()))
     return {
         (*group, *point): Situation(part, _for_rows(scenario, rows), rows, sample, today)
@@ -160,10 +161,10 @@ def situations(
 def notes_on(asked: list[Situation]) -> str:
     """Name the alternatives that the scenarios' changes to whole columns leave alone."""
     changes = {(each.whole, tuple(each.scenario.changes)): None for each in asked}
-    return "; ".join(dict.fromkeys(note for pair in changes for note in note_on(*pair)))
+    return "; ".join(dict.fromkeys(note for pair in changes for note in inapplicable_notes(*pair)))
 
 
-def counterpart(found: dict[tuple[Any, ...], Item], key: tuple[Any, ...], n_levels: int) -> Item:
+def baseline_of(found: dict[tuple[Any, ...], Item], key: tuple[Any, ...], n_levels: int) -> Item:
     """Return the baseline of the subgroup that the first levels of a key name."""
     if key[:n_levels] not in found:
         raise ValueError(f"The baseline has no case in the subgroup {key[:n_levels]}.")

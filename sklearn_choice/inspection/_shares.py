@@ -7,22 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._core.block import Block
-from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
+from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
-from sklearn_choice._typing import BoolArray, Data
+from sklearn_choice._typing import BoolArray, Data, FloatArray
 from sklearn_choice.inspection._market import Market, probability_sums
-from sklearn_choice.inspection._places import (
-    NO_LABELS,
-)
+from sklearn_choice.inspection._places import NO_LABELS
 from sklearn_choice.inspection._scenario import (
     Situation,
-    counterpart,
+    baseline_of,
     grid_names,
     notes_on,
     situations,
@@ -62,21 +59,15 @@ def predicted_shares(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import predicted_shares
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> dearer = {("gcost", "air"): lambda cost: cost + 20}
     >>> predicted_shares(model, X, dearer, baseline=X)["estimate"].round(3).to_dict()
     {'air': -0.026, 'bus': 0.004, 'car': 0.015, 'train': 0.007}
     """
     metadata = Metadata(groups, alternatives, sample_weight)
-    sample = ModelOnData(
-        model, X, None, metadata, caller="predicted_shares"
-    ).require_probabilities()
+    sample = ModelOnData(model, X, None, metadata, caller="predicted_shares")
+    sample.require_probabilities()
     delta, group_names = Delta(sample.results), subgroup_names(sample, by)
     asked = situations(sample, scenario, by, over)
     before = {} if baseline is None else situations(sample, baseline, by)
@@ -87,7 +78,7 @@ def predicted_shares(
     quantities = [shares.of_labels(labels) for shares in after.values()]
     if baseline is not None:
         quantities = [
-            quantity - counterpart(reference, key, len(group_names)).of_labels(labels)
+            quantity - baseline_of(reference, key, len(group_names)).of_labels(labels)
             for key, quantity in zip(after, quantities, strict=True)
         ]
     keys = [(*key, label) for key in after for label in labels]
@@ -113,14 +104,11 @@ class Shares:
             raise ValueError(f"predicted_shares {NO_LABELS}")
         n_labels = len(market.labels)
 
-        def totals(block: Block) -> Any:
-            sets, outcomes = block.sets, Outcomes(market.outcomes(block.sets), n_labels)
-            offered = outcomes.of_cells(sets.is_available * 1.0)
-            return side_by_side(offered, probability_sums(delta, block, outcomes, sets.weights))
+        def weigh(sets: ChoiceSets) -> tuple[Outcomes, FloatArray, float]:
+            return Outcomes(market.outcomes(sets), n_labels), sets.weights, 1.0
 
-        total = market.sum(totals)
-        offered, sums = as_array(total[:, :2]).T
-        return cls(market.labels, offered > 0, delta.quantity(sums, total[:, 2:]) / sums.sum())
+        sums, offered = probability_sums(market, delta, weigh)
+        return cls(market.labels, offered > 0, sums / sums.value.sum())
 
     def of_labels(self, labels: list[Any]) -> Quantity:
         """Return the shares of some labels; zero for those that are not offered."""

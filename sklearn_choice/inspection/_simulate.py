@@ -52,13 +52,13 @@ def simulate_choices(
     data = design.read(sample.transformed, None, sample.metadata)
     persons = data.choices.keys["panel"] if family.has_panel else data.choices.cases
     tastes = rng.random_sample((len(family.random_terms), len(persons)))
-    luck = rng.random_sample(len(data.choices.cases))
+    uniforms = rng.random_sample(len(data.choices.cases))
 
     def drawn(block: Block) -> FloatArray:
         sets = block.sets
         own = tastes[:, sets.panel if family.has_panel else sets.cases]
         reached = family.proba_given(block, results.params, own).cumsum(axis=0)
-        slot = (reached > luck[sets.cases] * reached[-1]).argmax(axis=0)
+        slot = (reached > uniforms[sets.cases] * reached[-1]).argmax(axis=0)
         return (np.arange(sets.n_slots)[:, None] == slot).astype(float)
 
     return design.layout.predicted_classes(data.by_cell(drawn, unavailable=0.0) == 1)

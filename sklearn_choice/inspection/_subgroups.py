@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._data.containers import key_parts
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import as_list
-from sklearn_choice._data.table import key_parts
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Name
 from sklearn_choice._words import first_few
@@ -22,19 +22,17 @@ def subgroup_names(sample: ModelOnData, by: Any) -> list[Name]:
 
 def subgroups(sample: ModelOnData, by: Any) -> dict[tuple[Any, ...], tuple[ModelOnData, Any]]:
     """Split the cases by columns or by values, in sorted order; also say which rows each has."""
-    names, table = subgroup_names(sample, by), sample.table
-    if not names:
+    if not (names := subgroup_names(sample, by)):
         return {(): (sample, slice(None))}
-    named, rows = not is_given_as_values(sample, by), sample.rows
+    named, table, rows = not is_given_as_values(sample, by), sample.table, sample.rows
     key = Key([table.column(name) for name in names] if named else table.key_beside(by, "by"))
-    used = rows.in_use
-    if (key.codes[used] < 0).any():
+    if (key.codes[rows.in_use] < 0).any():
         raise ValueError(f"by= has missing values in {first_few(names)}; fill them in.")
     if rows.differ_within_cases(key.codes):
         raise ValueError(
             f"by= needs one value per case, but {first_few(names)} varies within cases."
         )
-    codes = np.append(rows.per_case(key.codes[used], used, -1), -1)[rows.case]
+    codes = rows.throughout_cases(key.codes)
     members = pd.Series(codes).groupby(codes).indices
     ids = [label if len(names) > 1 else (label,) for label in key.ids]
     order = [code for code in np.argsort(key.ranks) if code in members]

@@ -15,11 +15,16 @@ from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_not
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice._words import term_name
-from sklearn_choice.inspection._marginal_utility import OFFSET, MarginalUtility, utility_of_price
-from sklearn_choice.inspection._market import typical_values
+from sklearn_choice.inspection._marginal_utility import (
+    OFFSET,
+    MarginalUtility,
+    personal_tastes,
+    utility_of_price,
+)
+from sklearn_choice.inspection._market import origin_of
 from sklearn_choice.inspection._scenario import (
     Situation,
-    counterpart,
+    baseline_of,
     grid_names,
     notes_on,
     situations,
@@ -63,13 +68,8 @@ def consumer_surplus(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import consumer_surplus
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> cheaper = {("gcost", "train"): lambda cost: cost - 10}
     >>> consumer_surplus(model, X, cheaper, price="gcost")["estimate"].round(2).to_dict()
     {'all': 3.07}
@@ -83,12 +83,12 @@ def consumer_surplus(
             "{('price', 'train'): lambda price: price - 5}, or over=."
         )
     delta, group_names = Delta(sample.results), subgroup_names(sample, by)
-    origin = typical_values(sample.read(relative=False))
+    origin = origin_of(sample.read(relative=False))
     asked, given = situations(sample, scenario, by, over), situations(sample, baseline, by)
     before = {key: _in_money(situation, delta, price, origin) for key, situation in given.items()}
     quantities = {}
     for key, situation in asked.items():
-        old, old_cases = counterpart(before, key, len(group_names))
+        old, old_cases = baseline_of(before, key, len(group_names))
         new, new_cases = _in_money(situation, delta, price, origin)
         _require_same_cases(new_cases, old_cases, price)
         quantities[key or ("all",)] = new - old
@@ -144,23 +144,19 @@ def _in_money(
 def _is_random(results: Results, price: Any, terms: IntArray, columns: FloatArray) -> bool:
     """Tell whether the utility of money differs between people; for all it must be above 0."""
     family, coefficients = results.family, results.coefficients
-    own, random = np.nonzero(terms[:, None] == family.random_terms)
-    if not len(own):
+    random = terms[np.isin(terms, family.random_terms)]
+    if not len(random):
         return False
-    tastes = family.tastes(coefficients, _N_TASTES)[0][:, random]
-    persons = np.tile(
-        np.append(family.mean_coefficients(coefficients), 1.0)[terms], (len(tastes), 1)
-    )
-    persons[:, own] = tastes
+    persons, _ = personal_tastes(family, coefficients, terms, _N_TASTES)
     extremes = columns[[*np.nanargmin(columns, axis=0), *np.nanargmax(columns, axis=0)]]
-    has_mean = all(family.has_mean_inverse(coefficients, term) for term in terms[own])
+    has_mean = all(family.has_mean_inverse(coefficients, term) for term in random)
     if not has_mean or (persons @ extremes.T >= 0).any():
         raise ValueError(
             f"The price {price!r} has a random coefficient that is zero or above for some people, "
             "whose surplus has no value in money. Make it 'negative_lognormal', or the same for "
             "all; in latent classes, tie it or give it bounds."
         )
-    return bool(np.ptp(tastes, axis=0).any())
+    return bool(np.ptp(persons, axis=0).any())
 
 
 def _price_by_case(sample: ModelOnData, money: MarginalUtility) -> tuple[IntArray, FloatArray]:

@@ -19,7 +19,7 @@ from sklearn_choice.inspection._marginal_utility import (
     marginal_utilities,
     utility_of_price,
 )
-from sklearn_choice.inspection._places import cells_of, inapplicable
+from sklearn_choice.inspection._places import cells_in_use, inapplicable
 from sklearn_choice.inspection._ratios import Ratio
 from sklearn_choice.inspection._subgroups import subgroup_names, subgroups
 
@@ -81,13 +81,8 @@ def willingness_to_pay(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import willingness_to_pay
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> willingness_to_pay(model, "wait", price="gcost").iloc[0].round(2).to_dict()
     {'estimate': -8.74, 'std_err': 3.82, 'ci_lower': -16.22, 'ci_upper': -1.25}
     """
@@ -104,14 +99,14 @@ def willingness_to_pay(
     delta, money = Delta(sample.results), utility_of_price(sample, price, tolerated=0.5)
     valued = [utility for target in targets for utility in marginal_utilities(sample, target)]
 
-    parts = {(): (sample, slice(None))} if by is None else subgroups(sample, by)
+    parts = subgroups(sample, by)
     ratios = {
         (*group, *utility.name): _ratio(sample, utility, money, rows)
         for group, (_, rows) in parts.items()
         for utility in valued
     }
     keys = [(*key, name) for key, ratio in ratios.items() for name in ratio.statistics]
-    names = [*([] if by is None else subgroup_names(sample, by)), "feature", "alternative"]
+    names = [*subgroup_names(sample, by), "feature", "alternative"]
     is_plain = len(keys) == len(ratios)
     index = tidy_index(list(ratios), names) if is_plain else tidy_index(keys, [*names, "statistic"])
     quantities = [delta.of_function(ratio, ratio.involved) for ratio in ratios.values()]
@@ -165,8 +160,8 @@ def _cells(sample: ModelOnData, utility: MarginalUtility) -> Any:
         return utility.cells
     name, label = utility.name
     if label != "":
-        return cells_of(sample.choices, label).ravel()
-    return (cells_of(sample.choices) & ~inapplicable(sample, name)[1]).ravel()
+        return cells_in_use(sample, label).ravel()
+    return (cells_in_use(sample) & ~inapplicable(sample, name)[1]).ravel()
 
 
 def _columns_at(utility: MarginalUtility, cells: Any) -> FloatArray:

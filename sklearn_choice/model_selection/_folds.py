@@ -12,6 +12,7 @@ from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import tally
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.table import require_same_order
+from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._typing import Data, IntArray
 from sklearn_choice.model_selection._by_case import ByCase
 from sklearn_choice.model_selection._split import CaseKFold
@@ -21,7 +22,7 @@ from sklearn_choice.model_selection._units import Split, Units
 def cases_of(estimator: Any, X: Data, y: Data, case: Any, groups: Data, owner: str) -> Units | None:
     """Find the cases in a column, or else in `groups`; None if each row is one."""
     require_same_order(X, y, "y")
-    if getattr(estimator, "layout", "long") == "wide":
+    if isinstance(estimator, ChoiceModel) and estimator._spec().one_row_per_case:
         return None
     return Units.read(X, y, case, groups if case is None else None, owner)
 

@@ -1,6 +1,6 @@
 """Leaving out cases by fitting the model anew for each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -38,7 +38,9 @@ class Refits:
     ) -> tuple[FloatArray, FloatArray]:
         """Return the cells' held-out log-probabilities, and each fit's score on all cases."""
         cells = self._cells(self.full)
-        tests = list(self._rows_of_each_case(len(cells)))
+        tests: Any = np.arange(len(cells))[:, None]
+        if self.cases is not None:
+            tests = np.split(self.cases.rows_by_id(), self.cases.sizes.cumsum()[:-1])
         jobs = (delayed(self._refit)(test, len(cells), score) for test in tests)
         results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
         scores = np.empty(len(tests))
@@ -63,12 +65,6 @@ class Refits:
     def _cells(self, data: ModelOnData) -> FloatArray:
         log_proba = data.log_proba(self.full.estimator.classes_.tolist())
         return log_proba if self.cases is None else log_proba[:, self._chosen_column].copy()
-
-    def _rows_of_each_case(self, n_rows: int) -> Iterator[IntArray]:
-        if self.cases is None:
-            return iter(np.arange(n_rows)[:, None])
-        order = np.argsort(self.cases.codes, kind="stable")[n_rows - self.cases.sizes.sum() :]
-        return iter(np.split(order, self.cases.sizes.cumsum()[:-1]))
 
     def _refit(self, test: IntArray, n_rows: int, score: Score | None) -> tuple[FloatArray, float]:
         data = self.full.with_model(self._without(test, n_rows).refit())

@@ -21,7 +21,7 @@ _COMMON_SET, _COMMON_ALTERNATIVE = 10, 0.1
 
 
 @dataclass(frozen=True)
-class Exchange:
+class Permuter:
     """A model's data, with the case and the alternative of each cell."""
 
     data: ModelOnData
@@ -53,9 +53,7 @@ class Exchange:
         names, stems = data.table.header.names, list(layout.attributes)
         if data.steps:
             # A step may rename the columns of an attribute, or make it from another.
-            ends = [f"{mark}{label}" for label in layout.alternatives or () for mark in "_."]
-            others = [str(name) for name in names if name not in layout.columns_read]
-            stems += [c.removesuffix(end) for c in others for end in ends if c.endswith(end)]
+            stems += layout.stems_among([name for name in names if name not in layout.columns_read])
         found = {stem: columns_of(data, stem) for stem in stems}
         spread = {column for columns in found.values() for column in columns.values()}
         found |= {name: {"": name} for name in names if name not in spread}
