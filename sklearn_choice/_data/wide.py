@@ -126,9 +126,11 @@ class WideLayout(Layout):
         if feature in attributes and all(name in table for name in attributes[feature].values()):
             return dict(attributes[feature])
         try:
-            return find_attributes([feature], table.header.names, list(self._slots))[feature]
+            found = find_attributes([feature], table.header.names, list(self._slots))[feature]
         except ValueError:
             return {}
+        # Columns such as income_2019 only look like an attribute's.
+        return found if found.keys() <= self._slots.keys() else {}
 
     def stems_among(self, columns: list[Name]) -> list[Name]:
         ends = [f"{mark}{label}" for label in self._slots for mark in "_."]

@@ -358,3 +358,10 @@ def test_refusals(market, market_model, feature, options, message):
 def test_levels_have_no_elasticity(market, market_model):
     with pytest.raises(ValueError, match=r"'seat=hard' is a level.*marginal_effects"):
         elasticities(market_model, market[0], "seat")
+
+
+def test_a_suffix_that_is_no_alternative_makes_no_attribute():
+    X, y = load_election(return_X_y=True)
+    X = X[["age"]].add_suffix("_2000")
+    with pytest.raises(ValueError, match="age_2000"):
+        elasticities(LogitClassifier().fit(X, y), X, ("age", 2000))
