@@ -184,7 +184,10 @@ def _stage_with(sample: ModelOnData, name: Name) -> tuple[ModelOnData, Name]:
 
 def _of_rows(sample: ModelOnData, feature: Name, label: Any) -> list[MarginalUtility]:
     """Move the raw column, and see how each cell's columns follow."""
-    of_case = describes_case(sample, feature)
+    of_case, terms = describes_case(sample, feature), sample.design.terms
+    others = [name for name in terms.alternatives or () if name != terms.base]
+    if label == "" and len(others) == 1 and not (terms.generic or terms.per_alternative):
+        label = others[0]  # a binary logit has one utility
     if of_case and label == "":
         raise ValueError(
             f"{feature!r} describes the whole case, so it has a value only for an alternative. "

@@ -68,6 +68,7 @@ def recalibrate(
     metadata = Metadata(groups, alternatives, sample_weight)
     sample = ModelOnData(deepcopy(model), X, None, metadata, caller="recalibrate")
     results, labels = sample.require_probabilities().results, labels_offered(sample)
+    results.require_coefficients()
     if labels is None:
         raise ValueError(f"recalibrate {NO_LABELS}")
     target, data = _target(shares, labels), sample.read(keep=True)

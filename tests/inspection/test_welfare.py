@@ -15,7 +15,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from sklearn_choice import ConditionalLogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, LogitClassifier
 from sklearn_choice.inspection import (
     Scenario,
     consumer_surplus,
@@ -48,6 +48,14 @@ def test_any_term_can_be_valued(travel_model):
         gradient = np.array([-1 / bottom, top / bottom**2])
         variance = gradient @ travel_model.covariance_[np.ix_(pair, pair)] @ gradient
         assert_allclose(table.loc[term, NUMBERS], [-top / bottom, np.sqrt(variance)])
+
+
+def test_a_binary_logit_needs_no_label_for_an_interaction(travel):
+    X, y = travel
+    model = LogitClassifier(formula="gcost + wait + wait:income").fit(X, y)
+    gcost, wait, product = model.coef_[0]
+    found = willingness_to_pay(model, "wait", price="gcost", X=X)["estimate"]
+    assert_allclose(found, -(wait + product * X["income"].mean()) / gcost)
 
 
 def test_krinsky_robb_gives_the_quantiles_of_a_ratio_of_normals(travel_model):

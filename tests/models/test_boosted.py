@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from sklearn_choice import BoostedChoiceClassifier, load, save
+from sklearn_choice import BoostedChoiceClassifier, load, recalibrate, save
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.inference import compare_models, wald_test
 from sklearn_choice.inspection import marginal_effects, predicted_shares
@@ -157,6 +157,7 @@ def test_shares_saving_and_refusals(tmp_path):
     assert_allclose(held_out[own[few]], expected)
     for call, message in (
         (model.coef_table, "no coefficients"),
+        (lambda: recalibrate(model, X, dict.fromkeys(range(4), 0.25)), "no coefficients"),
         (lambda: wald_test(model, "x0"), "no coefficients"),
         (lambda: compare_models({"trees": model}), "no coefficients"),
         (lambda: marginal_effects(model, X, "x0"), "no derivative"),
