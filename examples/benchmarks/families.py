@@ -62,10 +62,8 @@ def after_the_fit():
 
     X, y = panel(200, 5, 25, normal_tastes)
     model = choice.MixedLogitClassifier(**MIXED, **KEYS).fit(X, y)
-    calls = partial(inspection.elasticities, model, X, ("x0", 3)), partial(model.predict_proba, X)
-    report(
-        "Mixed elasticities of one of 25 alternatives, in predictions", *medians(*calls), within=20
-    )
+    calls = partial(inspection.elasticities, model, X, "x0"), partial(model.predict_proba, X)
+    report("Mixed elasticities, 25 alternatives, in predictions", *medians(*calls), within=20)
 
     shape = Shape(20_000, 10, 4, 10)
     data, model = shape.data(), shape.model()

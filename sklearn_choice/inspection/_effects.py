@@ -4,6 +4,7 @@ Each is a difference between the probabilities for two versions of the raw data,
 holds through any pipeline and for any family.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
@@ -16,13 +17,13 @@ from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
-from sklearn_choice._data.values import values_of
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.inspection._changes import separated_in
+from sklearn_choice.inspection._cross import can_move_together, effects_together
 from sklearn_choice.inspection._market import Market, origin_of, probability_sums
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
 from sklearn_choice.inspection._places import (
@@ -148,11 +149,10 @@ def _tabulate(
     targets = [feature] if isinstance(feature, tuple) else as_list(feature)
     sample = with_blanks_as_zero(sample, targets)
     noted = [
-        (move, "".join(inapplicable_notes(sample, [target])))
+        (moves_of(sample, target, labels, levels), "".join(inapplicable_notes(sample, [target])))
         for target in targets
-        for move in moves_of(sample, target, labels, levels)
     ]
-    moves = [move for move, _ in noted]
+    moves = [move for own, _ in noted for move in own]
     if not moves:
         raise ValueError(f"feature={feature!r} names nothing that can change.")
     if measure != "effect" and (discrete := [m for m in moves if isinstance(m.change, tuple)]):
@@ -165,11 +165,12 @@ def _tabulate(
     for group, (part, rows) in subgroups(sample, by).items():
         part = at_means(part, [place.among(rows) for place in averaged])
         effects = _Effects(part, delta, labels, measure, averaged=at == "means")
-        for move, note in noted:
+        for own, note in noted:
+            found = effects.of([move.among(rows) for move in own], everywhere=not note)
             # The gradients of all moves at once could fill the memory.
-            tables.append(delta.errors(effects.of(move, rows, everywhere=not note)))
-            notes += [note] * len(labels or _ROLES)
-            keys += [(*group, move.name, move.alternative, label) for label in labels or _ROLES]
+            tables += map(delta.errors, found)
+            keys += [(*group, m.name, m.alternative, to) for m in own for to in labels or _ROLES]
+            notes += [note] * (len(keys) - len(notes))
     names = [*subgroup_names(sample, by), "feature", "changed_alternative", "alternative"]
     return with_notes(delta.tabulate(tables, tidy_index(keys, names), confidence), notes)
 
@@ -185,9 +186,17 @@ class _Effects:
     #: Whether the cases are averaged into one before any probability is taken.
     averaged: bool
 
-    def of(self, move: Move, rows: Any, *, everywhere: bool) -> Quantity:
-        """Return the effect on each outcome; the group has these rows of X."""
-        places = [place.among(rows) for place in move.places]
+    def of(self, moves: list[Move], *, everywhere: bool) -> Iterator[Quantity]:
+        """Yield the effect of each of one feature's moves on each outcome."""
+        sample, delta, labels = self.sample, self.delta, self.labels
+        is_plain = self.measure != "case_elasticity" and not self.averaged
+        if labels and is_plain and can_move_together(sample, delta, moves):
+            per_percent = self.measure != "effect"
+            return effects_together(sample, delta, moves, labels, per_percent=per_percent)
+        return (self._of_move(move, everywhere) for move in moves)
+
+    def _of_move(self, move: Move, everywhere: bool) -> Quantity:
+        places = move.places
         changes, counts = zip(*(self._change(place, move) for place in places), strict=True)
         change, offered = reduce(add, changes), reduce(add, counts)
         if self.measure == "case_elasticity":
@@ -219,9 +228,7 @@ class _Effects:
     def _change(self, place: Place, move: Move) -> tuple[Quantity, FloatArray]:
         """Sum the effect of changing one place, and the weight of the cases that it affects."""
         sample, rows = self.sample, place.rows
-        low, high, factor = move.ends(sample, place)
-        if self.measure != "effect":
-            factor = np.nan_to_num(factor * values_of(sample.table.column(place.column))[rows])
+        low, high, factor = move.ends(sample, place, per_percent=self.measure != "effect")
         factor = np.append(factor, 0.0) if self.averaged else sample.rows.per_case(factor, rows)
         (before, offered), (after, _) = (
             self._sums(sample.with_values((place, end)), place, factor) for end in (low, high)

@@ -11,7 +11,7 @@ from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.rows import Place
-from sklearn_choice._typing import FloatArray, Name
+from sklearn_choice._typing import FloatArray, IntArray, Name
 from sklearn_choice._words import feature_name
 from sklearn_choice.inspection._places import (
     NO_LABELS,
@@ -38,7 +38,9 @@ class Move:
     places: list[Place]
     change: Response | tuple[Any, Any]
 
-    def ends(self, sample: ModelOnData, place: Place) -> tuple[Any, Any, FloatArray]:
+    def ends(
+        self, sample: ModelOnData, place: Place, *, per_percent: bool = False
+    ) -> tuple[Any, Any, FloatArray]:
         """Return the values between which a place's rows move, and one over their distance."""
         if not isinstance(self.change, Response):
             return *self.change, np.ones(np.count_nonzero(place.rows))
@@ -46,7 +48,11 @@ class Move:
         steps = self.change.steps(values)
         low, high = values - steps, values + steps
         # A missing value that the pipeline imputes does not move.
-        return low, high, np.nan_to_num(1 / (high - low))
+        return low, high, np.nan_to_num((values if per_percent else 1) / (high - low))
+
+    def among(self, rows: IntArray | slice) -> "Move":
+        """Return the same move in some rows of X."""
+        return replace(self, places=[place.among(rows) for place in self.places])
 
 
 def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels: Any) -> list[Move]:

@@ -14,7 +14,7 @@ from sklearn_choice._models.mixed.factors import Triangular
 from sklearn_choice._models.mixed.known import Known, Tastes
 from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._models.mixed.utilities import Utilities
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import FloatArray, IntArray
 
 # Below this, a probability is simulated again in log space.
 _TINY = 1e-290
@@ -94,6 +94,17 @@ class MixedLogit:
             changes = tastes.given_choices(found[:, None], log_sums[:, None])[:, 0]
             total += np.tensordot(block.sets.weights[tastes.cases], changes, 1)
         return np.tensordot(jacobian, total)
+
+    def diversions(
+        self, block: Block, change: Block, params: FloatArray
+    ) -> Iterator[tuple[IntArray, FloatArray, FloatArray]]:
+        of_change = self._utilities(change, params)
+        for tastes, _, values in self._parts(block, params):
+            softmax_in_place(values)
+            proba, pulls = values.swapaxes(0, 1), of_change(tastes)[1].swapaxes(0, 1)
+            pulls *= proba
+            pulls *= tastes.shares.mT
+            yield tastes.cases, tastes.mean(values).T, proba @ pulls.mT
 
     def proba_given(self, block: Block, params: FloatArray, uniforms: FloatArray) -> FloatArray:
         cases, loadings = np.arange(block.sets.n_cases), Triangular(self.mixing).loadings(params)
