@@ -23,6 +23,8 @@ from sklearn_choice._typing import Data, FloatArray
 
 # An interval is open on a side where this many doubling steps find no end.
 _DOUBLINGS, _DOUBLINGS_IF_SEPARATED = 12, 6
+# Where a separated term is held far out, the others have a long way to follow.
+_PATIENCE_IF_SEPARATED = 10
 # No step starts out by moving utility further than this.
 _LONGEST_STEP = 10.0
 # Likelihoods are singular at a scale of 0 and at the ends of a share or a correlation.
@@ -147,7 +149,8 @@ class _Refits:
         return self.maximize(self.parameters)
 
     def maximize(self, parameters: Parameters) -> Estimate:
-        options = Options(self.fit.estimator.tol, self.fit.estimator.max_iter)
+        patience = _PATIENCE_IF_SEPARATED if self.fit.results.separated.any() else 1
+        options = Options(self.fit.estimator.tol, patience * self.fit.estimator.max_iter)
         return self.fit.results.family.maximize(self._training, parameters, options).estimate
 
     @cached_property
@@ -184,9 +187,12 @@ class _Profile:
         def excess(value: float) -> float:
             return min(self._distance(value), 100.0) - abs(quantile)
 
-        n_steps = _DOUBLINGS_IF_SEPARATED if results.separated[place] else _DOUBLINGS
+        origin, n_steps = self._estimate, _DOUBLINGS
+        if results.separated[place]:
+            # The fit stopped at an arbitrary distance, so the way back is measured from 0.
+            origin, n_steps = origin * (origin * quantile > 0), _DOUBLINGS_IF_SEPARATED
         for size in 1.1 * step * 2.0 ** np.arange(n_steps):
-            outer = np.clip(self._estimate + np.sign(quantile) * size, *self._reach)
+            outer = np.clip(origin + np.sign(quantile) * size, *self._reach)
             if excess(outer) > 0:
                 self._ends.append(optimize.brentq(excess, inner, outer, xtol=1e-7 * step))
                 return self._ends[-1]

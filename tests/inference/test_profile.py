@@ -130,3 +130,13 @@ def test_a_column_far_from_zero_costs_only_the_constants_their_intervals(uneven)
         table = profile_intervals(long_model().fit(X, y), X, y, ["const", "z0"])
     np.testing.assert_allclose(table.loc[["z0"]], expected, rtol=1e-4)
     assert table.loc["const", ENDS].isna().all(axis=None)
+
+
+def test_the_finite_end_is_found_however_far_a_separated_fit_ran():
+    x = np.append(np.linspace(-2, 2, 10), [-1e-3, 1e-3])
+    with pytest.warns(SeparationWarning):
+        model = LogitClassifier(fit_intercept=False).fit(x[:, None], x > 0)
+    lower, upper = profile_intervals(model, x[:, None], x > 0).iloc[0, -2:]
+    assert model.coef_.item() > 1000
+    assert 2 * np.logaddexp(0, -lower * np.abs(x)).sum() == pytest.approx(3.841459)
+    assert upper == np.inf
