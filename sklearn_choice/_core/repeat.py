@@ -31,8 +31,8 @@ def one_per_choice(blocks: Sequence[Block]) -> Sequence[Block]:
         np.hstack([block.sets.sizes for block in blocks]),
         np.hstack([block.sets.is_chosen.sum(axis=0) for block in blocks]),
         "This model repeats a case for each alternative with a count above 0",
-        "Use fewer cases or alternatives, or the conditional logit, a nested logit whose nests do "
-        "not overlap, or latent classes with panel=, which have no such limit.",
+        "Use fewer cases or alternatives. The conditional logit, nests that do not overlap and "
+        "models with panel= have no such limit.",
     )
     parts = []
     for block in blocks:

@@ -188,6 +188,9 @@ def test_counts_over_a_catalogue_are_fitted_as_they_are_or_refused():
     for repeating in (MixedLogitClassifier(random=["x0"]), LatentClassLogitClassifier()):
         with pytest.raises(ValueError, match="10,000 rows into 50,000,000"):
             repeating.set_params(**params).fit(rows, sales)
+    mixed = MixedLogitClassifier(**params, random=["x0"], panel="person", n_draws=8)
+    mixed.set_params(fixed={"sd.x0": 0}).fit(rows.assign(person=rows["case"]), sales)
+    assert mixed.log_likelihood_ == pytest.approx(model.log_likelihood_)
     with pytest.raises(ValueError, match=r"The limit is.*first ranks only"):
         model.set_params(outcome="rank").fit(rows, rows.groupby("case")["x0"].rank())
 

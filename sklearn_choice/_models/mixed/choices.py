@@ -27,7 +27,7 @@ class Choices:
     @cached_property
     def gradient(self) -> FloatArray:
         """``(n_persons, n_locations, n)``: the log-likelihood's derivatives by the tastes."""
-        return -self.utilities.by_tastes(self.persons.counted(self._proba))
+        return -self.utilities.by_tastes(self.persons.excess(self._proba))
 
     def information(self) -> FloatArray:
         """Return the varying terms' rows of the information about the tastes.
@@ -47,9 +47,7 @@ class Choices:
         result, terms, rates = self.information(), self.mixing.varying, self.utilities.rates
         is_scale = np.isin(terms, list(rates))
         for place in np.flatnonzero(is_scale):
-            cross = self.utilities.by_tastes(
-                self.persons.counted(self._proba) * rates[terms[place]]
-            )
+            cross = self.utilities.by_tastes(self.persons.excess(self._proba) * rates[terms[place]])
             cross[:, terms[place]] = 0.0
             result[:, place] += cross
             result[:, ~is_scale, terms[place]] += cross[:, terms[~is_scale]]

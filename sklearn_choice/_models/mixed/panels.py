@@ -21,9 +21,9 @@ _BATCH_VALUES = 40_000
 class Persons:
     """Persons with about the same cases. Outside a panel, each case is a person.
 
-    A *rival* is an available alternative that was not chosen. A person's rivals lie in
-    rectangles, each with the cases that have the same number of them. Arrays over rivals
-    have the shape ``(n_persons, n_rivals, n)``, for n draws.
+    A *rival* is an available alternative other than the chosen one, or for counts the most
+    chosen. A person's rivals lie in rectangles, each with the cases that have the same number
+    of them. Arrays over rivals have the shape ``(n_persons, n_rivals, n)``, for n draws.
     """
 
     #: The persons' numbers, weights and clusters; each counts as one case without slots.
@@ -34,8 +34,9 @@ class Persons:
     offset: FloatArray
     #: ``(n_persons, n_rivals)``: the group whose scale multiplies utility.
     groups: IntArray
-    #: ``(n_persons, n_rivals)``: how often the person made the choice.
+    #: ``(n_persons, n_rivals)``: how often the person faced the case, and chose this rival.
     times: FloatArray
+    wins: FloatArray
     #: ``(rivals per case, cases)`` of each rectangle.
     shapes: list[tuple[int, int]]
     #: The total weight of the cases.
@@ -46,15 +47,20 @@ class Persons:
 
     def __getitem__(self, some: Positions) -> "Persons":
         """Keep the rivals of some persons; `sets` and `case_weight` stay those of all."""
-        names = ("gaps", "offset", "groups", "times")
+        names = ("gaps", "offset", "groups", "times", "wins")
         return replace(self, **{name: getattr(self, name)[some] for name in names})
 
     def log_likelihood_in_place(self, utility: FloatArray) -> FloatArray:
         """Overwrite rivals' utilities with probabilities; return ``(n_persons, n)`` joint logs."""
         pairs = zip(self.rectangles(self.times[..., None]), self.rectangles(utility), strict=True)
-        return -np.sum([times[:, 0].mT @ _softmax_against_zero(own) for times, own in pairs], 0)[
-            :, 0
-        ]
+        won = self.wins[:, None] @ utility if self.wins.any() else 0.0
+        log_sums = [times[:, 0].mT @ _softmax_against_zero(own) for times, own in pairs]
+        return (won - np.sum(log_sums, 0))[:, 0]
+
+    def excess(self, proba: FloatArray) -> FloatArray:
+        """Return how much more often each rival is expected to win than it did."""
+        expected = self.counted(proba)
+        return expected - self.wins[..., None] if self.wins.any() else expected
 
     def counted(self, values: FloatArray) -> FloatArray:
         """Multiply an array over rivals by `times`."""
@@ -91,9 +97,11 @@ class Persons:
 
 def by_person(blocks: Sequence[Block]) -> list[Persons]:
     """Regroup cases whose choices are known, in batches that need little padding."""
-    blocks = one_per_choice(blocks)
+    if blocks[0].sets.panel is None:
+        # Each counted choice is another person's.
+        blocks = one_per_choice(blocks)
     rivals, counts = zip(*map(_rivals, blocks), strict=True)
-    table = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), [_PADDING, 0, 1])])
+    table = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), [_PADDING, 0, 1, 0])])
     sizes, choosers = np.concatenate(counts), [block.sets.choosers() for block in blocks]
     starts, case_weight = (
         np.cumsum(sizes) - sizes,
@@ -121,9 +129,9 @@ def by_person(blocks: Sequence[Block]) -> list[Persons]:
         rows, shapes = _lay_out(starts[cases], sizes[cases] * real)
         values: Any = {role: each[cases[:, 0]] for role, each in own.items()}
         sets = ChoiceSets(0, len(members), numbers[members], slice(0, 0), **values)
-        offset, groups, times = (table[rows, column] for column in (-3, -2, -1))
-        weight = float(case_weights[members].sum())
-        return Persons(sets, table[rows, :-3], offset, groups.astype(int), times, shapes, weight)
+        offset, groups, times, wins = (table[rows, column] for column in range(-4, 0))
+        gaps, weight = table[rows, :-4], float(case_weights[members].sum())
+        return Persons(sets, gaps, offset, groups.astype(int), times, wins, shapes, weight)
 
     # A person also takes the room of a Hessian.
     costs = (n_rivals + blocks[0].n_terms) * blocks[0].n_terms
@@ -136,18 +144,20 @@ def _first_choices(sets: ChoiceSets) -> FloatArray:
 
 
 def _rivals(block: Block) -> tuple[FloatArray, IntArray]:
-    """Return a row per rival, of its gaps, offset, group and times; and their number by case."""
+    """Return a row per rival, of its gaps, offset, group, times and wins; and their number."""
     sets = block.sets
     offset = np.zeros(sets.shape) if sets.offset is None else sets.offset
     gaps = np.concatenate([block.dense(), np.where(sets.is_available, offset, 0.0)[None]])
-    gaps -= sets.at_chosen(gaps)[:, None]
+    gaps -= sets.in_slot(gaps)[:, None]
     # Nothing explains a choice that the model rules out, so such a case has no rivals.
-    is_rival = sets.is_available & ~sets.is_chosen & sets.at_chosen(sets.is_available)
+    is_other = np.arange(sets.n_slots)[:, None] != sets.chosen
+    is_rival = sets.is_available & is_other & sets.in_slot(sets.is_available)
     sizes, groups = is_rival.sum(axis=0), 0 if sets.scale is None else sets.scale
     of_case = [
         np.broadcast_to(values, sets.n_cases).repeat(sizes) for values in (groups, sets.times)
     ]
-    return np.column_stack([gaps.T[is_rival.T], *of_case]), sizes
+    wins = (sets.observed * sets.times).T[is_rival.T]
+    return np.column_stack([gaps.T[is_rival.T], *of_case, wins]), sizes
 
 
 def _softmax_against_zero(utility: FloatArray) -> FloatArray:
