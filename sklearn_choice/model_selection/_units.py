@@ -32,7 +32,8 @@ class Units:
         if case is None and groups is None:
             raise ValueError(
                 f"{owner} needs to know which rows form a case. Name their column, as in "
-                f"{owner}(..., case='case_id'), or pass one id per row as groups=."
+                f"{owner}(..., case='case_id'), or pass one id per row as groups=. In wide data "
+                "without ids, X.rename_axis('case_id') lets the index serve."
             )
         # The estimator cannot see this: it gets a fold, whose indexes hold different labels.
         require_same_order(X, y, "y")

@@ -84,6 +84,12 @@ def test_stems_where_there_can_be_none(travel):
         ConditionalLogitClassifier(layout="wide", formula="1 | log(a)").fit(X, y)
 
 
+def test_an_array_is_told_how_to_get_its_names_back(travel):
+    X, y = travel
+    with pytest.raises(ValueError, match="Bagging hands on an array"):
+        LogitClassifier(formula="log(gcost)").fit(X[["gcost"]].to_numpy(), y)
+
+
 def test_new_data_meets_the_same_rules(data):
     X, y = data
     formula = "log(gcost):seat + wait:income"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from sklearn_choice._data.problems import ARRAY_ADVICE
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.stems import possible_stems
 from sklearn_choice._data.table import Table
@@ -48,9 +49,8 @@ def _find_columns(formula: Formula, spec: Spec, table: Table) -> tuple[dict[str,
     for name in stems:
         if name not in found:
             hint = did_you_mean(name, [*found, *known], 0.7)
-            raise mistake(
-                repr(name), f"X has no such column.{hint} Its columns are {first_few(known, 12)}."
-            )
+            reason = f"X has no such column.{hint} Its columns are {first_few(known, 12)}."
+            raise mistake(repr(name), reason if table.header.named else f"{reason} {ARRAY_ADVICE}")
     return {name: known.get(name, name) for name in formula.columns}, stems
 
 
