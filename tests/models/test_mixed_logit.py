@@ -18,6 +18,7 @@ from sklearn_choice import (
     OmittedTermWarning,
     SeparationWarning,
 )
+from sklearn_choice.datasets import load_travel_mode
 from sklearn_choice.metrics import log_likelihood_scorer
 from tests.reference import load_reference
 from tests.simulated_panels import KEYS, simulate_panel
@@ -335,11 +336,35 @@ def test_summary_and_progress(fitted, capsys):
 def test_a_spread_that_runs_away_is_named():
     # Without the logit's noise in the choices, only the ratio of mean to spread is known.
     data = simulate_panel(1e6 * TASTES[:, :1], 1, n_alternatives=2, seed=4)
+    model = mixed(random=["x0"], panel=None, features=["x0"], fit_intercept=False, n_draws=500)
     with pytest.warns(ConvergenceWarning) as caught:
-        mixed(random=["x0"], panel=None, features=["x0"], fit_intercept=False, n_draws=500).fit(
-            *data
-        )
+        model.fit(*data)
     assert "sd.x0 grew until it drowned" in str(caught[0].message)
+    assert model.coef_table()["std_err"].isna().all()
+
+
+def test_a_likelihood_without_a_maximum_gets_no_further_draws():
+    # By 32,768 plain draws, it rises from -171.4 to -170.95 as all coefficients grow together.
+    model = MixedLogitClassifier(
+        case="traveller",
+        alternative="mode",
+        features=["vcost", "wait", "travel"],
+        random={"wait": "normal", "travel": "negative_lognormal"},
+    )
+    with pytest.warns(ConvergenceWarning, match="drowned"):
+        model.fit(*load_travel_mode(return_X_y=True))
+    assert model._results.family.sampler.n_draws == 500
+    assert model.coef_table()["std_err"].dropna().index.tolist() == [("sd.travel", "")]
+
+
+def test_a_scale_that_runs_away_leaves_the_sums_of_money_their_errors():
+    tastes = np.column_stack([TASTES[:, 0], np.full(len(TASTES), -1.0)])
+    data = simulate_panel(1e6 * tastes, 1, n_alternatives=2, seed=4)
+    params = {"panel": None, "features": ["x0", "x1"], "fit_intercept": False, "n_draws": 200}
+    with pytest.warns(ConvergenceWarning) as caught:
+        model = mixed(random=["x0"], wtp_price="x1", **params).fit(*data)
+    assert "sd.x0 grew until it drowned" in str(caught[0].message)
+    assert model.coef_table()["std_err"].isna().tolist() == [False, True, False]
 
 
 def test_a_perfect_correlation_is_flagged():

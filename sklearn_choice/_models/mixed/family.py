@@ -81,19 +81,23 @@ class MixedFamily(MixedLogit, Family):
         if self.adds_draws:
             progress, error = precision.with_enough_draws(search, progress, weight)
 
+        runaway = precision.runaway_terms(search, progress, weight)
+        estimate = search.conclude(progress)
+        # Utilities without the logit's noise are the model's boundary, where errors do not hold.
+        estimate = replace(estimate, on_bound=estimate.on_bound | runaway)
         n_persons = persons.sum(lambda batch: batch.sets.total_weight if frequency else len(batch))
         family = replace(
             self,
             mixing=mixing,
             sampler=progress.sampler,
             simulation_error=error,
-            runs_away=precision.runs_away(search, progress, weight),
+            runs_away=bool(runaway.any()),
             n_persons=n_persons if self.has_panel else None,
             logit_params=logit.params,
             logit_loss=logit.loss,
         )
         likelihood = SimulatedLikelihood(Reported(mixing))
-        return Maximum(family, parameters, search.conclude(progress), likelihood, progress.fitted)
+        return Maximum(family, parameters, estimate, likelihood, progress.fitted)
 
     def at(self, data: Encoded, params: FloatArray) -> Family:
         if (self.mixing.spreads(params) < 0).any():

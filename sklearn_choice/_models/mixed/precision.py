@@ -10,15 +10,15 @@ from sklearn_choice._models.mixed.draws import N_ROTATIONS
 from sklearn_choice._models.mixed.estimation import Progress, Search
 from sklearn_choice._models.mixed.likelihood import SimulatedLikelihood
 from sklearn_choice._models.mixed.simulation import Simulation
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import BoolArray, FloatArray
 
 # The noise to aim at: in the log-likelihood, and in each term as a share of its error.
 _AIMS = np.array([0.11, 0.06])
 # So many times that variance is not worth another fit.
 _TOLERATED = 1.6
 _MOST_DRAWS, _MOST_IN_ALL = 16_000, 8_000_000
-# A spread that moves utility by this much may have run away. It has if so many times the
-# utilities lower the log-likelihood by less than that.
+# A fit may have run away if a spread moves utility by this much, or most coefficients have grown
+# so many times since the logit. It has if the same growth again costs less than that.
 _LARGE_SPREAD, _GROWTH, _FLAT = 4.0, 4.0, 0.5
 
 
@@ -35,20 +35,22 @@ def with_enough_draws(search: Search, progress: Progress, weight: float) -> tupl
             # Noise may have kept it from settling, which is worth one more try.
             excess = 4 * is_first
         factor, is_first = int(min(np.ceil(excess), most / n_draws)), False
-        if excess < _TOLERATED or factor < 2:
+        # Without a maximum, more draws would only push the estimates further out.
+        if excess < _TOLERATED or factor < 2 or runaway_terms(search, progress, weight).any():
             return progress, float(noise[0])
         sampler = replace(progress.sampler, n_draws=factor * n_draws)
         progress = search.settle(sampler, progress.params, progress.estimate)
 
 
-def runs_away(search: Search, progress: Progress, weight: float) -> bool:
-    """Tell whether spreads drown the logit's own noise, so that the scale has no maximum."""
+def runaway_terms(search: Search, progress: Progress, weight: float) -> BoolArray:
+    """Mark the terms that can grow together for ever, as spreads drown the logit's own noise."""
     mixing, table, params = search.mixing, search.parameters, progress.params
-    if (
-        table.penalty.penalised.any()
-        or (mixing.spreads(params / search.units) < _LARGE_SPREAD).all()
-    ):
-        return False
+    none = np.zeros(len(params), dtype=bool)
+    logit = replace(mixing, random={}).mean_coefficients(search.logit.params)
+    has_grown = np.abs(mixing.mean_coefficients(params)) > _GROWTH * np.abs(logit)
+    is_large = mixing.spreads(params / search.units) > _LARGE_SPREAD
+    if table.penalty.penalised.any() or not (is_large.any() or has_grown.mean() > 0.5):
+        return none
     larger = params.copy()
     for term in range(mixing.n_terms) if mixing.price is None else [mixing.price]:
         is_own = mixing.terms == term
@@ -58,9 +60,10 @@ def runs_away(search: Search, progress: Progress, weight: float) -> bool:
             larger[term] *= _GROWTH
             mixing.spreads(larger)[is_own] *= _GROWTH
     if (table.complete(table.penalty.within_bounds(larger)) != larger).any():
-        return False
+        return none
     total = search.simulate(progress.sampler, larger).sum(Simulation.log_likelihood)
-    return weight * (total - progress.fitted.sum(Simulation.log_likelihood)) > -_FLAT
+    is_flat = weight * (total - progress.fitted.sum(Simulation.log_likelihood)) > -_FLAT
+    return (larger != params) & is_flat
 
 
 def _noise(search: Search, progress: Progress, weight: float) -> FloatArray:

@@ -104,9 +104,9 @@ def diagnose_mixing(
         found.append(
             ConvergenceWarning(
                 f"{results.parameters.listed(spreads)} grew until it drowned the logit's own "
-                "noise: larger coefficients fit as well, so only their ratios have estimates, "
-                "and the errors are too small. Make fewer terms random, or set panel= if persons "
-                "have several cases."
+                "noise: larger coefficients fit as well, so only their ratios have estimates. The "
+                "terms that could grow get no standard error; the predictions hold. Make fewer "
+                "terms random, or set panel= if persons have several cases."
             )
         )
     elif mixing.random and not results.estimate.converged:
