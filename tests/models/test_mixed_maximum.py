@@ -240,3 +240,9 @@ def test_yogurt_in_willingness_to_pay_space():
 def test_refused(params, message):
     with pytest.raises(ValueError, match=message):
         mixed(**params).fit(X, y)
+
+
+def test_a_scale_of_one_leaves_a_log_normal_term_as_it_is():
+    pooled = mixed(scale="survey", fixed={"scale.survey=1": 1})
+    pooled.fit(X.assign(survey=X["person"] % 2), y)
+    assert slow(*np.delete(pooled.coef_, 3)).sum() == pytest.approx(pooled.log_likelihood_, abs=0.1)

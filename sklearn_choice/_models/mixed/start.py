@@ -39,7 +39,9 @@ def fit_without_spreads(
     table = parameters.head(mixing.n_locations).changed(..., start=np.nan)
     terms, signs = mixing.terms[mixing.signs != 0], mixing.signs[mixing.signs != 0]
     fixed, price = signs * np.exp(table.fixed[terms]), mixing.price
-    linear = table = table.changed(terms, fixed=fixed, lower=-np.inf, upper=np.inf)
+    linear = table = table.changed(
+        terms, kinds=Kind.SLOPE, fixed=fixed, lower=-np.inf, upper=np.inf
+    )
     utility = slice(mixing.n_terms)
     if price is not None:
         # Constraints on sums of money are not linear. Here they only tell what is identified.
