@@ -11,6 +11,11 @@ from sklearn_choice._typing import Data, IntArray
 
 _EXACT_IN_FLOAT = 2**53
 
+_COLUMNS_OF_Y = (
+    "With one row per case, a model reads a column of y per alternative if it has "
+    "outcome='rank', outcome='best_worst' or outcome='count'."
+)
+
 
 def is_frame(X: Data) -> bool:
     """Tell a pandas, Polars or Arrow table from an array."""
@@ -51,7 +56,8 @@ def as_series(values: Data, what: str) -> pd.Series:
         return pd.Series(values, dtype=object if any(value is None for value in values) else None)
     array = np.asarray(values)
     if array.ndim == 0 or array.size != len(array):
-        raise ValueError(f"{what} should be a 1d array; got one of shape {array.shape}.")
+        advice = f" {_COLUMNS_OF_Y}" if what == "y" and array.ndim == 2 else ""
+        raise ValueError(f"{what} should be a 1d array; got one of shape {array.shape}.{advice}")
     array = array if array.ndim == 1 else column_or_1d(array, warn=what == "y")
     return pd.Series(array, dtype=object if array.dtype.kind in "OU" else None, copy=False)
 

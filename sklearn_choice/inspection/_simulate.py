@@ -1,5 +1,6 @@
 """Choices drawn from a model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn_choice._typing import Data, FloatArray
 def simulate_choices(
     model: Any, X: Data, random_state: Any = None, *, groups: Data = None, alternatives: Data = None
 ) -> NDArray[Any]:
-    """Draw one choice per case from a model's probabilities.
+    """Draw each case's choice, complete ranking, or best and worst from a model.
 
     In a mixed or latent-class logit each person draws one set of tastes, and keeps it for all
     their cases. With `from_coefficients`, this tests a survey's design before it is run.
@@ -30,8 +31,8 @@ def simulate_choices(
 
     Returns
     -------
-    ndarray of shape (n_rows,)
-        A ``y`` for X, spelled as `predict` spells it.
+    ndarray
+        A ``y`` for X, of the model's `outcome`. Choices are spelled as `predict` spells them.
 
     Examples
     --------
@@ -45,20 +46,40 @@ def simulate_choices(
     sample = ModelOnData(model, X, None, Metadata(groups, alternatives), caller="simulate_choices")
     results, rng = sample.require_probabilities().results, check_random_state(random_state)
     family, design = results.family, results.design
-    advice = "For first choices, give its coefficients to from_coefficients with outcome='choice'."
-    design.spec.require_single_choices("simulate_choices", advice)
+    outcome = design.spec.outcome
+    if outcome == "count":
+        raise ValueError(
+            "simulate_choices cannot draw counts, because X does not say how many choices each "
+            "case has. Draw them from predict_proba with numpy's multinomial."
+        )
     if family.has_panel:
         sample.model_table.require(as_list(design.spec.panel), "panel")
     data = design.read(sample.transformed, None, sample.metadata)
     persons = data.choices.keys["panel"] if family.has_panel else data.choices.cases
     tastes = rng.random_sample((len(family.random_terms), len(persons)))
-    uniforms = rng.random_sample(len(data.choices.cases))
+    largest = max((sets.n_slots for sets in data.choices.sets), default=0)
+    marks = {"choice": [1], "best_worst": [1, -1], "rank": range(1, largest + 1)}[outcome]
+    uniforms = rng.random_sample((len(marks), len(data.choices.cases)))
 
     def drawn(block: Block) -> FloatArray:
-        sets = block.sets
+        sets, y = block.sets, np.zeros(block.sets.shape)
         own = tastes[:, sets.panel if family.has_panel else sets.cases]
-        reached = family.proba_given(block, results.params, own).cumsum(axis=0)
-        slot = (reached > uniforms[sets.cases] * reached[-1]).argmax(axis=0)
-        return (np.arange(sets.n_slots)[:, None] == slot).astype(float)
+        for mark, uniform in zip(marks[: sets.n_slots], uniforms, strict=False):
+            left = sets.is_available & (y == 0)
+            # A case with nothing left draws again from all, in vain.
+            rest = replace(sets, available=np.where(left.any(axis=0), left, sets.is_available))
+            stage = replace(block, sets=rest)
+            stage = _negated(stage) if mark < 0 else stage
+            reached = family.proba_given(stage, results.params, own).cumsum(axis=0)
+            slot = (reached > uniform[sets.cases] * reached[-1]).argmax(axis=0)
+            y[left & (np.arange(sets.n_slots)[:, None] == slot)] = mark
+        return y
 
-    return design.layout.predicted_classes(data.by_cell(drawn, unavailable=0.0) == 1)
+    y = data.by_cell(drawn, unavailable=0.0)
+    return design.layout.predicted_classes(y == 1) if outcome == "choice" else y
+
+
+def _negated(block: Block) -> Block:
+    sets, sign = block.sets, np.full(block.sets.n_cases, -1.0)
+    offset = None if sets.offset is None else -sets.offset
+    return replace(block, sets=replace(sets, offset=offset)).scaled(sign)

@@ -18,7 +18,9 @@ from sklearn_choice import (
     MixedLogitClassifier,
     NestedLogitClassifier,
     describe_choices,
+    from_coefficients,
     metrics,
+    simulate_choices,
 )
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.display import ActualVsPredictedDisplay, RocDisplay
@@ -227,6 +229,17 @@ def test_the_wide_layout(outcome):
         model.fit(wide, y[0])
     with pytest.raises(ValueError, match="y has the columns 'a', 1"):
         model.fit(wide, y.rename(columns={0: "a"}))
+    with pytest.raises(ValueError, match=f"outcome='{outcome}'"):
+        model.set_params(outcome="choice").fit(wide, y)
+
+
+@pytest.mark.parametrize("outcome", ["rank", "best_worst"])
+def test_simulated_outcomes_give_back_their_coefficients(outcome):
+    rows, _ = make_choices(3000, 5, 2, min_alternatives=2, shuffle=True, random_state=0)
+    model = long_model(outcome=outcome, offset="x1", fit_intercept=False)
+    y = simulate_choices(from_coefficients(model, rows, {"x0": 0.7}), rows, random_state=0)
+    assert outcome != "rank" or y.all()
+    assert model.fit(rows, y).coef_.item() == pytest.approx(0.7, abs=0.05)
 
 
 def test_successes_and_failures_equal_a_binomial_regression():
