@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn.utils import check_random_state, check_scalar
 
 from sklearn_choice._data.spec import Metadata, check_option, listed
@@ -63,7 +62,7 @@ def willingness_to_pay(
     method : {"delta", "krinsky_robb"}, default="delta"
         Krinsky and Robb draw the parameters from their normal distribution, and take
         percentiles of the ratio. It has no variance, so ``std_err`` is then half the width
-        of the central 68.3%.
+        of the central 68.3%. With G clusters, both come from t with G - 1 degrees of freedom.
     <confidence>
     n_draws : int, optional
         For Krinsky-Robb only; 10,000 by default.
@@ -115,7 +114,8 @@ def willingness_to_pay(
     known = table["std_err"].notna().to_numpy()
     if method == "krinsky_robb" and known.any():
         draws = _simulated(delta.results, list(ratios.values()), n_draws, random_state)[:, known]
-        shares = [special.ndtr(-1), special.ndtr(1), (1 - confidence) / 2, (1 + confidence) / 2]
+        tail = float(delta.results.uncertainty.p_value(np.array(1.0))) / 2
+        shares = [tail, 1 - tail, (1 - confidence) / 2, (1 + confidence) / 2]
         below, above, lower, upper = np.quantile(draws, shares, axis=0)
         simulated = np.column_stack([(above - below) / 2, lower, upper])
         table.loc[known, ["std_err", "ci_lower", "ci_upper"]] = simulated
@@ -178,5 +178,8 @@ def _simulated(
     convert, covariance = results.parameters.to_coefficients, results.uncertainty.covariance
     assert covariance is not None
     root = covariance_root(convert(convert(covariance).T)[np.ix_(involved, involved)])
-    shifts = check_random_state(random_state).standard_normal((n_draws, len(root))) @ root.T
+    random = check_random_state(random_state)
+    shifts = random.standard_normal((n_draws, len(root))) @ root.T
+    if df := results.uncertainty.df:
+        shifts /= np.sqrt(random.chisquare(df, (n_draws, 1)) / df)
     return np.hstack([ratio.shifted(involved, shifts) for ratio in ratios])

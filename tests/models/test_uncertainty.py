@@ -96,3 +96,14 @@ def test_few_clusters_get_t_and_f():
     money = willingness_to_pay(model, "income", price="age").iloc[0]
     margin = money["ci_upper"] - money["estimate"]
     assert margin == pytest.approx(stats.t.ppf(0.975, 7) * money["std_err"])
+
+
+def test_krinsky_robb_draws_from_t_with_few_clusters():
+    # With a known price, the ratio is linear, and both methods must agree.
+    X, y = load_election(return_X_y=True)
+    X = X[["age", "income"]].assign(site=X["tv_news"] % 4)
+    model = LogitClassifier(cluster="site", fixed={"age": -0.01}).fit(X, y)
+    delta = willingness_to_pay(model, "income", price="age").iloc[0]
+    options = {"method": "krinsky_robb", "n_draws": 200_000, "random_state": 0}
+    drawn = willingness_to_pay(model, "income", price="age", **options).iloc[0]
+    np.testing.assert_allclose(drawn, delta, atol=0.1 * delta["std_err"])
