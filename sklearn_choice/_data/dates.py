@@ -28,9 +28,9 @@ _PARTS = {
     "by": r"(\s?[-/._]\s?)",
     "gap": r"([-/.,\s]{0,3} | \s(de|of)\s)",
 }
-# Perhaps a weekday or a time, then the date, then perhaps a time.
+# Perhaps Excel's apostrophe, a weekday or a time; the date; perhaps a time, zone or weekday.
 _DATE = re.compile(
-    r"""( [^\W\d_]{{2,10}} (-feira)? \.?, \s | (mon|tue|wed|thu|fri|sat|sun)[a-z]* \.? \s
+    r"""'? ( [^\W\d_]{{2,10}} (-feira)? \.?, \s | (mon|tue|wed|thu|fri|sat|sun)[a-z]* \.? \s
     | \d\d? (:\d\d)+ (\s?[ap]m)? ,? \s )?
     ( {day} {by} {month} {by} {yy} | {month} {by} {day} {by} {yy} | {yy} {by} {month} {by} {day}
     | {day} \s {month} \s {year} | {year} \s {month} \s {day} | {year} \d{{4}} (?=[T\s]\d)
@@ -41,7 +41,8 @@ _DATE = re.compile(
     # With less than that, other languages' abbreviations are common labels: "Set 1", "Gen 2".
     | {day} {gap} {english} | {english} ({gap} {day})? {gap} ({day} | {yy})
     | {year} \s?[年년]\s? {month} \s?[月월] (\s? {day} \s?[日일])? )
-    \.? ( (T | [,:_]?\s*(at\s)?) (\d\d?[:.h]\d\d | \d{{4,6}}Z?$ | \d\d?\s?[ap]m) .* )?
+    \.? ( (T | [,:_]?\s*(at\s)?) (\d\d?[:.h]\d\d | \d{{4,6}}Z?$ | \d\d?\s?[ap]m) .*
+    | \s? (Z | UTC | GMT | \( [^\W\d_]+ \.? \)) )?
     """.format(**_PARTS),
     re.VERBOSE | re.IGNORECASE,
 )

@@ -14,7 +14,7 @@ from sklearn_choice._data.blanks import TELLING_OFFERS
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.layout import Layout, saved_row_numbers
 from sklearn_choice._data.table import Table
-from sklearn_choice._typing import BoolArray, Name
+from sklearn_choice._typing import BoolArray, IntArray, Name
 
 #: The default label of the outside option.
 NONE = "none"
@@ -30,8 +30,9 @@ def find_outside_option(data: ChoiceData) -> Layout:
     # The features come first, since one of them may be the constant already.
     columns = dict.fromkeys([*layout.features, *table.header.names, *table.levels])
     names = [name for name in columns if name in table and name not in roles]
+    first_cases = data.cases.codes[: max(_HEAD, 20 * data.cases.sizes.max())]
     for name in names:
-        value = _marking_value(table.column(name), data.cases.sizes.max())
+        value = _marking_value(table.column(name), first_cases)
         if value is None:
             continue
         if _marks_outside(data, name, value, [other for other in names if other != name]):
@@ -58,20 +59,25 @@ def _marks_outside(data: ChoiceData, name: Name, value: Any, others: list[Name])
     if str(name).rpartition("__")[2] == NONE:
         return True
     if value != NONE:
-        return counts.all() and _holds_nothing(data, others, marked)
+        return bool(counts.all()) and _holds_nothing(data, others, marked)
     # "none" is also a common level of an attribute, whose rows differ in the other features.
     features = (data.table.column(other) for other in others if other in data.layout.features)
     alike = any(own[marked].nunique() <= 1 < own.nunique(dropna=False) for own in features)
-    return alike and (counts.all() or counts.sum() >= TELLING_OFFERS)
+    return alike and bool(counts.all() or counts.sum() >= TELLING_OFFERS)
 
 
-def _marking_value(column: pd.Series, largest_set: int) -> Any:
+def _marking_value(column: pd.Series, first_cases: IntArray) -> Any:
     """Return the label "none", or the larger of a column's only two numbers."""
-    head = column.iloc[: max(_HEAD, 20 * largest_set)]
+    head = column.iloc[: len(first_cases)]
     if column.dtype.kind not in "biuf":
         return NONE if head.isin([NONE]).any() else None
-    if head.nunique() > 2:
+    if (n_values := head.nunique()) > 2:
         return None
+    # The first rows show of most flags that they mark several rows of a case.
+    if n_values == 2:
+        cases = first_cases[(head == head.max()).to_numpy(dtype=bool, na_value=False)]
+        if pd.Index(cases[cases >= 0]).has_duplicates:
+            return None
     values = column.dropna().unique().tolist()
     return max(values) if len(values) == 2 else None
 

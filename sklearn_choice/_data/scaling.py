@@ -1,7 +1,8 @@
 """Offsets, weights and wide attributes that a scaler has changed column by column.
 
 A scaler leaves an exact statistic in every column that it touched, which raw values show
-only by design. Designed levels are round, or the same in all of an attribute's columns.
+only by design. Designed levels are round and, if many, have one step; or they are the same
+in all of an attribute's columns.
 """
 
 from collections.abc import Callable, Iterable
@@ -18,7 +19,7 @@ from sklearn_choice._typing import FloatArray, Name
 
 # Round values are multiples of one over any of these.
 _GRIDS = np.array([7, 9, 11, 12, 1000])
-_HEAD, _FEW = 1000, 30
+_HEAD, _FEW, _DESIGNED_LEVELS = 1000, 30, 13
 _OWN_UNITS = (
     "Let the scaler pass it through, as in ColumnTransformer([('scale', scaler, other_columns)], "
     "remainder='passthrough', verbose_feature_names_out=False)."
@@ -34,19 +35,20 @@ def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None =
     for stem, names in layout.attributes.items():
         # With its own coefficient and constant, each column may have its own units.
         harmless = spec.fit_intercept and stem in spec.listed_alternative_specific
-        if harmless or stem not in layout.features:
+        is_text = stem in data.columns.levels or stem in data.columns.unreadable
+        if harmless or is_text or stem not in layout.features:
             continue
         columns = list(names.values())
-        sign = _sign_of_scaling(map(column, columns), _SIGNS, at_least=2)
-        cause = (
-            sign
-            and f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by one"
-        )
-        if (
-            cause := cause
-            or _partly_standardised(data, stem, columns)
-            or _normalised(data, columns)
-        ):
+        # Prices and designed levels are mostly round, which a sample shows.
+        if _are_designed(data.columns.take(columns, slice(None))):
+            continue
+        if sign := _sign_of_scaling(map(column, columns), _SIGNS, at_least=2):
+            cause: str | None = (
+                f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by one"
+            )
+        else:
+            cause = _partly_standardised(data, columns) or _normalised(data, columns)
+        if cause:
             raise ValueError(
                 f"{cause}. The columns of {stem!r} share a coefficient, so they must share their "
                 f"units, or the result is another model. {_OWN_UNITS} For a penalty, set "
@@ -55,18 +57,16 @@ def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None =
     for role in ("offset", "weight"):
         # Sampling weights may be multiplied by any number, but not shifted.
         relative = role == "weight" and spec.weight_type == "sampling"
-        columns = map(column, layout.columns_of_role(role).values())
-        if sign := _sign_of_scaling(columns, [_spans_zero_to_one] if relative else _SIGNS):
+        own = map(column, layout.columns_of_role(role).values())
+        if sign := _sign_of_scaling(own, [_spans_zero_to_one] if relative else _SIGNS):
             raise ValueError(
                 f"The {role} {getattr(spec, role)!r} has {sign}, so it was scaled. It must keep "
                 f"its units, or the result is another model. {_OWN_UNITS}"
             )
 
 
-def _partly_standardised(data: ChoiceData, stem: Name, names: list[Name]) -> str | None:
+def _partly_standardised(data: ChoiceData, names: list[Name]) -> str | None:
     """Find a column with the mean 0 and the variance 1, beside others with other levels."""
-    if stem in data.columns.levels or stem in data.columns.unreadable:
-        return None
     columns = data.columns.take(names, slice(None))
     for name, values in zip(names, columns, strict=True):
         centred = values.dtype.kind == "f" and abs(values.sum()) < 1e-6 * len(values)
@@ -124,7 +124,7 @@ def _sign_of_scaling(
             varying.append(values)
     # Any one column has some range.
     tests = [test for test in tests if len(varying) > 1 or test is not _range]
-    if len(varying) < at_least or not tests or all(map(_is_round, varying)):
+    if len(varying) < at_least or not tests or _are_designed(varying):
         return None
     return None if _share_levels(varying) else signs[tests[0]]
 
@@ -142,9 +142,9 @@ def _has_unit_quartiles(
 ) -> str | None:
     """As after RobustScaler. Counts and a sample rule out most columns before any sorting."""
     if 2 * max(np.count_nonzero(values < 0), np.count_nonzero(values > 0)) <= len(values):
-        tails = np.array([0.25, 0.2, 0.1, 0.05, 0.025, 0.01])
+        tails = np.array([0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05, 0.025, 0.02, 0.01])
     else:
-        sample = np.sort(values[:: max(len(values) // _HEAD, 1)])
+        sample = np.sort(_sample(values))
         if abs(sample[len(sample) * 3 // 4] - sample[len(sample) // 4] - 1) > 0.25:
             return None
         tails = np.array([0.25])
@@ -183,15 +183,28 @@ def _is_clipped(values: FloatArray, *bounds: float) -> bool:
     if at_bound == 1:
         return False
     counts = np.unique(values, return_counts=True)[1]
-    # Among a few levels, one of the bounds may be the most common by chance.
-    return len(counts) > 2 and at_bound > counts[1:-1].max() * (1 + (len(counts) < _FEW))
+    # Among whole numbers, one of the bounds may be the most common by chance.
+    return len(counts) > 2 and at_bound >= 2 * counts[1:-1].max()
 
 
-def _is_round(values: NDArray[Any]) -> bool:
-    head = values[:: max(len(values) // _HEAD, 1)]
-    multiples = head[np.isfinite(head), None] * _GRIDS
+def _are_designed(columns: list[NDArray[Any]]) -> bool:
+    """Tell round levels from whole numbers that were divided by ranges such as 20 and 50."""
+    floats = [values for values in columns if values.dtype.kind == "f"]
+    if not all(map(_is_round, floats)):
+        return False
+    levels = (np.unique(_sample(values)) for values in floats)
+    return len({round(np.diff(own).min(), 5) for own in levels if len(own) > _DESIGNED_LEVELS}) < 2
+
+
+def _sample(values: FloatArray) -> FloatArray:
+    spaced = values[:: max(len(values) // _HEAD, 1)].astype(float)
+    return spaced[np.isfinite(spaced)]
+
+
+def _is_round(values: FloatArray) -> bool:
+    multiples = _GRIDS[:, None] * _sample(values)
     errors = np.abs(multiples - multiples.round()) / (np.abs(multiples) + 1)
-    return bool((errors < 2e-7).all(axis=0).any())
+    return bool((errors < 2e-7).all(axis=1).any())
 
 
 def _share_levels(columns: list[FloatArray]) -> bool:

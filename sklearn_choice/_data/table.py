@@ -212,7 +212,7 @@ def _is_reordered(left: pd.Index, right: pd.Index) -> bool:
     if left.dtype == right.dtype == int and left.equals(right):
         return False
     if left.names != right.names and len({*left.names} & {*right.names}) == left.nlevels > 1:
-        right = right.reorder_levels(left.names)  # type: ignore[attr-defined]
+        right = right.reorder_levels(left.names)
     left, right = (
         index if index.nlevels > 1 else pd.Index(as_series(index, "The index"), tupleize_cols=False)
         for index in (left, right)

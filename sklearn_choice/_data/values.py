@@ -14,6 +14,7 @@ from sklearn_choice._typing import BoolArray
 from sklearn_choice._words import counted, first_few
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_TIME_KINDS = {"date", "datetime", "time", "timedelta", "period"}
 # A number as people type it, with any separators, sign, currency or unit; not "2nd".
 _TYPED_NUMBER = re.compile(
     r"""(?! \d+ (st|nd|rd|th) $ )
@@ -56,11 +57,12 @@ def read_numbers(series: pd.Series, where: str) -> NDArray[Any]:
     """Read numbers of any type, without a copy if they are NumPy's; NaN if missing."""
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return series.to_numpy()
-    if series.dtype.kind in "mMc":
+    kind = pd.api.types.infer_dtype(series) if series.dtype.kind == "O" else series.dtype
+    if series.dtype.kind in "mMc" or str(kind) in _TIME_KINDS:
         if series.isna().all():
             return np.full(len(series), np.nan)
         raise ValueError(
-            f"{where} has the type {series.dtype}. Convert it to real numbers, such as days or "
+            f"{where} has the type {kind}. Convert it to real numbers, such as days or "
             "minutes, or leave it out with features=."
         )
     if series.dtype.kind not in "biuf":

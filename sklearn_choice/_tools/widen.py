@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.choices import ChoiceData
+from sklearn_choice._data.layout import saved_row_numbers
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._tools.frames import (
@@ -88,7 +89,7 @@ def long_to_wide(
     labels, slots = _slots(data)
     rows = _row_of_each_cell(data, offered, slots, len(labels))
 
-    roles = {*as_list(case), alternative, availability}
+    roles = {*as_list(case), alternative, availability, *saved_row_numbers(table)}
     attributes, traits = [], []
     for name in [*index_levels(table), *frame.columns]:
         if name not in roles:

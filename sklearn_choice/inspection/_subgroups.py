@@ -42,5 +42,7 @@ def subgroups(sample: ModelOnData, by: Any) -> dict[tuple[Any, ...], tuple[Model
 def is_given_as_values(sample: ModelOnData, by: Any) -> bool:
     """Tell one value per row from the names of columns."""
     if isinstance(by, list):
+        if by and isinstance(by[-1], pd.Series | np.ndarray):
+            raise ValueError("by= takes several Series as one frame: pd.concat([...], axis=1).")
         return len(by) == sample.table.n_rows and not all(name in sample.table for name in by)
     return pd.api.types.is_list_like(by)

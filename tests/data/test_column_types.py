@@ -94,6 +94,7 @@ DATES = """
 Sun, 01 Mar 2026 14:30:00 GMT|Sunday 1st of March 2026|01MAR2026|01mar2026:14:30:00|Mar 2026|Mar-26
 1-Mar|Sept. 3rd|2026-Mar-01|1. März 2026|1er août 2026|1 de marzo de 2026|2026年3月1日
 Sun Mar 1 2026|Sun Mar  1 14:30:00 2026|2026_03_01|2026M03|13/03|Sun 03/13|14:30 13/03/2026
+'2026-03-01|2026-03-01 (Sun)|2026-03-01 UTC|2026-03-01Z
 """
 LABELS = (
     "Set 12|Gen 2|March|Mar|Monday|Sat|18-24|1-2-3|2nd|Q1|Mark 2|Marina 12|A-1|<5|v1.2.3|1/2|24/7"
@@ -110,3 +111,11 @@ def test_dates_as_text_are_refused(date):
 @pytest.mark.parametrize("label", LABELS.split("|"))
 def test_other_labels_are_levels(label):
     assert read_feature(pd.Series([label]), "'day'").values == [label]
+
+
+@pytest.mark.parametrize(
+    "values", [pd.Series([pd.Timestamp(0).date()]), pd.PeriodIndex(["2026"], freq="Y")]
+)
+def test_date_objects_are_refused_as_dates_are(values):
+    with pytest.raises(ValueError, match=r"'day' has the type (date|period).*such as days"):
+        read_feature(pd.Series(values), "'day'")

@@ -21,6 +21,7 @@ SCALERS = [
 FOR_ATTRIBUTES = [
     preprocessing.RobustScaler(with_centering=False),
     preprocessing.RobustScaler(quantile_range=(10, 90), unit_variance=True),
+    preprocessing.RobustScaler(quantile_range=(30, 70)),
     preprocessing.MinMaxScaler((1, 10)),
     preprocessing.QuantileTransformer(n_quantiles=50, output_distribution="normal"),
 ]
@@ -108,3 +109,12 @@ def test_normalised_rows(norm, others):
     X = preprocessing.Normalizer(norm).set_output(transform="pandas").fit_transform(X)
     with pytest.raises(ValueError, match="Normalizer"):
         ConditionalLogitClassifier(layout="wide", attributes=["x"]).fit(X, CHOSEN)
+
+
+@pytest.mark.parametrize("scaler", [preprocessing.MinMaxScaler(), preprocessing.MaxAbsScaler()])
+def test_whole_prices_with_round_ranges(scaler):
+    prices = np.random.default_rng(0).integers(0, [21, 26, 41], (200, 3))
+    with pytest.raises(ValueError, match="one by one"):
+        fit_wide(scaler.fit_transform(prices))
+    fit_wide(prices / 40)
+    fit_wide(np.random.default_rng(0).integers(0, 21, (200, 3)) / 20)

@@ -12,8 +12,10 @@ from sklearn_choice import (
     ConditionalLogitClassifierCV,
     FixedEffectsLogit,
     LogitClassifier,
+    OmittedTermWarning,
     add_outside_option,
     describe_choices,
+    long_to_wide,
     wide_to_long,
 )
 from sklearn_choice.datasets import make_choices
@@ -194,6 +196,7 @@ def test_reshaping_turns_no_row_numbers_into_a_feature(travel, uneven):
     assert len(model.coef_) == 1
     wide = widened(*uneven)[0].reset_index(drop=True).reset_index()
     assert "index" not in wide_to_long(wide, attributes=["x0", "x1"], availability="av")
+    assert long_to_wide(X.reset_index(), **keys).equals(long_to_wide(X, **keys))
 
 
 def test_the_outside_option_does_not_hide_a_trait_with_typos(travel):
@@ -201,3 +204,18 @@ def test_the_outside_option_does_not_hide_a_trait_with_typos(travel):
     X.loc[[5, 22], "income"] += 1
     with pytest.raises(ValueError, match="2 cases have several values of 'income'"):
         add_outside_option(X, y, case="traveller", alternative="mode")
+
+
+def test_several_series_as_subgroups(travel):
+    X, y = travel
+    model, parts = travel_model().fit(X, y), [X["size"], X["income"] > 30]
+    with pytest.raises(ValueError, match=r"by= takes.*pd.concat"):
+        predicted_shares(model, X, by=parts)
+    assert predicted_shares(model, X, by=pd.concat(parts, axis=1)).index.nlevels == 3
+
+
+def test_an_omitted_term_names_those_that_it_repeats(travel):
+    X, y = travel
+    model = ConditionalLogitClassifier(case="traveller", features=["gcost", "travel", "wait", "s"])
+    with pytest.warns(OmittedTermWarning, match="from gcost, wait,.*Leave one of these out"):
+        model.fit(X.assign(s=X["gcost"] + X["wait"]), y)
