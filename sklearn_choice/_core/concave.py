@@ -23,8 +23,8 @@ _FAR_START = 100.0
 _DEAR_HESSIAN = 50
 # With more than this, it costs more than all the products of a search without it.
 _MANY_TERMS = 300
-# A Newton step that is shorter than this confirms such a search.
-_CONFIRMED = 1e-6
+# Newton's last step squares the error, so on large data it may be this many times `tol`.
+_LAST_STEP = 100
 # A pilot has misled if the first Newton step on all cases is longer than this.
 _PILOT_REACH = 0.5
 _PILOT_OPTIONS = Options(tol=1e-2, max_iter=15, refresh_above=0.3)
@@ -61,9 +61,10 @@ def maximize_concave(
         if pilot is not None and not warm:
             objective, known = _after_pilot(objective, pilot, information)
             information = _structure(likelihood, batches) if known is None else information
+        last = options if known is None else _confirming(options)
         if known is None and not warm:
             known = HeadStart(objective.narrow(information))
-        solution = objective.solve(information, options, known)
+        solution = objective.solve(information, last, known)
     found = objective.estimate(solution, information)
 
     suspects = found.identified & ~parameters.penalty.penalised
@@ -128,9 +129,14 @@ def _after_pilot(
 def _after_products(objective: Objective, information: FloatArray, options: Options) -> Solution:
     """Search without a Hessian, so that one at the end is usually enough."""
     rough = objective.descend(options)
-    tol = max(options.tol, _CONFIRMED) if rough.converged else options.tol
-    last = objective.starting_at(rough.params).solve(information, replace(options, tol=tol))
+    options = _confirming(options) if rough.converged else options
+    last = objective.starting_at(rough.params).solve(information, options)
     return replace(last, n_iter=rough.n_iter + last.n_iter - 1)
+
+
+def _confirming(options: Options) -> Options:
+    """Relax the stop for a start near the maximum, where each pass is dear."""
+    return replace(options, tol=max(options.tol, _LAST_STEP * min(options.tol, Options.tol)))
 
 
 def _count_cases(batches: Batches[Any]) -> int:

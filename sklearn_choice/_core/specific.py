@@ -6,7 +6,7 @@ alternative has no term for a column.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from sklearn_choice._core.linalg import weighted_gram
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._typing import FloatArray, IntArray
+
+# Beyond this ratio of slots to columns, either way, they have too many pairs.
+_SQUARISH = 4
 
 
 def specific_design(
@@ -80,6 +83,8 @@ class AlignedDesign:
     def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
         """Sum over cases the weighted covariance of the terms' columns."""
         n_slots, width = self._terms.shape
+        if self.varying is None and 1 / _SQUARISH <= n_slots / width <= _SQUARISH:
+            return self._covariance_by_pairs(proba[self._slots], weight)
         result = np.empty((len(self.terms), len(self.terms)))
         if n_slots > 1:
             means = self.sum_slots(proba if weight is None else proba * np.sqrt(weight))
@@ -116,6 +121,16 @@ class AlignedDesign:
         slots = np.indices((len(self.slot_terms), self.per_case.shape[1]))[0]
         return _scattered(slots, self.slot_terms, self.per_case, self.varying)
 
+    def _covariance_by_pairs(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
+        """Halve the work where all slots share their columns: only distinct pairs count."""
+        slots, columns = _pair_numbers(len(proba)), _pair_numbers(len(self.per_case))
+        of_slots = _pair_products(proba, -proba)
+        of_slots[slots.diagonal()] = proba * (1 - proba)
+        if weight is not None:
+            of_slots *= weight
+        sums = of_slots @ _pair_products(self.per_case, self.per_case).T
+        return sums[slots].take(columns, axis=2).swapaxes(1, 2).reshape(len(self.terms), -1)
+
     @cached_property
     def _is_constant(self) -> bool:
         return len(self.per_case) == 1 and bool((self.per_case == 1).all())
@@ -140,6 +155,22 @@ class AlignedDesign:
             return self.per_case[None]
         per_case = np.broadcast_to(self.per_case, (len(self._terms), *self.per_case.shape))
         return np.concatenate([per_case, self._varying.transpose(1, 0, 2)], axis=1)
+
+
+def _pair_products(left: FloatArray, right: FloatArray) -> FloatArray:
+    """Multiply each row of `left` by the rows of `right` up to the same place."""
+    products = np.empty((len(left) * (len(left) + 1) // 2, left.shape[1]))
+    for count, row in enumerate(left, start=1):
+        stop = count * (count + 1) // 2
+        np.multiply(row, right[:count], out=products[stop - count : stop])
+    return products
+
+
+@lru_cache
+def _pair_numbers(size: int) -> IntArray:
+    """Return the place of each pair of rows in `_pair_products`."""
+    later, earlier = np.sort(np.indices((size, size)), axis=0)[::-1]
+    return later * (later + 1) // 2 + earlier
 
 
 def _scattered(

@@ -56,7 +56,7 @@ def _one_slot_per_label(
     rows: IntArray, case: IntArray, slot: IntArray, sizes: IntArray, n_labels: int
 ) -> ChoiceSets:
     cells = np.full((n_labels, len(sizes)), -1)
-    cells[slot, case] = rows
+    cells.ravel()[slot * np.intp(len(sizes)) + case] = rows
     present = np.flatnonzero(sizes)
     cells = cells if len(present) == len(sizes) else cells.take(present, axis=1)
     available = None if len(rows) == cells.size else cells >= 0

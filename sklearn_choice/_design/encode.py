@@ -95,7 +95,7 @@ class Encoder:
     def blocks(self, *, keep: bool) -> Sequence[Block]:
         """Return the blocks: built once if they are to be kept, else at each use."""
         columns, parts = self._data.columns, self._parts
-        gathered = columns.matrix is None and not all(isinstance(s.cells, slice) for s in parts)
+        gathered = columns.matrix is None and any(map(_is_scattered, parts))
         if not (keep or gathered):
             return OnDemand(self._block, parts)
         if columns.single_precision and not gathered:
@@ -228,3 +228,9 @@ class Encoder:
                 if coding.centres is not None:
                     columns[start, : len(coding.centres)] -= coding.centres[:, None]
             start = stop
+
+
+def _is_scattered(sets: ChoiceSets) -> bool:
+    """Tell whether the cells lie far apart among those of other cases."""
+    cells = sets.cells
+    return not isinstance(cells, slice) and np.ptp(cells) > 2 * cells.size
