@@ -182,9 +182,11 @@ def _is_clipped(values: FloatArray, *bounds: float) -> bool:
     at_bound = max(np.count_nonzero(values == bound) for bound in bounds)
     if at_bound == 1:
         return False
-    counts = np.unique(values, return_counts=True)[1]
+    counts = np.unique(values, return_counts=True)[1][1:-1]
     # Among whole numbers, one of the bounds may be the most common by chance.
-    return len(counts) > 2 and at_bound >= 2 * counts[1:-1].max()
+    if len(counts) < _DESIGNED_LEVELS:
+        return len(counts) > 0 and at_bound > 2 * counts.max()
+    return at_bound > max(counts.max(), counts.mean() + 4 * np.sqrt(counts.mean() - 1))
 
 
 def _are_designed(columns: list[NDArray[Any]]) -> bool:

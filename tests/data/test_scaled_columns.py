@@ -118,3 +118,9 @@ def test_whole_prices_with_round_ranges(scaler):
         fit_wide(scaler.fit_transform(prices))
     fit_wide(prices / 40)
     fit_wide(np.random.default_rng(0).integers(0, 21, (200, 3)) / 20)
+
+
+def test_fractions_of_a_few_trials_fit():
+    rng = np.random.default_rng(0)
+    trials = rng.integers(1, 30, (200, 3))
+    fit_wide(rng.integers(0, trials + 1) / trials)
