@@ -125,7 +125,8 @@ def minimize(
 
         slow = rate > options.refresh_above or (exact and gain > 0.01 and last_gain == np.inf)
         next_gain = gain * (gain if exact else min(rate, 1.0) or 1e-3)
-        trial = objective(moved, slow or (options.exact_end and next_gain <= options.tol**2))
+        # A Hessian that comes a step too soon costs more than a step too many.
+        trial = objective(moved, slow or (options.exact_end and 2 * next_gain <= options.tol**2))
         before, after = loss.value + penalty(params), trial.value + penalty(moved)
         # Rounding can hide a tiny gain, above all where columns are nearly collinear.
         rounding = _STALLED_GAIN if length < _SAFE_LENGTH and gain < _STALLED_GAIN else 1e-14

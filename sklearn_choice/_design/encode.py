@@ -233,4 +233,4 @@ class Encoder:
 def _is_scattered(sets: ChoiceSets) -> bool:
     """Tell whether the cells lie far apart among those of other cases."""
     cells = sets.cells
-    return not isinstance(cells, slice) and np.ptp(cells) > 2 * cells.size
+    return not isinstance(cells, slice) and int(np.ptp(cells)) > 2 * cells.size
