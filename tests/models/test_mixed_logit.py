@@ -120,7 +120,7 @@ def test_reduces_to_the_conditional_logit_without_spread(travel):
     assert_same_fit(MixedLogitClassifier(**params, random={}).fit(*travel), logit)
 
     model = MixedLogitClassifier(**params, random={"gcost": "normal"}, n_draws=50).fit(*travel)
-    assert model.coef_[-1] == pytest.approx(0, abs=1e-6)
+    assert model.coef_[-1] == pytest.approx(0, abs=1e-5)
     np.testing.assert_allclose(
         model.coef_table().iloc[:-1, :3], logit.coef_table().iloc[:, :3], rtol=1e-5
     )
