@@ -46,6 +46,11 @@ class Estimate:
     #: What Firth's penalty added to the loss, if the fit had it. `loss` is without it.
     firth_penalty: float | None = None
 
+    @property
+    def at_maximum(self) -> bool:
+        """Whether the fit converged, or under separation came as near as one can."""
+        return self.converged or self.unbounded.size > 0
+
     def inverse_hessian(self, parameters: Parameters) -> FloatArray:
         """Invert the Hessian, with zeros for the terms that do not move."""
         return parameters.to_terms(parameters.to_terms(inverse_on(self.hessian, self.identified)).T)

@@ -150,7 +150,7 @@ class _Replicate:
         lost = results.separated | results.omitted
         if results.names == full.names:
             lost &= ~(full.separated | full.omitted)
-        if not (results.estimate.converged or results.separated.any()):
+        if not results.estimate.at_maximum:
             return missing, "the fit did not converge"
         if len(values) != len(self.index) or not values.index.isin(self.index).all():
             return missing, "it has other terms or rows, as when a level was not drawn"

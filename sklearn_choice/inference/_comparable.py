@@ -21,8 +21,7 @@ def require_comparable(fits: Sequence[ModelOnData], purpose: str) -> None:
                 f"{purpose} needs maximum-likelihood fits, but {fit.name} is penalised "
                 "(alpha > 0). Refit it with alpha=0, or compare by cross-validation."
             )
-        # Under separation a fit is as near a maximum as one gets.
-        if not (fit.results.estimate.converged or fit.results.separated.any()):
+        if not fit.results.estimate.at_maximum:
             raise ValueError(
                 f"{purpose} needs maximum-likelihood fits, but {fit.name} did not converge. "
                 "Refit it with a higher max_iter."

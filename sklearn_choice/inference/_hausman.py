@@ -137,7 +137,7 @@ def _refit(
         raise ValueError(f"Without {first_few(dropped)}, no case has two alternatives left.")
     blocks = results.design.encode(choices, keep=True).blocks
     refit = maximize_concave(Logit(), blocks, results.parameters, Options())
-    if not (refit.converged or refit.unbounded.size):
+    if not refit.at_maximum:
         raise ValueError(f"The fit without {first_few(dropped)} did not converge.")
     return refit, blocks.sum(lambda block: block.sets.total_weight)
 

@@ -169,8 +169,7 @@ class _Profile:
 
     @property
     def failed(self) -> bool:
-        fits = [self._known[end] for end in self._ends]
-        converged = all(fit.converged or fit.unbounded.size for fit in fits)
+        converged = all(self._known[end].at_maximum for end in self._ends)
         return not (converged and self._refits.reproduces_fit)
 
     def p_value(self) -> float:
