@@ -37,7 +37,8 @@ def inputs(shape):
     array = np.ascontiguousarray(X[FEATURES])
     for name, data in [("array", array), ("sparse matrix", sparse.csr_array(array))]:
         yield name, model(case=None, alternative=None), data, y.to_numpy(), keys
-    wide = model(case=None, alternative=None, layout="wide", attributes=FEATURES)
+    roles = {"layout": "wide", "attributes": FEATURES, "availability": "available"}
+    wide = model(case=None, alternative=None, **roles)
     yield "wide frame", wide, *long_to_wide(X, y, case="case", alternative="alternative"), {}
     yield "an offset", model(offset="x0"), X, y, {}
     survey = X.assign(weight=1.0 + X["case"] % 3, person=X["case"] // 10)
@@ -85,6 +86,10 @@ def labels():
     model = MEDIUM.model(fit_intercept=False).fit(many, y[:250_000])
     calls = partial(inspection.predicted_shares, model, many), partial(model.predict_proba, many)
     report("4,900 labels without constants, shares in predictions", *medians(*calls))
+    many = among(211, X[:150_000])
+    fit = partial(model.set_params(fit_intercept=True).fit, many, y[:150_000])
+    seconds = medians(partial(inspection.elasticities, fit(), many, "x0"), fit, repeats=3)
+    report("211 labels, the full table of elasticities in fits", *seconds)
 
 
 def memory():

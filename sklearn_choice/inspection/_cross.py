@@ -107,8 +107,9 @@ def _changes(sample: ModelOnData, moves: list[Move], per_percent: bool) -> Itera
     for before, after in zip(*ends, strict=True):
         sets = before.sets
         factor = sets.weighted(sets.take(factors.ravel()) * sets.is_available)
-        offsets = [0.0 if end.sets.offset is None else end.sets.offset for end in (before, after)]
-        offset = np.subtract(*offsets[::-1], out=np.zeros(sets.shape), where=sets.is_available)
+        offset = np.zeros(sets.shape)
+        if sets.offset is not None and after.sets.offset is not None:
+            np.subtract(after.sets.offset, sets.offset, out=offset, where=sets.is_available)
         columns = (after.dense() - before.dense()) * factor
         sets = replace(sets, available=None, offset=offset * factor)
         yield Block(sets, len(columns), columns, np.arange(len(columns)))

@@ -5,7 +5,7 @@ holds through any pipeline and for any family.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any, Literal
@@ -19,9 +19,9 @@ from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
+from sklearn_choice._evaluate.delta import Delta, Errors, Quantity, tidy_index, with_notes
 from sklearn_choice._evaluate.rows import Place
-from sklearn_choice._typing import Data, FloatArray
+from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice.inspection._changes import separated_in
 from sklearn_choice.inspection._cross import can_move_together, effects_together
 from sklearn_choice.inspection._market import Market, origin_of, probability_sums
@@ -160,7 +160,7 @@ def _tabulate(
             f"{discrete[0].name!r} is a level, not a quantity, so it has no elasticity. "
             "marginal_effects gives the change from level to level."
         )
-    delta, keys, tables, notes = Delta(sample.results), [], [], []
+    delta, keys, tables, notes = Delta(sample.results), [], list[Errors](), list[str]()
     averaged = quantities_in(sample, labels) if at == "means" else []
     for group, (part, rows) in subgroups(sample, by).items():
         part = at_means(part, [place.among(rows) for place in averaged])
@@ -227,6 +227,8 @@ class _Effects:
 
     def _change(self, place: Place, move: Move) -> tuple[Quantity, FloatArray]:
         """Sum the effect of changing one place, and the weight of the cases that it affects."""
+        if (kept := self._few_affected(place)) is not None:
+            return replace(self, sample=self.sample.take(kept))._change(place.among(kept), move)
         sample, rows = self.sample, place.rows
         low, high, factor = move.ends(sample, place, per_percent=self.measure != "effect")
         factor = np.append(factor, 0.0) if self.averaged else sample.rows.per_case(factor, rows)
@@ -234,6 +236,15 @@ class _Effects:
             self._sums(sample.with_values((place, end)), place, factor) for end in (low, high)
         )
         return after - before, offered
+
+    def _few_affected(self, place: Place) -> IntArray | None:
+        """Find the rows of the cases that have the place, if it pays to set the others aside."""
+        # A step could treat some rows differently in the absence of others.
+        if self.averaged or self.sample.steps:
+            return None
+        case = self.sample.rows.case
+        kept = np.flatnonzero(np.isin(case, case[place.rows], kind="table"))
+        return kept if 0 < len(kept) < len(case) / 4 else None
 
     def _sums(
         self, moved: ModelOnData, place: Place, factor: FloatArray
