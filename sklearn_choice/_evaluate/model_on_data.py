@@ -89,7 +89,9 @@ class ModelOnData:
 
     @property
     def is_binary_logit(self) -> bool:
-        return isinstance(self.estimator, LogitClassifier) and len(self.estimator.classes_) == 2
+        # A model of ranks or counts has no classes.
+        classes = getattr(self.estimator, "classes_", ())
+        return isinstance(self.estimator, LogitClassifier) and len(classes) == 2
 
     @cached_property
     def results(self) -> Results:

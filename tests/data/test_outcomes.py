@@ -253,6 +253,20 @@ def test_successes_and_failures_equal_a_binomial_regression():
     np.testing.assert_allclose(table[["coef", "std_err"]].T, [expected.params, expected.bse], 1e-5)
 
 
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_grouped_data_scores_as_its_single_rows(n_labels):
+    dose, y = np.arange(3.0)[:, None], np.array([[9, 1, 2], [5, 4, 0], [2, 8, 3]])[:, :n_labels]
+    row, label = np.indices(y.shape).reshape(2, -1).repeat(y.ravel(), axis=1)
+    found, expected = (
+        (metrics.goodness_of_fit(model.fit(*data), *data).to_text(), model.score(*data))
+        for model, data in [
+            (LogitClassifier(outcome="count"), (dose, y)),
+            (LogitClassifier(), (dose[row], label)),
+        ]
+    )
+    assert found == (expected[0], pytest.approx(expected[1]))
+
+
 @pytest.mark.parametrize(
     ("outcome", "params"),
     [
