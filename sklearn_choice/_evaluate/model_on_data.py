@@ -206,6 +206,12 @@ class ModelOnData:
             columns[name] = overwritten(old, place.rows, values)
         return self.with_columns(columns)
 
+    def with_weights(self, weights: FloatArray, column: Name) -> Self:
+        """Replace the weights: those in a raw column, or else `sample_weight`."""
+        if column is None:
+            return self._on(metadata=replace(self.metadata, sample_weight=weights))
+        return self.with_columns({column: pd.Series(weights)})
+
     def with_model(self, model: Any) -> Self:
         return replace(self, model=model)
 

@@ -67,12 +67,14 @@ class Resampler:
         if hasattr(self.data.y, "columns"):
             y = pd.DataFrame(y, range(-len(y), 0), self.data.y.columns)
         sample = replace(self._take(self.rows), y=y.ravel() if np.ndim(self.data.y) == 1 else y)
-        return sample if self.frequencies is None else self._weighted(sample, np.ones(len(y)))
+        if self.frequencies is None:
+            return sample
+        return sample.with_weights(np.ones(len(y)), self.weight)
 
     def _units(self, rng: np.random.Generator) -> ModelOnData:
         if self.frequencies is not None:
             counts = _redrawn(self.frequencies, rng).repeat(self.sizes)
-            return self._weighted(self._take(self.rows[counts > 0]), counts[counts > 0])
+            return self._take(self.rows[counts > 0]).with_weights(counts[counts > 0], self.weight)
 
         n_units = len(self.sizes)
         units = rng.integers(n_units, size=n_units)
@@ -90,11 +92,6 @@ class Resampler:
             )
             sample = replace(sample, metadata=replace(sample.metadata, groups=groups))
         return sample.with_columns({name: pd.Series(distinct(c)) for name, c in self.ids.items()})
-
-    def _weighted(self, sample: ModelOnData, weights: FloatArray) -> ModelOnData:
-        if self.weight is not None:
-            return sample.with_columns({self.weight: pd.Series(weights)})
-        return replace(sample, metadata=replace(sample.metadata, sample_weight=weights))
 
     def _take(self, rows: IntArray) -> ModelOnData:
         """Take rows. What lies beside X gets an unrelated index, since the ids in X's change."""

@@ -1,8 +1,6 @@
 """The predictions and the score of every family that gives choice probabilities."""
 
-import warnings
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,25 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.predictions import (
-    Predicted,
-    Predictions,
-    credit_for_correct,
-    floor_zeros,
-    most_probable,
-)
+from sklearn_choice._core.predictions import Predictions, credit_for_correct, most_probable
 from sklearn_choice._data.outcomes import RENUMBERED
-from sklearn_choice._data.persons import require_one_per_person
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import ChoiceModel
-from sklearn_choice._results.family import Family
-from sklearn_choice._results.results import Results
+from sklearn_choice._models.scoring import check_whole, predict_choices
 from sklearn_choice._typing import Data, FloatArray
-from sklearn_choice._words import first_few
 
 # Stands in for the logarithm of 0. A far lower value would flatten a calibrator's sigmoid.
 _LOG_OF_ZERO = -20.0
@@ -105,7 +93,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         ndarray of shape (n_rows, 2) or (n_rows, n_alternatives)
         """
         data = self._read(X, None, Metadata(groups, alternatives))
-        return self._log_proba_by_class(_check_whole(data))
+        return self._log_proba_by_class(check_whole(data))
 
     @documented
     def decision_function(
@@ -126,7 +114,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         """
         data = self._read(X, None, Metadata(groups, alternatives))
         # Calibrators call this method, and a few cut cases are enough to bend their curve.
-        scores = self._log_proba_by_class(_check_whole(data, strict=True))
+        scores = self._log_proba_by_class(check_whole(data, strict=True))
         lowest = scores.min(where=np.isfinite(scores), initial=0.0)
         scores = np.maximum(scores, min(_LOG_OF_ZERO, lowest - 1))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
@@ -186,9 +174,8 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         -------
         float
         """
-        return self._predictions(X, y, Metadata(groups, alternatives, sample_weight)).mean(
-            credit_for_correct
-        )
+        metadata = Metadata(groups, alternatives, sample_weight)
+        return self._predictions(X, y, metadata).mean(credit_for_correct)
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -209,7 +196,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
         return tags
 
     def _proba(self, X: Data, metadata: Metadata) -> FloatArray:
-        results, data = self._fitted(), _check_whole(self._read(X, None, metadata))
+        results, data = self._fitted(), check_whole(self._read(X, None, metadata))
         proba = data.by_cell(
             lambda block: results.family.proba(block, results.params), unavailable=0.0
         )
@@ -224,55 +211,18 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
 
     def _first_most_probable(self, block: Block) -> FloatArray:
         sets, top = block.sets, most_probable(self._log_proba(block))
-        rank = (
-            np.arange(sets.n_slots)[:, None]
-            if sets.alternative is None
-            else sets.alternative_of_cell
-        )
+        slots = np.arange(sets.n_slots)[:, None]
+        rank = slots if sets.alternative is None else sets.alternative_of_cell
         return (rank == np.where(top, rank, np.iinfo(rank.dtype).max).min(axis=0)).astype(float)
 
     def _read_scored(self, X: Data, y: Data, metadata: Metadata) -> Encoded:
         return self._read(X, y, metadata)
 
     def _predictions(self, X: Data, y: Data, metadata: Metadata) -> Predictions:
-        """Set the model's log-probabilities beside the choices, for a measure to read."""
         results = self._fitted()
         if y is None:
             raise ValueError("Scoring needs y, the actual choices.")
-        data = self._read_scored(X, y, metadata)
-        if data.design.spec.outcome == "count" and data.local is not None:
-            # Part of a case still holds valid counts.
-            _check_whole(data)
-        family, params, known = results.family, results.params, results.design.terms.alternatives
-        if known is not None and data.alternatives is None:
-            raise ValueError(
-                "The model was fitted with alternatives=, so scoring needs them too: without "
-                "them the null model would be another one."
-            )
-        n_seen = _warn_of_unknown_choices(data)
-
-        def predict(block: Block) -> Predicted:
-            if n_seen is None:
-                return Predicted(block.sets, family.log_proba(block, params))
-            return _predict_seen(family, params, n_seen, block)
-
-        predictions = Predictions(
-            data.blocks.map(predict),
-            data.alternatives,
-            data.shape,
-            frequency=results.frequency_weights,
-            model_facts={
-                "n_slopes": results.n_slopes,
-                "n_fit": results.n_cases,
-                "base_alternative": results.design.terms.base,
-            },
-        )
-        # One person makes all the choices of a ranking, with one set of tastes.
-        in_stages = results.design.spec.outcome in ("rank", "best_worst")
-        if not (family.has_panel or (in_stages and family.random_terms)):
-            return predictions
-        joint = partial(_joint_log_likelihood, results, data, predictions, n_seen)
-        return replace(predictions, joint_log_likelihood=joint)
+        return predict_choices(results, self._read_scored(X, y, metadata))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -287,61 +237,3 @@ class EitherLayoutClassifier(ChoiceClassifier):
     offset: Any = None
     layout: str = "long"
     attributes: Any = None
-
-
-def _check_whole(data: Encoded, strict: bool = False) -> Encoded:
-    """Look for the traces of a split by row, which without y no check can prove.
-
-    Many very small cases get a warning. If `strict`, they are refused, and a few get the warning.
-    """
-    counts, sizes = data.design.counts, data.choices.sizes(None)
-    usual = counts.smallest_set if strict or data.choices.chosen is not None else 2
-    n_short = np.count_nonzero(sizes < usual)
-    if not n_short or sizes.min() == sizes.max():
-        return data
-    share = 0.1 + 2 * counts.n_single / (counts.n_cases + counts.n_single)
-    many = np.count_nonzero(sizes < max(2, usual / 2)) >= max(10, share * len(sizes))
-    message = (
-        f"In {n_short:,} of {len(sizes):,} cases there are fewer than {usual} rows, unlike at fit. "
-        "If a tool split the rows, as CalibratedClassifierCV does even for a FrozenEstimator, "
-        "give it cv=CaseKFold(case=...). If the cases are whole, predict_proba is right for them."
-    )
-    if many and strict:
-        raise ValueError(message)
-    if many or (strict and not counts.n_single):
-        warnings.warn(message, stacklevel=3)
-    return data
-
-
-def _joint_log_likelihood(
-    results: Results, data: Encoded, predictions: Predictions, n_seen: int | None
-) -> float:
-    """Return the log-likelihood of each person's choices together, as a mean per case."""
-    require_one_per_person(data.choices, "weight")
-    blocks, unseen = data.blocks, 0.0
-    if n_seen is not None:
-        # The panels leave out choices that the fit never saw; they count as predicted.
-        blocks = blocks.map(Block.among_first, n_seen)
-        unseen = predictions.mean(
-            lambda sets, log_proba: sets.at_chosen(log_proba) * (sets.chosen_alternative >= n_seen)
-        )
-    with blas_threads_for(0):
-        total = results.family.log_likelihood(blocks, results.params)
-    return total / predictions.total_weight + unseen
-
-
-def _warn_of_unknown_choices(data: Encoded) -> int | None:
-    """Return the number of the model's classes, if y holds other labels too."""
-    if not data.unknown:
-        return None
-    warnings.warn(
-        f"y holds {first_few(data.unknown)}, which nobody chose at fit, so the model gives it "
-        "probability 0. Use stratified folds, or merge rare alternatives.",
-        stacklevel=4,
-    )
-    return len(data.design.terms.alternatives or ())
-
-
-def _predict_seen(family: Family, params: FloatArray, n_seen: int, block: Block) -> Predicted:
-    log_proba = family.log_proba(block.among_first(n_seen), params)
-    return Predicted(block.sets, floor_zeros(block.sets, log_proba))

@@ -14,7 +14,6 @@ from sklearn_choice._core.scale import ScaledLikelihood, linearised, scaled
 from sklearn_choice._core.scale_search import ScaleSearch, fit_logit
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Design, Encoded
-from sklearn_choice._design.terms import feature_name
 from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_tests_of_scales
@@ -22,6 +21,7 @@ from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, Term
+from sklearn_choice._words import feature_name
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 

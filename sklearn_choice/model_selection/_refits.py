@@ -1,12 +1,11 @@
 """Leaving out cases by fitting the model anew for each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
@@ -78,9 +77,7 @@ class Refits:
             weights = np.array(read_weight(spec, full.table, full.metadata))
             weights[test] -= Weighting(1.0, frequency=True).removed(weights[test])
             if (weights[test] > 0).any():
-                if spec.weight is not None:
-                    return full.with_columns({spec.weight: pd.Series(weights)})
-                return replace(full, metadata=replace(full.metadata, sample_weight=weights))
+                return full.with_weights(weights, spec.weight)
         return full.take(np.delete(np.arange(n_rows), test))
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._data.containers import is_distributed
 from sklearn_choice._data.spec import Metadata, Spec, check_option
-from sklearn_choice._data.table import is_distributed
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import read_only
