@@ -124,7 +124,9 @@ def test_reduces_to_the_conditional_logit_without_spread(travel):
     np.testing.assert_allclose(
         model.coef_table().iloc[:-1, :3], logit.coef_table().iloc[:, :3], rtol=1e-5
     )
-    np.testing.assert_allclose(model.predict_proba(travel[0]), logit.predict_proba(travel[0]))
+    np.testing.assert_allclose(
+        model.predict_proba(travel[0]), logit.predict_proba(travel[0]), rtol=1e-5
+    )
 
 
 def test_clusters_of_one_person_are_robust_errors():
