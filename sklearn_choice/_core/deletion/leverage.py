@@ -72,7 +72,7 @@ class Cases:
 
         def padded(values: FloatArray, fill: float) -> FloatArray:
             shape = (*values.shape[:-2], n_slots - values.shape[-2], values.shape[-1])
-            return np.concatenate([values, np.full(shape, fill)], axis=-2)
+            return np.concatenate([values, np.full(shape, fill)], -2) if shape[-2] else values
 
         arrays = (
             (padded(part.columns, 0.0), padded(part.log_proba, -np.inf), *part._per_case)
