@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from scipy import sparse
 from sklearn_choice._typing import FloatArray, IntArray
 
 _ROUNDING = 1e-11
+# With more, a loop over the pairs of slots is slower than a sparse product.
+_FEW_SLOTS = 40
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,17 @@ class SparseDesign:
         # A certain cell has no variance, and would only add rounding errors.
         proba = proba * (proba < 1)
         weights = proba if weight is None else proba * weight
-        weighted = self._times(weights)
-        means = self._by_case(weighted if weight is None else self._times(proba))
-        if np.diff(self.matrix.indptr).max() > 1:
-            moments = self._transposed @ weighted
+        variances = self.sum_squares(weights * (1 - proba))
+        if self.n_slots <= _FEW_SLOTS and (np.diff(self.matrix.indptr) == 1).all():
+            result = self._between_slots(proba, weights)
+            result.flat[:: len(result) + 1] += variances
         else:
-            moments = sparse.diags_array(self.sum_squares(weights), format="csr")
-        result = (moments - self._by_case(weighted).T.tocsr() @ means).toarray()
+            weighted = self._times(weights)
+            means = self._by_case(weighted if weight is None else self._times(proba))
+            moments = self._transposed @ weighted
+            result = (moments - self._by_case(weighted).T.tocsr() @ means).toarray()
         # Of a column that varies within no case, the difference leaves only rounding.
-        constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(
-            self.sum_squares(weights * (1 - proba))
-        )
+        constant = np.abs(result.diagonal()) < _ROUNDING * np.abs(variances)
         result[constant] = result[:, constant] = 0.0
         return result
 
@@ -106,6 +109,16 @@ class SparseDesign:
     @cached_property
     def _squares(self) -> Any:
         return self._with_data(self.matrix.data**2).T
+
+    def _between_slots(self, proba: FloatArray, weights: FloatArray) -> FloatArray:
+        """Sum the covariances between different cells of a case, each of which has one entry."""
+        size, shape = len(self.terms), (-1, self.n_slots)
+        columns, values = self.matrix.indices.reshape(shape).T, self.matrix.data.reshape(shape).T
+        starts, left, right = columns.astype(np.intp) * size, values * weights, values * proba
+        half = np.zeros((size, size))
+        for one, other in combinations(range(self.n_slots), 2):
+            np.subtract.at(half.ravel(), starts[one] + columns[other], left[one] * right[other])
+        return half + half.T
 
     def _times(self, values: FloatArray) -> Any:
         """Multiply each cell's row by its value."""

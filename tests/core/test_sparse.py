@@ -62,3 +62,17 @@ def test_sparse_columns_equal_dense_ones(blocks, change):
     assert_allclose(block.utility(coef), dense.utility(coef))
     for name in ("gradient", "case_gradients", "covariance"):
         assert_allclose(getattr(block, name)(proba), getattr(dense, name)(proba), atol=1e-12)
+
+
+def test_one_entry_in_each_cell_has_the_dense_covariance():
+    rng, shape = np.random.default_rng(0), (N_SLOTS, N_CASES)
+    columns, values = rng.integers(5, size=shape), rng.normal(size=shape)
+    # The last column fills whole cases, so it has no variance.
+    columns[:, :7], values[:, :7] = 5, 0.3
+    design = SparseDesign.of_entries(values[None], columns[None], np.arange(6))
+    proba, weight = rng.dirichlet(np.ones(N_SLOTS), N_CASES).T, rng.uniform(1, 2, N_CASES)
+    dense = values * (columns == np.arange(6)[:, None, None])
+    dense -= (dense * proba).sum(axis=1, keepdims=True)
+    covariance = design.covariance(proba, weight)
+    assert_allclose(covariance, np.einsum("ajn,bjn->ab", dense * proba * weight, dense), atol=1e-12)
+    assert not covariance[5].any()
