@@ -17,6 +17,8 @@ from sklearn_choice._words import NEEDS_LABELS
 TIE = 1e-12
 # More labels than this need so many training cases each for the null to have constants.
 _MANY_LABELS, _CASES_PER_LABEL = 50, 10
+#: A default null that depends on a number of training cases that nobody knows.
+UNDECIDED = "undecided"
 
 
 class Predicted(NamedTuple):
@@ -48,7 +50,7 @@ class Predictions:
     null_from: "Predictions | None" = None
 
     def __post_init__(self) -> None:
-        if self.null_kind not in (None, "constants", "equal"):
+        if self.null_kind not in (None, "constants", "equal", UNDECIDED):
             raise ValueError(f"null must be 'constants' or 'equal'; got {self.null_kind!r}.")
         if self.null_kind == "constants" and self.alternatives is None:
             raise ValueError(f"null='constants' {NEEDS_LABELS}")
@@ -110,6 +112,13 @@ class Predictions:
 
     def _null_of(self, sets: Batches[ChoiceSets]) -> Null:
         kind = self.null_kind or null_for_many_labels(len(self.alternatives or ()), self.n_cases)
+        if kind == UNDECIDED:
+            raise ValueError(
+                f"With over {_MANY_LABELS} labels the default null depends on the number of "
+                "training cases, which this classifier does not keep. So that all models get the "
+                "same one, pass null='equal' or null='constants', as in "
+                "make_choice_scorer(metric, null='equal', ...)."
+            )
         if self.alternatives is None or kind == "equal":
             return equal_shares(sets)
         return constants_only(sets, len(self.alternatives))

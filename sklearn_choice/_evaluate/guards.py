@@ -9,10 +9,16 @@ from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
 from sklearn_choice._data.outside import NONE
+from sklearn_choice._data.read import read_choices
+from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
 from sklearn_choice._evaluate.lineage import Lineage
-from sklearn_choice._typing import Name
+from sklearn_choice._models.classifier import ChoiceClassifier
+from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
+
+_HEAD = 1000
 
 
 def shared_units(design: Design) -> tuple[dict[Name, str], dict[Name, list[Name]]]:
@@ -56,15 +62,32 @@ def refuse_scalers(design: Design, lineage: Mapping[Name, Lineage]) -> None:
             )
 
 
-def refuse_lost_outside_option(design: Design, lineage: Mapping[Name, Lineage]) -> None:
-    """Refuse steps that drop the only constant of the outside option."""
-    needs_one = design.spec.fit_intercept and not design.terms.n_constants
-    if needs_one and not any(NONE in column.sources for column in lineage.values()):
+def lacks_constants(estimator: Any) -> bool:
+    """Tell whether constants were asked for, and neither labels nor a marker gave any."""
+    if not isinstance(estimator, ChoiceClassifier):
+        return False
+    design = estimator._fitted().design
+    return design.spec.fit_intercept and not (design.terms.n_constants or design.layout.outside)
+
+
+def refuse_lost_outside_option(lineage: Mapping[Name, Lineage], marker: Name = NONE) -> None:
+    """Refuse steps that drop the column that marks the outside option."""
+    if not any(marker in column.sources for column in lineage.values()):
         raise ValueError(
-            f"The pipeline drops the column {NONE!r}, which gives the outside option its constant. "
-            "Without it the other coefficients are far off. Keep it, with remainder='passthrough'; "
-            "to fit without the constant, set fit_intercept=False."
+            f"The pipeline drops the column {marker!r}, which gives the outside option its "
+            "constant. Without it the other coefficients are far off. Keep it, with "
+            "remainder='passthrough'; to fit without the constant, set fit_intercept=False."
         )
+
+
+def outside_labels(raw: Table, design: Design, X: Data, metadata: Metadata) -> Name:
+    """Find the raw column that labels an outside option; `X` is what the steps made of it."""
+    heads = (raw.column(name).iloc[:_HEAD] for name in raw.header.names)
+    if not any(head.dtype.kind not in "biuf" and head.isin([NONE]).any() for head in heads):
+        return None
+    cases = Metadata(design.observe(X, None, metadata).cases.codes)
+    outside = read_choices(Spec(), raw, None, cases, settle=False).layout.outside
+    return outside[0] if outside and outside[1] == NONE else None
 
 
 def refuse_target_leak(parts: Iterable[Any], case: Any) -> None:

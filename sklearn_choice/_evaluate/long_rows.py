@@ -37,7 +37,8 @@ def refuse_long_rows(X: Data, y: Data, model: Any, *, runs: bool = True) -> None
                 f"Each {found} has one chosen row, so this looks like long data, but nothing "
                 f"tells a {model_name} which rows form a case. Name the case id, as in "
                 f"make_choice_scorer(metric, case={'case_id' if key is None else key!r}), or pass "
-                "groups=. If each row is a case of its own, say so with case=None."
+                "groups=. Name any labels too, with alternative=, so that all models get one null. "
+                "If each row is a case of its own, say so with case=None."
             )
 
 

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import indexable
 
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.predictions import Predictions, null_for_many_labels
+from sklearn_choice._core.predictions import UNDECIDED, Predictions, null_for_many_labels
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.containers import take_rows
+from sklearn_choice._data.containers import is_frame, take_rows
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.roles import check_roles
@@ -153,6 +153,10 @@ class ModelOnData:
         X = self.X
         for step in self.steps:
             X = step.transform(X)
+        if self.steps and is_frame(self.X) and guards.lacks_constants(self.estimator):
+            marker = guards.outside_labels(self.table, self.design, X, self.metadata)
+            if marker is not None:
+                guards.refuse_lost_outside_option(self.lineage, marker)
         return X
 
     @cached_property
@@ -268,8 +272,8 @@ class ModelOnData:
             design = estimator._fitted().design
             if not design.spec.one_row_per_case:
                 guards.refuse_target_leak(wrappers.parts(*steps), design.spec.case)
-            if NONE in raw_names(steps) and isinstance(estimator, ChoiceClassifier):
-                guards.refuse_lost_outside_option(design, _lineage(steps, design))
+            if NONE in raw_names(steps) and guards.lacks_constants(estimator):
+                guards.refuse_lost_outside_option(_lineage(steps, design))
             if any(guards.shared_units(design)):
                 guards.refuse_scalers(design, _lineage(steps, design))
         return chain
@@ -279,8 +283,11 @@ class ModelOnData:
         if found.alternatives is None:
             return None
         if not self.is_ours:
-            # Other classifiers keep no count, so assume the usual five folds.
-            return null_for_many_labels(len(found.alternatives), 4 * found.n_cases)
+            # Other classifiers keep no count, so the answer must hold for two folds and for ten.
+            few, many = (
+                null_for_many_labels(len(found.alternatives), k * found.n_cases) for k in (1, 9)
+            )
+            return few if few == many else UNDECIDED
         labels = self.design.terms.alternatives or found.alternatives
         return null_for_many_labels(len(labels), self.results.n_cases)
 

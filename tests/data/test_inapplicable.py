@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
@@ -17,6 +17,7 @@ from sklearn_choice import (
 )
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.inference import wald_test
+from sklearn_choice.metrics import log_likelihood_scorer
 from tests.helpers import assert_same_fit, long_model, travel_model, widened
 
 WIDE = {"layout": "wide", "attributes": ["x0", "x1"], "availability": "av"}
@@ -142,3 +143,23 @@ def test_a_pipeline_that_drops_the_constant_is_refused(shop):
         wald_test(fitted("drop"))
     assert wald_test(fitted("passthrough")).df == 2
     assert wald_test(fitted("drop", fit_intercept=False)).df == 1
+
+
+def test_a_pipeline_that_drops_the_outside_label_is_refused(shop):
+    X, y = shop
+    X = X.assign(item=X.groupby("case").cumcount().astype(str))[["case", "item", "x0"]]
+    X, y = add_outside_option(X, y, case="case", alternative="item")
+
+    def score(items, X=X):
+        step = make_column_transformer(("passthrough", ["x0"]), (items, ["item"]))
+        model = make_pipeline(step, ConditionalLogitClassifier(case="case"))
+        X = X.set_index("case")
+        model.set_output(transform="pandas").fit(X, y.to_numpy())
+        return log_likelihood_scorer(model, X, y.to_numpy())
+
+    with pytest.raises(ValueError, match="drops the column 'item'"):
+        score("drop")
+    encoded = score(OneHotEncoder(drop=["none"], sparse_output=False))
+    labelled = ConditionalLogitClassifier(case="case", alternative="item").fit(X, y)
+    assert encoded == pytest.approx(log_likelihood_scorer(labelled, X, y))
+    score("drop", X.assign(item=np.random.default_rng(0).choice(["none", "some"], len(X))))

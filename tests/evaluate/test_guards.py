@@ -177,7 +177,15 @@ def test_the_null_is_chosen_by_the_training_cases():
     logit = ConditionalLogitClassifier(**KEYS, fit_intercept=False)
     test, few = X["case"] >= 950, X["case"] < 300
     enough = metrics.goodness_of_fit(logit.fit(X[~test], y[~test]), X[test], y[test])
-    other = metrics.goodness_of_fit(DummyClassifier().fit(X, y), X[test], y[test], **KEYS)
+    dummy = DummyClassifier().fit(X, y)
+    other = metrics.goodness_of_fit(dummy, X, y, **KEYS)
+    # These 250 cases may be one of two folds, or of ten, and the logit's null would differ.
+    with pytest.raises(ValueError, match="pass null='equal'"):
+        metrics.goodness_of_fit(dummy, X[test], y[test], **KEYS)
+    pinned = metrics.make_choice_scorer(metrics.mcfadden_r2_score, null="equal", **KEYS)
+    assert pinned(dummy, X[test], y[test]) == pytest.approx(0)
+    no_null = metrics.make_choice_scorer(metrics.log_likelihood_score, **KEYS)
+    assert no_null(dummy, X[test], y[test]) == pytest.approx(np.log(1 / 3))
     assert enough.null == other.null == "constants only"
     report = metrics.goodness_of_fit(logit.fit(X[few], y[few]), X, y)
     assert report.null == "equal shares"
