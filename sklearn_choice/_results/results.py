@@ -1,7 +1,7 @@
 """Everything that a fit found. It holds no training rows."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -215,12 +215,18 @@ class Results:
                 values = np.array([coef, lower, upper])
                 coef, lower, upper = np.where(self.is_log_odds, np.exp(values), values)
                 std_err = np.where(self.is_log_odds, std_err * coef, std_err)
-        first = "odds_ratio" if odds_ratios else "coef"
         return pd.DataFrame(
             np.column_stack([coef, std_err, z, self.uncertainty.p_value(z), lower, upper]),
             index=term_index(self.names),
-            columns=[first, "std_err", "z", "p_value", "ci_lower", "ci_upper"],
+            columns=_table_columns("odds_ratio" if odds_ratios else "coef").copy(),
+            copy=False,
         )
+
+
+@cache
+def _table_columns(first: str) -> pd.Index:
+    # An index of text is slow to make, beside a small fit.
+    return pd.Index([first, "std_err", "z", "p_value", "ci_lower", "ci_upper"])
 
 
 def term_index(names: list[Term]) -> pd.MultiIndex:
