@@ -18,7 +18,7 @@ from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 from sklearn_choice.inspection import from_coefficients, recalibrate, simulate_choices
 from sklearn_choice.model_selection._logit_cv import ConditionalLogitClassifierCV
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BoostedChoiceClassifier",
