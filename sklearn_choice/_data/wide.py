@@ -13,7 +13,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.containers import as_frame, is_frame
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import Labels, in_order, positions_in, refuse_lookalikes
-from sklearn_choice._data.layout import Layout, saved_row_numbers
+from sklearn_choice._data.layout import Layout, role_stem, saved_row_numbers
 from sklearn_choice._data.outcomes import read_marks
 from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._data.spec import Metadata, Spec, as_list
@@ -173,7 +173,20 @@ class WideLayout(Layout):
             for label in self._slots.keys() - columns.keys():
                 if (name := self.spare_column(stem, label)) in table.positions:
                     columns[label] = name
+                self._refuse_new_column(table, stem, label)
         return self if attributes == self.attributes else replace(self, attributes=attributes)
+
+    def _refuse_new_column(self, table: Table, stem: Name, label: Any) -> None:
+        """Refuse values for an alternative that had no column at fit: they would be ignored."""
+        assumed = int(stem == role_stem("availability", self.spec.availability))
+        for name in (f"{stem}_{label}", f"{stem}.{label}"):
+            is_new = name in table.positions and name not in self.header.names
+            if is_new and not table.column(name).dropna().isin([assumed]).all():
+                raise ValueError(
+                    f"X has values in {name!r}, which the fit lacked, so the model takes them as "
+                    f"{assumed}. To use them, refit with X.assign(**{{{name!r}: {assumed}}}); "
+                    "to ignore them, drop the column."
+                )
 
     def _with_columns(self, table: Table, y: pd.Series | None, chosen: Labels) -> Self:
         """Find the attributes, and the alternatives in `classes`, the columns' names or y."""

@@ -163,3 +163,18 @@ def test_a_pipeline_that_drops_the_outside_label_is_refused(shop):
     labelled = ConditionalLogitClassifier(case="case", alternative="item").fit(X, y)
     assert encoded == pytest.approx(log_likelihood_scorer(labelled, X, y))
     score("drop", X.assign(item=np.random.default_rng(0).choice(["none", "some"], len(X))))
+
+
+@pytest.mark.parametrize(("stem", "assumed", "other"), [("x0", 0, 2), ("av", 1, 0)])
+def test_a_column_that_the_fit_lacked_is_never_ignored(stem, assumed, other):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(90, 5)), columns=["x0_a", "x0_b", "x1_a", "x1_b", "x1_c"])
+    X, y = X.assign(av_a=1), rng.choice(list("abc"), 90)
+    model = ConditionalLogitClassifier(**WIDE).fit(X, y)
+    same, changed = (X.assign(**{f"{stem}_c": value}) for value in (assumed, other))
+    expected = model.predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(same), expected)
+    with pytest.raises(ValueError, match=f"'{stem}_c', which the fit lacked"):
+        model.predict_proba(changed)
+    np.testing.assert_allclose(model.fit(same, y).predict_proba(same), expected)
+    assert not np.allclose(model.predict_proba(changed), expected)
