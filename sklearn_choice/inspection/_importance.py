@@ -18,7 +18,7 @@ from sklearn_choice._typing import Data, FloatArray, Name
 from sklearn_choice._words import feature_name
 from sklearn_choice.inspection._moves import levels_in, raw_features
 from sklearn_choice.inspection._places import cells_in_use, describes_case, places_of
-from sklearn_choice.inspection._probing import response_of
+from sklearn_choice.inspection._probing import is_linear, response_of
 
 # Beyond this many values of a number, its quantiles stand for them.
 _MAX_VALUES = 41
@@ -118,7 +118,7 @@ def _values(sample: ModelOnData, feature: Name, places: list[Place]) -> Any:
             return found
     shown = [values_of(sample.table.column(place.column))[place.rows] for place in places]
     values = pd.Series(np.concatenate(shown)).dropna()
-    if not sample.steps and sample.design.is_plain(feature):
+    if all(is_linear(sample, place.column) for place in places):
         return [values.min(), values.max()]
     if values.nunique() <= _MAX_VALUES:
         return values.unique()

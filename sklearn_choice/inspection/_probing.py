@@ -55,9 +55,12 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
         return Response("unused")
     if not holds_numbers(raw) or _is_encoded(sample, column):
         return Response("levels")
-    if not sample.steps and design.is_plain(sample.choices.layout.columns_read[column]):
-        return Response("smooth", 1 / _sensitivity(sample, column))
     values = values_of(raw)
+    if is_linear(sample, column):
+        scale = (
+            _spread(sample, column, values) if sample.steps else 1 / _sensitivity(sample, column)
+        )
+        return Response("smooth", scale)
     try:
         smooth = Response("smooth", _spread(sample, column, values), may_bend=True)
         steps = smooth.steps(values) * (rows & sample.rows.in_use)
@@ -76,6 +79,19 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
     if all(design.is_plain(feature) for feature in reached):
         return smooth
     return smooth if _is_smooth_in_formula(sample, column, steps) else Response("broken")
+
+
+def is_linear(sample: ModelOnData, column: Name) -> bool:
+    """Tell whether utility is known, without any trial, to be a straight line in a raw column."""
+    design, read, name = sample.design, sample.choices.layout.columns_read, feature_name(column)
+    if not sample.steps:
+        return design.is_plain(read[column])
+    if not read.keys() <= sample.lineage.keys():
+        return False
+    reached = [own for own in read if name in sample.lineage[own].sources]
+    return bool(reached) and all(
+        name in sample.lineage[own].slopes and design.is_plain(read[own]) for own in reached
+    )
 
 
 def _is_encoded(sample: ModelOnData, column: Name) -> bool:
