@@ -120,6 +120,9 @@ def _from_narwhals(column: Any) -> Any:
         return _categories(column)
     if dtype in (nw.Decimal, nw.Int128, nw.UInt128):
         return _wide_numbers(column)
+    if dtype == nw.String and nw.dependencies.get_pyarrow():
+        # Where pandas keeps text in Arrow, this makes no Python strings.
+        return column.to_pandas().array
     if dtype.is_integer() and column.null_count():
         return pd.array(column.to_list())
     return column.to_numpy()

@@ -174,7 +174,7 @@ class ModelOnData:
                 f"over cases would be another one. Add it; to count all cases alike, pass "
                 f"X.assign(**{{{weight!r}: 1}})."
             )
-        return design.observe(self.transformed, None, self.metadata, weighted=True)
+        return design.observe(table, None, self.metadata, weighted=True)
 
     @cached_property
     def rows(self) -> RowMap:
