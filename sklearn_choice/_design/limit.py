@@ -6,6 +6,7 @@ from sklearn_choice._data.layout import Layout, saved_row_numbers
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_feature
+from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import MAX_TERMS
 from sklearn_choice._typing import Name
 
@@ -52,6 +53,19 @@ def too_many_terms(
     else:
         cause = f"X has {n_features:,} feature columns. Choose among them with features="
     return _error(f"{'' if widths or n_labels else 'at least '}{n_terms:,}", cause)
+
+
+def too_many_in_family(design: Design, n_terms: int) -> ValueError:
+    """Blame what a family has added to the terms of utility."""
+    n_scales, n_utility = len(design.scale_levels or ()), len(design.terms)
+    if 2 * n_scales > n_terms - n_utility:
+        cause = f"scale={design.spec.scale!r} has {n_scales:,} levels. It should name a few groups"
+    else:
+        cause = (
+            f"utility has {n_utility:,}, and the classes, nests or random terms add the rest. Use "
+            "fewer of those, or fewer columns"
+        )
+    return _error(f"{n_terms:,}", cause)
 
 
 def _error(count: str, cause: str) -> ValueError:

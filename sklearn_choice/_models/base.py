@@ -24,6 +24,7 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._design.design import Design, Encoded
+from sklearn_choice._design.limit import too_many_in_family
 from sklearn_choice._design.spread import spreads
 from sklearn_choice._design.terms import CONSTANT, MAX_TERMS, Terms
 from sklearn_choice._design.training import read_training
@@ -232,6 +233,8 @@ class ChoiceModel(BaseEstimator, ABC):
     def _set_up(self, training: Encoded) -> tuple[Family, Parameters]:
         """Return the family, and its terms with their constraints and penalty."""
         family, parameters = self._specify(training.design)
+        if len(parameters) > self._max_terms:
+            raise too_many_in_family(training.design, len(parameters))
         parameters = self._constrain(parameters)
         if self.standardize and parameters.penalty.penalised.any():
             parameters = standardise(parameters, training.design.terms.features, spreads(training))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_choice import ConditionalLogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, LatentClassLogitClassifier
 from sklearn_choice.datasets import make_choices
 from tests.helpers import assert_same_fit, long_model, travel_model
 
@@ -194,6 +194,15 @@ def test_an_id_as_a_feature_or_as_the_alternative(params, n_cases):
     X, y = make_choices(n_cases, random_state=0)
     with pytest.raises(ValueError, match="above the limit of 5,000: 'row' has"):
         long_model(**params).fit(X.assign(row=[f"row-{number}" for number in X.index]), y)
+
+
+def test_classes_and_scales_count_towards_the_limit():
+    X, y = make_choices(5100, 2, 1, random_state=0)
+    with pytest.raises(ValueError, match="above the limit of 5,000: scale='row' has 5,100 levels"):
+        long_model(scale="row").fit(X.assign(row=X["case"]), y)
+    model = LatentClassLogitClassifier(n_components=30, case="case")
+    with pytest.raises(ValueError, match="5,000: utility has 200, and the classes"):
+        model.fit(X[["case", "x0"]].assign(item=pd.Categorical(X.index % 200)), y)
 
 
 def test_two_sources_of_weights(travel):
