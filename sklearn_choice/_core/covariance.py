@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.likelihood import CaseLikelihood, Scores
+from sklearn_choice._core.likelihood import CaseLikelihood, Likelihood
 from sklearn_choice._core.linalg import as_array, independent_columns, solve_positive
 from sklearn_choice._typing import FloatArray
 
 
 def robust_meat(
-    likelihood: Scores, batches: Batches[Any], params: FloatArray, *, frequency: bool
+    likelihood: Likelihood, batches: Batches[Any], params: FloatArray, *, frequency: bool
 ) -> tuple[FloatArray, float]:
     """Sum the outer products of the units' scores, and count the units."""
 
@@ -38,7 +38,7 @@ def robust_meat(
 
 
 def cluster_meat(
-    likelihood: Scores, batches: Batches[Any], params: FloatArray, n_codes: int
+    likelihood: Likelihood, batches: Batches[Any], params: FloatArray, n_codes: int
 ) -> tuple[FloatArray, float]:
     """Sum the outer products of the clusters' scores, and count the clusters."""
     totals = batches.total(partial(_cluster_scores, likelihood, params, n_codes))
@@ -60,7 +60,7 @@ def wald_statistic(values: FloatArray, covariance: FloatArray) -> float:
 
 
 def _cluster_scores(
-    likelihood: Scores, params: FloatArray, n_codes: int, batches: Sequence[Any]
+    likelihood: Likelihood, params: FloatArray, n_codes: int, batches: Sequence[Any]
 ) -> FloatArray:
     """Return a row with each cluster's weight, then a row of scores per parameter."""
     totals = np.zeros((1 + len(params), n_codes))

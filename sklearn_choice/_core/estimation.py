@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.expansion import Expansion
-from sklearn_choice._core.likelihood import ConcaveLikelihood, Likelihood
+from sklearn_choice._core.likelihood import Likelihood
 from sklearn_choice._core.linalg import expand, inverse_on, submatrix
-from sklearn_choice._core.newton_cg import Descent, Quadratic, minimize_by_products
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.penalty import Penalty
-from sklearn_choice._core.solver import HeadStart, Loss, Options, Solution, minimize
+from sklearn_choice._core.solver import Loss, Options, Solution, minimize
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -66,6 +64,8 @@ class Objective:
     #: A valid point, which holds the values of the free terms that do not move.
     start: FloatArray
     moving: BoolArray
+    #: Measures how far steps move utility; see `Estimate`.
+    information: FloatArray
 
     def __call__(self, values: FloatArray, with_hessian: bool) -> Loss:
         loss = self.batches.sum(self.likelihood.loss, self.point(values), with_hessian).mean()
@@ -83,7 +83,7 @@ class Objective:
     def point(self, values: FloatArray) -> FloatArray:
         """Return all terms, given those that move."""
         params = self.start.copy()
-        params[self._places] = values
+        params[self.moving] = values
         return self.parameters.complete(params)
 
     def narrow(self, hessian: FloatArray) -> FloatArray:
@@ -91,24 +91,22 @@ class Objective:
         return submatrix(self.parameters.to_free(hessian), self.moving)
 
     def solve(
-        self, information: FloatArray, options: Options, known: HeadStart | None = None
+        self, options: Options, curvature: FloatArray | None = None, loss: Loss | None = None
     ) -> Solution:
-        start = self.start[self.moving]
-        return minimize(self, start, self.narrow(information), self.penalty, options, known)
+        """Run `minimize` from the start. `curvature` is by all terms, like an estimate's."""
+        start, information = self.start[self.moving], self.narrow(self.information)
+        curvature = None if curvature is None else self.narrow(curvature)
+        return minimize(self, start, information, self.penalty, options, curvature, loss)
 
-    def descend(self, options: Options) -> Descent:
-        """Like `solve`, for a concave likelihood and without any Hessian."""
-        return minimize_by_products(self._quadratic, self.start[self.moving], self.penalty, options)
-
-    def estimate(self, solution: Solution, information: FloatArray) -> Estimate:
+    def estimate(self, solution: Solution) -> Estimate:
         """Describe a solution in all terms."""
         params, moving = self.point(solution.params), self.moving
         on_bound = moving & self.parameters.penalty.on_bound(params)
         return Estimate(
             params=params,
             loss=solution.value,
-            hessian=expand(solution.hessian, moving),
-            information=information,
+            hessian=None if solution.hessian is None else expand(solution.hessian, moving),
+            information=self.information,
             omitted=self.parameters.free & ~moving,
             unbounded=np.zeros((len(params), 0)),
             on_bound=on_bound,
@@ -116,29 +114,6 @@ class Objective:
             n_iter=solution.n_iter,
             converged=solution.converged,
         )
-
-    @cached_property
-    def _places(self) -> BoolArray | slice:
-        """`moving`, as an index that costs nothing where all terms move."""
-        return slice(None) if self.moving.all() else self.moving
-
-    def _quadratic(self, values: FloatArray) -> Quadratic:
-        parameters, likelihood = self.parameters, cast(ConcaveLikelihood, self.likelihood)
-        parts = self.batches.map(likelihood.expansion, self.point(values))
-        loss = parts.sum(lambda part: part.loss)
-
-        def mean(derivatives: FloatArray) -> FloatArray:
-            return parameters.to_free(derivatives)[self._places] / loss.weight
-
-        def times(step: FloatArray) -> FloatArray:
-            direction = np.zeros(len(parameters))
-            direction[self._places] = step
-            return mean(parts.sum(Expansion.times, parameters.to_terms(direction)))
-
-        def diagonal() -> FloatArray:
-            return mean(parts.sum(Expansion.diagonal))
-
-        return Quadratic(loss.value / loss.weight, mean(loss.gradient), times, diagonal)
 
 
 def maximize(
@@ -157,10 +132,9 @@ def maximize(
     `information` measures how far steps move utility. `curvature`, an approximate Hessian
     such as an earlier estimate's, saves computing the first one.
     """
-    start = parameters.complete(parameters.penalty.within_bounds(start))
-    objective = Objective(likelihood, batches, parameters, start, parameters.free & ~omitted)
-    known = None if curvature is None else HeadStart(objective.narrow(curvature))
-    return objective.estimate(objective.solve(information, options, known), information)
+    start, moving = parameters.clipped(start), parameters.free & ~omitted
+    objective = Objective(likelihood, batches, parameters, start, moving, information)
+    return objective.estimate(objective.solve(options, curvature))
 
 
 def extend(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from sklearn_choice._typing import BoolArray, FloatArray
 
@@ -105,6 +105,14 @@ def inverse_on(matrix: FloatArray, kept: BoolArray) -> FloatArray:
     inverse = upper + upper.T
     np.fill_diagonal(inverse, upper.diagonal())
     return expand(inverse, kept)
+
+
+def unit_axes(hessian: FloatArray, kept: BoolArray) -> FloatArray:
+    """Return directions in the marked terms along which the Hessian is the identity."""
+    factor = np.linalg.cholesky(submatrix(hessian, kept))
+    axes = np.zeros((len(kept), len(factor)))
+    axes[kept] = solve_triangular(factor, np.eye(len(factor)), lower=True).T
+    return axes
 
 
 def expand(matrix: FloatArray, kept: BoolArray) -> FloatArray:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.expansion import Expansion
+from sklearn_choice._core.concave.likelihood import Expansion
 from sklearn_choice._core.softmax import log_softmax, log_sum_exp, softmax_in_place
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray

@@ -179,6 +179,11 @@ class Parameters:
         """The value at which each term has no effect."""
         return self.of_kind(Kind.SCALE).astype(float)
 
+    @property
+    def has_start(self) -> bool:
+        """Whether the search begins at an earlier fit."""
+        return not np.isnan(self.start).all()
+
     @cached_property
     def is_fixed(self) -> BoolArray:
         return ~np.isnan(self.fixed)
@@ -206,8 +211,11 @@ class Parameters:
     def guess(self, default: FloatArray | None = None) -> FloatArray:
         """Return a valid starting point: `start` where it is known, and else the default."""
         default = self.neutral if default is None else default
-        values = np.where(np.isnan(self.start), default, self.start)
-        return self.complete(values.clip(self.lower, self.upper))
+        return self.clipped(np.where(np.isnan(self.start), default, self.start))
+
+    def clipped(self, values: FloatArray) -> FloatArray:
+        """Move the free terms inside their bounds, and let the others follow."""
+        return self.complete(self.penalty.within_bounds(values))
 
     def complete(self, values: FloatArray) -> FloatArray:
         """Give every term the value that follows from those of the free ones."""

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -56,22 +57,14 @@ class Options:
 
 @dataclass(frozen=True)
 class Solution:
-    """A minimum, with the unpenalised mean loss and its exact Hessian there."""
+    """Where a search ended, with the unpenalised mean loss there."""
 
     params: FloatArray
     value: float
-    hessian: FloatArray
     n_iter: int
     converged: bool
-
-
-@dataclass(frozen=True)
-class HeadStart:
-    """What is already known at the starting point."""
-
-    #: An approximate Hessian, which saves computing the first one.
-    curvature: FloatArray
-    loss: Loss | None = None
+    #: None if the search formed no Hessian.
+    hessian: Any = None
 
 
 def minimize(
@@ -80,7 +73,8 @@ def minimize(
     information: FloatArray,
     penalty: Penalty,
     options: Options,
-    known: HeadStart | None = None,
+    curvature: FloatArray | None = None,
+    loss: Loss | None = None,
 ) -> Solution:
     """Minimise a smooth mean loss plus a penalty.
 
@@ -96,11 +90,13 @@ def minimize(
         Measures the length of a step, which makes the method independent of units.
     penalty : Penalty
     options : Options
-    known : HeadStart, optional
+    curvature : ndarray of shape (n_params, n_params), optional
+        An approximate Hessian, which saves computing the first one.
+    loss : Loss, optional
+        The objective at the start, if that is known.
     """
     information = information + _SLIGHT_DAMPING * np.diag(np.diag(information))
-    params, curvature = start, None if known is None else known.curvature
-    loss = (known and known.loss) or objective(start, known is None)
+    params, loss = start, loss or objective(start, curvature is None)
     radius, last_gain, converged, n_iter = _FIRST_RADIUS, np.inf, False, 0
     while n_iter < options.max_iter:
         n_iter += 1
@@ -150,8 +146,7 @@ def minimize(
     if loss.hessian is None and options.exact_end:
         loss = objective(params, True)
     hessian = curvature if loss.hessian is None else loss.hessian
-    assert hessian is not None
-    return Solution(params, float(loss.value), hessian, n_iter, converged)
+    return Solution(params, float(loss.value), n_iter, converged, hessian)
 
 
 def _bounded_step(

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._core.likelihood import Scores
+from sklearn_choice._core.likelihood import Likelihood
 from sklearn_choice._core.null import constants_only, equal_shares
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
@@ -32,7 +32,7 @@ class Maximum:
     parameters: Parameters
     estimate: Estimate
     #: The likelihood that was maximised, and its batches: the sandwich needs its scores.
-    likelihood: Scores
+    likelihood: Likelihood
     batches: Batches[Any]
 
 
@@ -53,6 +53,12 @@ class Family(Protocol):
     @abstractmethod
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         """Maximise the likelihood under the table's constraints and penalty."""
+
+    def maximize_near(
+        self, last: Estimate, training: Encoded, parameters: Parameters, options: Options
+    ) -> Estimate:
+        """Maximise under a penalty near that of the `last` fit, as along a path."""
+        return self.maximize(training, parameters, options).estimate
 
     def at(self, data: Encoded, params: FloatArray) -> "Family":
         """Learn from data without choices what a fit with these `params` would have learnt."""
@@ -108,6 +114,10 @@ class Family(Protocol):
         """Mark the terms that do nothing but multiply their column of the block."""
         return parameters.of_kind(Kind.CONSTANT, Kind.SLOPE)
 
+    def log_odds_terms(self, parameters: Parameters) -> BoolArray:
+        """Mark the terms whose exponential is an odds ratio."""
+        return self.linear_terms(parameters)
+
     @property
     def random_terms(self) -> list[int]:
         """The terms of the design whose coefficients differ between persons."""
@@ -152,6 +162,11 @@ class Family(Protocol):
         return blocks.sum(of_block)
 
     # Reporting
+
+    @property
+    def has_lr_test_of_slopes(self) -> bool:
+        """Whether the ratio to the likelihood without slopes is chi-squared."""
+        return True
 
     def warnings(self, results: "Results") -> list[Warning]:
         """List what went wrong with the family's own terms; the summary repeats it."""

@@ -53,8 +53,7 @@ def _without_slopes(
     family: Family, parameters: Parameters, training: Encoded, null_of: Callable[[bool], float]
 ) -> float:
     """Return the mean log-likelihood where only constants are free; NaN if bounds forbid that."""
-    if parameters.of_kind(Kind.MEMBERSHIP).any():
-        # Classes without slopes cannot be told apart, so the ratio would not be chi-squared.
+    if not family.has_lr_test_of_slopes:
         return np.nan
     neutral, is_constant = parameters.neutral, parameters.of_kind(Kind.CONSTANT)
     slopes = ~is_constant & ~parameters.is_fixed

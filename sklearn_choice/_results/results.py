@@ -131,7 +131,7 @@ class Results:
     @property
     def is_log_odds(self) -> BoolArray:
         """The terms whose exponential is an odds ratio."""
-        return self.family.linear_terms(self.parameters) | self.parameters.of_kind(Kind.MEMBERSHIP)
+        return self.family.log_odds_terms(self.parameters)
 
     @property
     def estimated(self) -> BoolArray:

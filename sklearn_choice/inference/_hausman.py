@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from sklearn_choice._core.batches import blas_threads_for
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.concave.maximum import maximize_concave
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.linalg import inverse_on, submatrix
 from sklearn_choice._core.logit import Logit

@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.batches import blas_threads_for
-from sklearn_choice._core.deletion.leverage import Cases, diagnose_cases, unit_axes
-from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.linalg import independent_columns, submatrix, unit_axes
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
+from sklearn_choice._evaluate.deletion.leverage import (
+    Cases,
+    Weighting,
+    diagnose_cases,
+    read_casewise,
+)
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import counted
@@ -130,7 +134,7 @@ def _diagnose(results: Results, data: Encoded) -> tuple[Any, FloatArray]:
         (results.parameters.penalty.l1 == 0) | (results.params != 0)
     )
     moving[moving] = independent_columns(submatrix(hessian, moving))
-    axes, weighting = results.parameters.to_terms(unit_axes(hessian, moving)), weighting_of(results)
+    axes, weighting = results.parameters.to_terms(unit_axes(hessian, moving)), Weighting.of(results)
     numbers, values = [], []
     for block in data.blocks:
         cases = Cases.of(block, results.params, axes, weighting)

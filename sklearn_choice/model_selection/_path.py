@@ -7,18 +7,11 @@ import numpy as np
 from sklearn.base import clone
 
 from sklearn_choice._core.batches import blas_threads_for
-from sklearn_choice._core.estimation import Estimate, Objective
-from sklearn_choice._core.hessian_free import resume
-from sklearn_choice._core.logit import Logit
-from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.solver import HeadStart, Options
+from sklearn_choice._core.solver import Options
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.fitting import fit_family
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import FloatArray
-
-# The solver takes the last step that it measures, so a fit is far closer than its tolerance.
-_LOOSER = 100
 
 
 class Path:
@@ -57,25 +50,12 @@ class Path:
                 if results is None or alpha == 0 or results.omitted[~results.is_slope].any():
                     results = fit_family(self.family, table, self.training, self.options, "auto")
                 else:
-                    estimate = self._next(table, results.estimate)
+                    estimate = self.family.maximize_near(
+                        results.estimate, self.training, table, self.options
+                    )
                     results = replace(results, parameters=table, estimate=estimate)
             points = [*points[-1:], results.params]
             yield results
-
-    def _next(self, table: Parameters, last: Estimate) -> Estimate:
-        """Fit from nearby. A penalised fit has no errors, so the last Hessian mostly serves."""
-        if last.unbounded.size or not isinstance(self.family, Logit):
-            return self.family.maximize(self.training, table, self.options).estimate
-        start = table.complete(table.penalty.within_bounds(table.start))
-        moving = table.free & ~last.omitted
-        objective = Objective(self.family, self.training.blocks, table, start, moving)
-        options = replace(self.options, tol=_LOOSER * self.options.tol, exact_end=False)
-        if last.hessian is None:
-            return resume(objective, last, options)
-        known = HeadStart(objective.narrow(last.hessian))
-        return objective.estimate(
-            objective.solve(last.information, options, known), last.information
-        )
 
 
 def _extrapolated(alphas: FloatArray, points: list[FloatArray]) -> FloatArray:

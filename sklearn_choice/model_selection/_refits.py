@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from sklearn_choice._core.deletion.leverage import Weighting
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.read import read_weight
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.deletion.leverage import Weighting
 from sklearn_choice._evaluate.evaluation import chosen_column
 from sklearn_choice._typing import FloatArray, IntArray
 

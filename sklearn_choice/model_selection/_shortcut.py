@@ -7,14 +7,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_choice._core.batches import blas_threads_for
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.deletion.leave_one_out import LeaveOneOut
 from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
+from sklearn_choice._evaluate.deletion.leave_one_out import LeaveOneOut
+from sklearn_choice._evaluate.deletion.leverage import read_casewise
 from sklearn_choice._evaluate.wrappers import is_stateless
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import counted, first_few
@@ -45,9 +45,7 @@ class Shortcut:
         self._data = data = read_casewise(results, self._X, full.y, full.metadata)
         options = Options(full.estimator.tol, full.estimator.max_iter)
         with blas_threads_for(len(results.names)):
-            solver = LeaveOneOut(
-                data.blocks, results.estimate, results.parameters, options, weighting_of(results)
-            )
+            solver = LeaveOneOut(data.blocks, results, options)
             self._shifts, refits = solver.solve(len(data.choices.ids))
         self._warn_of(refits)
 

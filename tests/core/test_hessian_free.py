@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sklearn_choice._core import hessian_free
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.concave import penalised
+from sklearn_choice._core.concave.maximum import maximize_concave
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.sets import ChoiceSets
@@ -44,7 +44,7 @@ def blocks(n_chosen=N_SLOTS):
 
 
 def both_fits(batches, parameters):
-    found = hessian_free.maximize_penalised(Logit(), batches, parameters, Options())
+    found = penalised.maximize_penalised(Logit(), batches, parameters, Options())
     expected = maximize_concave(Logit(), batches, parameters, Options())
     assert found.hessian is None
     assert found.converged
@@ -55,7 +55,7 @@ def both_fits(batches, parameters):
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
 @pytest.mark.parametrize("constrained", [False, True])
 def test_same_optimum_as_with_a_hessian(l1_ratio, constrained, monkeypatch):
-    monkeypatch.setattr(hessian_free, "_ENTERING", 10)
+    monkeypatch.setattr(penalised, "_ENTERING", 10)
     table = TABLE
     if constrained:
         bounds = dict.fromkeys(NAMES[20:60], (0, 0.3)) | {"x7": (1, 2), "b": (None, -1)}

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from sklearn_choice import ConditionalLogitClassifier
-from sklearn_choice._core.deletion.lasso_steps import lasso_steps
-from sklearn_choice._core.deletion.leverage import Cases, unit_axes
-from sklearn_choice._core.deletion.remainder import RADIUS, Exact, Parabola, Tangent
+from sklearn_choice._core.linalg import unit_axes
 from sklearn_choice._core.penalty import Penalty
 from sklearn_choice._data.spec import Metadata
-from sklearn_choice._evaluate.casewise import read_casewise, weighting_of
+from sklearn_choice._evaluate.deletion.lasso_steps import lasso_steps
+from sklearn_choice._evaluate.deletion.leverage import Cases, Weighting, read_casewise
+from sklearn_choice._evaluate.deletion.remainder import RADIUS, Exact, Parabola, Tangent
 from sklearn_choice.datasets import make_choices
 
 
@@ -20,7 +20,7 @@ def test_error_bounds_hold_and_have_the_right_order(seed):
     X["x0"], metadata = np.exp(X["x0"] * (1 + seed) / 2), Metadata(sample_weight=1 + X["case"] % 5)
     model = ConditionalLogitClassifier(case="case", alternative="alternative")
     results = model.fit(X, y, metadata.sample_weight)._fitted()
-    blocks, weighting = read_casewise(results, X, y, metadata).blocks, weighting_of(results)
+    blocks, weighting = read_casewise(results, X, y, metadata).blocks, Weighting.of(results)
     axes = unit_axes(150 * results.estimate.hessian, results.estimate.identified)
     cases = [Cases.of(block, results.params, axes, weighting) for block in blocks]
     exact = Exact(blocks, results.params, axes, weighting.unit)

@@ -21,7 +21,7 @@ from sklearn_choice._models.boosted.growing import grow
 from sklearn_choice._models.boosted.trees import UTILITY, Trees, lightgbm
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.logit.family import LogitFamily
-from sklearn_choice._models.scaled import with_scales
+from sklearn_choice._models.scaled.family import with_scales
 from sklearn_choice._models.selectors import by_column
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._state import saved

@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.hessian_free import maximize_penalised
+from sklearn_choice._core.concave.penalised import maximize_penalised
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.choices import ChoiceData

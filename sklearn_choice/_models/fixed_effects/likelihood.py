@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.expansion import Expansion
+from sklearn_choice._core.concave.likelihood import Expansion
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray

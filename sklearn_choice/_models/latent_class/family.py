@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.concave.maximum import maximize_concave
 from sklearn_choice._core.linalg import as_array
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.outcomes import Outcomes
@@ -26,13 +26,13 @@ from sklearn_choice._models.latent_class.likelihood import (
     traits_of,
 )
 from sklearn_choice._models.latent_class.search import Search
-from sklearn_choice._models.scaled import scale_notes, scale_tests, scale_warnings
+from sklearn_choice._models.scaled.family import scale_notes, scale_tests, scale_warnings
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
-from sklearn_choice._typing import FloatArray, IntArray
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 from sklearn_choice.exceptions import OmittedTermWarning, SeparationWarning
 
 _LOGIT = Logit()
@@ -149,6 +149,9 @@ class LatentClassFamily(Family):
     def mean_coefficients(self, params: FloatArray) -> FloatArray:
         return self.shares(params) @ self.classes.split(params)[0]
 
+    def log_odds_terms(self, parameters: Parameters) -> BoolArray:
+        return self.linear_terms(parameters) | parameters.of_kind(Kind.MEMBERSHIP)
+
     @property
     def random_terms(self) -> list[int]:
         return list(range(self.classes.n_terms))
@@ -168,6 +171,11 @@ class LatentClassFamily(Family):
     def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
         panel = Panel.of(blocks)
         return float(self.posterior(panel, params).log_likelihoods @ panel.sets.weights)
+
+    @property
+    def has_lr_test_of_slopes(self) -> bool:
+        # Classes without slopes cannot be told apart.
+        return self.classes.n_classes == 1
 
     def warnings(self, results: Results) -> list[Warning]:
         faults = [

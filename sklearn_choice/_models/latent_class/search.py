@@ -11,9 +11,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
-from sklearn_choice._core.deletion.leverage import unit_axes
 from sklearn_choice._core.estimation import Estimate, maximize
-from sklearn_choice._core.linalg import independent_columns
+from sklearn_choice._core.linalg import independent_columns, unit_axes
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel
@@ -44,7 +43,7 @@ class Search:
 
     def run(self, n_starts: int | None, options: Options) -> tuple[Estimate, int, int]:
         """Return the best fit, how many starts reached it, and how many were made."""
-        if self.classes.n_classes == 1 or not np.isnan(self.parameters.start).all():
+        if self.classes.n_classes == 1 or self.parameters.has_start:
             # A warm start keeps its order of classes, so that refits compare.
             return self._climb(self.parameters.guess(self._fresh()), options), 1, 1
         maxima: list[Estimate] = []

@@ -16,7 +16,7 @@ from sklearn_choice._models.base import read_only
 from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClassifier
 from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._models.logit.firth import FirthFamily
-from sklearn_choice._models.scaled import with_scales
+from sklearn_choice._models.scaled.family import with_scales
 from sklearn_choice._models.selectors import guarded
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from sklearn_choice._core.hessian_free import maximize_penalised
+from sklearn_choice._core.concave.penalised import maximize_near, maximize_penalised
+from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.solver import Options
@@ -29,6 +30,13 @@ class LogitFamily(Logit, Family):
         guess = _constants_from_shares(training)
         estimate = maximize_penalised(self, training.blocks, parameters, options, guess)
         return Maximum(self, parameters, estimate, self, training.blocks)
+
+    def maximize_near(
+        self, last: Estimate, training: Encoded, parameters: Parameters, options: Options
+    ) -> Estimate:
+        if last.unbounded.size:
+            return self.maximize(training, parameters, options).estimate
+        return maximize_near(last, self, training.blocks, parameters, options)
 
 
 def _constants_from_shares(training: Encoded) -> FloatArray:

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.concave.likelihood import mean_structure
 from sklearn_choice._core.estimation import Objective
 from sklearn_choice._core.linalg import expand, independent_columns, is_positive
 from sklearn_choice._core.logit import Logit
@@ -37,23 +38,21 @@ class FirthFamily(LogitFamily):
 
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         blocks, counts = training.blocks, training.design.counts
-        information = blocks.sum(self.structure).mean().hessian
-        assert information is not None
+        information = mean_structure(self, blocks)
         moving = independent_columns(parameters.to_free(information))
         directions = self.directions
         if directions is None:
             directions = parameters.to_terms(np.eye(len(moving))[:, moving])
         is_frequency = training.design.spec.weight_type == "frequency"
         unit = 1.0 if is_frequency else counts.total_weight / counts.n_cases
-        start = parameters.penalty.within_bounds(np.where(moving, parameters.guess(), 0.0))
+        start = parameters.clipped(np.where(moving, parameters.guess(), 0.0))
         least = _ROUNDING * counts.total_weight * information
         likelihood: Any = _Penalised(directions, unit, least)
         # The penalty is no sum over blocks, so all of them make one batch.
-        whole, start = Batches([blocks]), parameters.complete(start)
-        penalised = Objective(likelihood, whole, parameters, start, moving)
+        penalised = Objective(likelihood, Batches([blocks]), parameters, start, moving, information)
         unpenalised = replace(penalised, likelihood=self, batches=blocks)
-        solution, plain = _best_maximum(penalised, unpenalised, information, options)
-        found = penalised.estimate(solution, information)
+        solution, plain = _best_maximum(penalised, unpenalised, options)
+        found = penalised.estimate(solution)
         assert plain.hessian is not None
         hessian, penalty = expand(plain.hessian, moving), found.loss - plain.value
         found = replace(found, loss=plain.value, hessian=hessian, firth_penalty=penalty)
@@ -67,19 +66,19 @@ class FirthFamily(LogitFamily):
 
 
 def _best_maximum(
-    penalised: Objective, plain: Objective, information: FloatArray, options: Options
+    penalised: Objective, plain: Objective, options: Options
 ) -> tuple[Solution, Loss]:
     """Return the highest maximum found, and the plain loss there."""
     # The penalised Hessian is approximate, so updates serve better than new ones.
     options = replace(options, refresh_above=np.inf)
-    first = penalised.solve(information, options)
+    first = penalised.solve(options)
     loss = plain(first.params, True)
     step = np.linalg.lstsq(cast(FloatArray, loss.hessian), loss.gradient)[0]
-    if step @ plain.narrow(information) @ step < _SLIGHT_PULL**2:
+    if step @ plain.narrow(plain.information) @ step < _SLIGHT_PULL**2:
         return first, loss
     # Where the penalty pulls hard, a higher maximum may lie towards the plain estimates.
-    onward = plain.starting_at(first.params).solve(information, _FEW_NEWTON_STEPS)
-    second = penalised.starting_at(onward.params).solve(information, options)
+    onward = plain.starting_at(first.params).solve(_FEW_NEWTON_STEPS)
+    second = penalised.starting_at(onward.params).solve(options)
     if second.converged and second.value < first.value - options.tol:
         return second, plain(second.params, True)
     return first, loss

@@ -29,7 +29,7 @@ from sklearn_choice._models.mixed.terms import (
     read_distributions,
     wrongly_centred,
 )
-from sklearn_choice._models.scaled import with_scales
+from sklearn_choice._models.scaled.family import with_scales
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import term_name

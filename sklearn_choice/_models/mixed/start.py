@@ -136,7 +136,7 @@ def _with_possible_correlations(
             return start
         matrix = axes * np.maximum(values, _LEAST_VARIANCE) @ axes.T
         start[is_correlation] = matrix[mixing.pairs][len(values) :]
-        start = parameters.complete(parameters.penalty.within_bounds(start))
+        start = parameters.clipped(start)
     raise ValueError(
         "No correlation matrix of full rank meets fixed=, tied= and bounds= on "
         f"{parameters.listed(is_correlation & parameters.is_constrained)}."

@@ -12,7 +12,7 @@ from sklearn_choice._docstrings import documented
 from sklearn_choice._models.classifier import EitherLayoutClassifier
 from sklearn_choice._models.nested.family import NestedFamily
 from sklearn_choice._models.nested.tree import Tree, check_nests
-from sklearn_choice._models.scaled import ScaledFamily, with_scales
+from sklearn_choice._models.scaled.family import ScaledFamily, with_scales
 from sklearn_choice._results.family import Family
 from sklearn_choice._words import NEEDS_LABELS
 

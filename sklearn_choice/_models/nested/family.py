@@ -9,11 +9,11 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.repeat import one_per_choice
-from sklearn_choice._core.scale_search import ScaleSearch, fit_logit
 from sklearn_choice._core.solver import Loss, Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.nested.likelihood import NestedBlock
 from sklearn_choice._models.nested.tree import Tree
+from sklearn_choice._models.scaled.search import ScaleSearch, fit_logit
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest, equal_to_one, wald_tests_of_scales
 from sklearn_choice._results.results import Results

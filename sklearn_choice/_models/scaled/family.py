@@ -11,10 +11,10 @@ from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.scale import ScaledLikelihood, linearised, scaled
-from sklearn_choice._core.scale_search import ScaleSearch, fit_logit
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._models.base import terms_of_utility
+from sklearn_choice._models.scaled.search import ScaleSearch, fit_logit
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_tests_of_scales
 from sklearn_choice._results.report import Section

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.concave.likelihood import ConcaveLikelihood, mean_structure
 from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._core.likelihood import ConcaveLikelihood
 from sklearn_choice._core.linalg import independent_columns, solve_positive, submatrix
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.penalty import Penalty
@@ -42,9 +42,7 @@ def with_separation(
     negligible, information = negligible_weight(batches), parameters.to_free(found.information)
 
     def in_play(params: FloatArray) -> FloatArray:
-        hessian = batches.sum(likelihood.structure, params, negligible).mean().hessian
-        assert hessian is not None
-        return parameters.to_free(hessian)
+        return parameters.to_free(mean_structure(likelihood, batches, params, negligible))
 
     remaining = in_play(found.params)
     lost, directions = _null_space(remaining, suspects, information)

@@ -10,15 +10,27 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from sklearn_choice._core.block import Block
-from sklearn_choice._core.linalg import submatrix
+from sklearn_choice._core.block import Block, cases_per_block
 from sklearn_choice._core.softmax import log_softmax
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray
+from sklearn_choice._data.spec import Metadata
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._results.results import Results
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray
 
 # Above this eigenvalue of its hat block, a case alone determines some term.
 _FULL_LEVERAGE = 1 - 1e-9
+
+
+def read_casewise(results: Results, X: Data, y: Data, metadata: Metadata) -> Encoded:
+    """Read data into blocks that stay small even when they are made dense."""
+    choices, terms = results.design.observe(X, y, metadata), results.design.terms
+    choices.sets = [
+        part
+        for sets in choices.sets
+        for part in sets.split(cases_per_block(sets.n_slots * max(len(terms), 1), len(terms)))
+    ]
+    return results.design.encode(choices, keep=y is not None)
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,10 @@ class Weighting:
     #: The weight that counts as one case: the mean of sampling weights.
     unit: float
     frequency: bool
+
+    @classmethod
+    def of(cls, results: Results) -> "Weighting":
+        return cls(results.counts.total_weight / results.n_cases, results.frequency_weights)
 
     def removed(self, weights: FloatArray) -> FloatArray:
         """Return the weight that goes: one copy of a repeated case, else all of it."""
@@ -129,14 +145,6 @@ class Diagnostics(NamedTuple):
     deviance: FloatArray
     #: The squared length of the step.
     distance: FloatArray
-
-
-def unit_axes(hessian: FloatArray, kept: BoolArray) -> FloatArray:
-    """Return directions in the marked terms along which the Hessian is the identity."""
-    factor = np.linalg.cholesky(submatrix(hessian, kept))
-    axes = np.zeros((len(kept), len(factor)))
-    axes[kept] = solve_triangular(factor, np.eye(len(factor)), lower=True).T
-    return axes
 
 
 def diagnose_cases(cases: Cases) -> Diagnostics:

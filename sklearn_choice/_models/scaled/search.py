@@ -12,17 +12,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_choice._core.allocations import centred, keeping_remainders_valid, with_roomiest_last
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.concave.maximum import maximize_concave
+from sklearn_choice._core.concave.separation import negligible_weight
 from sklearn_choice._core.estimation import Estimate, extend
 from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.linalg import as_array, independent_columns, solve_positive, submatrix
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.parameters import Kind, Parameters
-from sklearn_choice._core.separation import negligible_weight
 from sklearn_choice._core.solver import Loss, Options
+from sklearn_choice._models.scaled.allocations import (
+    centred,
+    keeping_remainders_valid,
+    with_roomiest_last,
+)
 from sklearn_choice._typing import BoolArray, FloatArray
 
 _FACTOR_PER_ROUND = 5.0
@@ -69,7 +73,7 @@ class ScaleSearch:
         logit, points = self.logit, [np.append(self.logit.params, start) for start in starts]
         first = points[0]
         table, information, slope = self._identified(parameters, first)
-        if not (np.isnan(parameters.start).all() or logit.unbounded.size):
+        if parameters.has_start and not logit.unbounded.size:
             points = [np.where(np.isnan(parameters.start), first, parameters.start)]
             points[0][np.flatnonzero(logit.omitted)] = 0.0
         elif len(points) == 1:
@@ -108,9 +112,8 @@ class ScaleSearch:
 
         The likelihood is nearer to a parabola in a scale's inverse, so the step is cut to match.
         """
-        if (
-            table.is_constrained | table.penalty.penalised
-        ).any() or not self.logit.identified.all():
+        is_plain = not (table.is_constrained | table.penalty.penalised).any()
+        if not (is_plain and self.logit.identified.all()):
             return start
         step = solve_positive(information, slope)
         return start + step / (1 + np.abs(step[len(self.logit.params) :]).max(initial=0.0))
@@ -210,7 +213,7 @@ def _valid(table: Parameters, wish: FloatArray) -> FloatArray:
     """Return a start near `wish` that meets the constraints, with no allocation at 0."""
     centre = table.complete(centred(table, _valid_scales(table, wish)))
     table = with_roomiest_last(table, centre)
-    nearest = table.complete(keeping_remainders_valid(table, centre).penalty.within_bounds(wish))
+    nearest = keeping_remainders_valid(table, centre).clipped(wish)
     return np.where(table.of_kind(Kind.ALLOCATION), centre + 0.95 * (nearest - centre), centre)
 
 

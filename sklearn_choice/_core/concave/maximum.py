@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.concave.likelihood import ConcaveLikelihood, mean_structure
+from sklearn_choice._core.concave.newton_cg import descend
+from sklearn_choice._core.concave.separation import with_separation
 from sklearn_choice._core.estimation import Estimate, Objective
-from sklearn_choice._core.likelihood import ConcaveLikelihood
-from sklearn_choice._core.linalg import independent_columns, is_positive, submatrix
+from sklearn_choice._core.linalg import expand, independent_columns, is_positive, submatrix
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.separation import with_separation
-from sklearn_choice._core.solver import HeadStart, Options, Solution
+from sklearn_choice._core.solver import Options
 from sklearn_choice._typing import BoolArray, FloatArray
 
 # Large fits start from a rough fit to one batch in this many.
@@ -44,11 +45,11 @@ def maximize_concave(
     The table's `start`, if it has one, is taken to be near the maximum; a `guess` is not.
     """
     information, moving, pilot = _identify(likelihood, batches, parameters)
-    start, warm = parameters.guess(guess), not np.isnan(parameters.start).all()
+    start, warm = parameters.guess(guess), parameters.has_start
     if warm and start @ information @ start > _FAR_START**2:
         start, warm = np.zeros(len(start)), False
-    start = parameters.complete(parameters.penalty.within_bounds(np.where(moving, start, 0.0)))
-    objective, known = Objective(likelihood, batches, parameters, start, moving), None
+    start = parameters.clipped(np.where(moving, start, 0.0))
+    objective = Objective(likelihood, batches, parameters, start, moving, information)
     if options.tol > Options.tol:
         # Too loose a stop could come before a single separated case shows in the Hessian.
         loosest = np.sqrt(_COLLAPSED / 10 / _count_cases(batches))
@@ -56,19 +57,18 @@ def maximize_concave(
     if np.count_nonzero(moving) > _DEAR_HESSIAN:
         options = replace(options, refresh_above=0.08)
     if len(parameters) > _MANY_TERMS:
-        solution = _after_products(objective, information, options)
+        found = _after_products(objective, options)
+    elif warm:
+        found = objective.estimate(objective.solve(options))
+    elif pilot is None:
+        found = _from_equal_probabilities(objective, options)
     else:
-        if pilot is not None and not warm:
-            objective, known = _after_pilot(objective, pilot, information)
-            information = _structure(likelihood, batches) if known is None else information
-        last = options if known is None else _confirming(options)
-        if known is None and not warm:
-            known = HeadStart(objective.narrow(information))
-        solution = objective.solve(information, last, known)
-    found = objective.estimate(solution, information)
+        found = _after_pilot(objective, pilot, options) or _from_equal_probabilities(
+            replace(objective, information=mean_structure(likelihood, batches)), options
+        )
 
     suspects = found.identified & ~parameters.penalty.penalised
-    remaining = found.hessian - _COLLAPSED * parameters.to_free(information)
+    remaining = found.hessian - _COLLAPSED * parameters.to_free(found.information)
     if is_positive(submatrix(remaining, suspects)):
         return found
     if options.tol > Options.tol and found.converged:
@@ -82,12 +82,12 @@ def _identify(
 ) -> tuple[FloatArray, BoolArray, Batches[Any] | None]:
     """Return the information, the terms to estimate, and pilot batches that identify them."""
     pilot = _pilot(batches, len(parameters))
-    information = _structure(likelihood, pilot or batches)
+    information = mean_structure(likelihood, pilot or batches)
     moving = _estimable(information, parameters)
     # What part of the data identifies, all of it does; only a gap needs a second look.
     if pilot is None or (moving == parameters.free).all():
         return information, moving, pilot
-    information = _structure(likelihood, batches)
+    information = mean_structure(likelihood, batches)
     moving_in_all = _estimable(information, parameters)
     return information, moving_in_all, pilot if (moving == moving_in_all).all() else None
 
@@ -108,30 +108,33 @@ def _pilot(batches: Batches[Any], n_terms: int) -> Batches[Any] | None:
     return pilot if _count_cases(pilot) >= _PILOT_CASES_PER_TERM * n_terms else None
 
 
-def _after_pilot(
-    objective: Objective, pilot: Batches[Any], information: FloatArray
-) -> tuple[Objective, HeadStart | None]:
-    """Start from a fit to the pilot, unless it misleads, as when it missed an outlier."""
-    at_zero = HeadStart(objective.narrow(information))
-    rough = replace(objective, batches=pilot).solve(information, _PILOT_OPTIONS, at_zero)
+def _from_equal_probabilities(objective: Objective, options: Options) -> Estimate:
+    """Start from afar, where the information is about the Hessian."""
+    return objective.estimate(objective.solve(options, objective.information))
+
+
+def _after_pilot(objective: Objective, pilot: Batches[Any], options: Options) -> Estimate | None:
+    """Start from a fit to the pilot; None if that misleads, as when it missed an outlier."""
+    rough = replace(objective, batches=pilot).solve(_PILOT_OPTIONS, objective.information)
     if not rough.converged:
-        return objective, None
-    loss, penalty = objective(rough.params, False), objective.penalty
+        return None
+    loss = objective(rough.params, False)
     try:
-        step = penalty.newton_step(rough.params, loss.gradient, rough.hessian)
+        step = objective.penalty.newton_step(rough.params, loss.gradient, rough.hessian)
     except np.linalg.LinAlgError:
-        return objective, None
-    if step @ rough.hessian @ step < _PILOT_REACH**2:
-        return objective.starting_at(rough.params), HeadStart(rough.hessian, loss)
-    return objective, None
+        return None
+    if not step @ rough.hessian @ step < _PILOT_REACH**2:
+        return None
+    near, curvature = objective.starting_at(rough.params), expand(rough.hessian, objective.moving)
+    return objective.estimate(near.solve(_confirming(options), curvature, loss))
 
 
-def _after_products(objective: Objective, information: FloatArray, options: Options) -> Solution:
+def _after_products(objective: Objective, options: Options) -> Estimate:
     """Search without a Hessian, so that one at the end is usually enough."""
-    rough = objective.descend(options)
+    rough = descend(objective, options)
     options = _confirming(options) if rough.converged else options
-    last = objective.starting_at(rough.params).solve(information, options)
-    return replace(last, n_iter=rough.n_iter + last.n_iter - 1)
+    last = objective.starting_at(rough.params).solve(options)
+    return objective.estimate(replace(last, n_iter=rough.n_iter + last.n_iter - 1))
 
 
 def _confirming(options: Options) -> Options:
@@ -141,9 +144,3 @@ def _confirming(options: Options) -> Options:
 
 def _count_cases(batches: Batches[Any]) -> int:
     return batches.sum(lambda batch: batch.sets.n_cases)
-
-
-def _structure(likelihood: ConcaveLikelihood, batches: Batches[Any]) -> FloatArray:
-    hessian = batches.sum(likelihood.structure).mean().hessian
-    assert hessian is not None
-    return hessian

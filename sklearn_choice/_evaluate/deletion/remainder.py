@@ -16,8 +16,8 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.deletion.leverage import Cases
 from sklearn_choice._core.softmax import softmax_in_place
+from sklearn_choice._evaluate.deletion.leverage import Cases
 from sklearn_choice._typing import FloatArray
 
 #: In standard errors. Squared shifts sum to about the number of terms, so few go further.

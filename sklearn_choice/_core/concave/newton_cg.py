@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
+from sklearn_choice._core.concave.likelihood import ConcaveLikelihood, Expansion
+from sklearn_choice._core.estimation import Objective
 from sklearn_choice._core.penalty import Penalty
-from sklearn_choice._core.solver import Options
+from sklearn_choice._core.solver import Options, Solution
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # Gradients are not more exact than this.
@@ -27,33 +29,35 @@ _REFRESH_ABOVE = 0.4
 _FLAT = 1e-4
 
 
-class Quadratic(NamedTuple):
-    """A mean loss and its gradient at a point, and what can be asked of its Hessian."""
+class _Quadratic:
+    """An objective and its gradient at a point, and what can be asked of its Hessian there."""
 
-    value: float
-    gradient: FloatArray
-    times: Callable[[FloatArray], FloatArray]
-    #: It may be approximate.
-    diagonal: Callable[[], FloatArray]
+    def __init__(self, objective: Objective, values: FloatArray) -> None:
+        likelihood = cast(ConcaveLikelihood, objective.likelihood)
+        self._parts = objective.batches.map(likelihood.expansion, objective.point(values))
+        loss = self._parts.sum(lambda part: part.loss)
+        self._parameters, self._weight = objective.parameters, loss.weight
+        # A slice costs nothing, where a mask would copy for each of many products.
+        self._moving = slice(None) if objective.moving.all() else objective.moving
+        self.value, self.gradient = loss.value / loss.weight, self._mean(loss.gradient)
+
+    def times(self, step: FloatArray) -> FloatArray:
+        direction = np.zeros(len(self._parameters))
+        direction[self._moving] = step
+        return self._mean(self._parts.sum(Expansion.times, self._parameters.to_terms(direction)))
+
+    def diagonal(self) -> FloatArray:
+        """It may be approximate."""
+        return self._mean(self._parts.sum(Expansion.diagonal))
+
+    def _mean(self, derivatives: FloatArray) -> FloatArray:
+        return self._parameters.to_free(derivatives)[self._moving] / self._weight
 
 
-class Descent(NamedTuple):
-    """Where the search ended, with the unpenalised mean loss there."""
-
-    params: FloatArray
-    value: float
-    n_iter: int
-    converged: bool
-
-
-def minimize_by_products(
-    objective: Callable[[FloatArray], Quadratic],
-    start: FloatArray,
-    penalty: Penalty,
-    options: Options,
-) -> Descent:
-    """Minimise a convex mean loss plus a penalty, in memory that is linear in the parameters."""
-    params, here = start, objective(start)
+def descend(objective: Objective, options: Options) -> Solution:
+    """Like `Objective.solve`, in memory that is linear in the number of terms."""
+    params, penalty = objective.start[objective.moving], objective.penalty
+    here = _Quadratic(objective, params)
     scaling, last_distance = _Scaling.at(here, penalty, penalty.l2), np.inf
     # A lasso's Hessian may be singular, and any may flatten out after a step that was too long.
     # Damping mends both, and vanishes at the minimum.
@@ -65,7 +69,7 @@ def minimize_by_products(
         if options.verbose:
             print(f"Iteration {n_iter}: mean loss {here.value:.12f}, step {distance:.2e}")
         if distance <= tol:
-            return Descent(params, here.value, n_iter, True)
+            return Solution(params, here.value, n_iter, True)
         if distance > _REFRESH_ABOVE * last_distance:
             scaling = _Scaling.at(here, penalty, penalty.l2 + _FLAT * spread * (penalty.l1 > 0))
             spread = np.maximum(spread, scaling.diagonal)
@@ -76,7 +80,7 @@ def minimize_by_products(
         steps = _steps(times, scaling, slope, low - params, high - params, accuracy)
         for n_failed, step in enumerate(steps):
             moved = (params + step).clip(low, high)
-            there = objective(moved)
+            there = _Quadratic(objective, moved)
             wanted = before + 1e-4 * slope @ (moved - params) + 1e-14 * (1 + abs(before))
             if there.value + penalty(moved) <= wanted:
                 damping = max(4 * damping, 0.1) if n_failed else 0.3 * damping
@@ -84,7 +88,7 @@ def minimize_by_products(
         else:
             break
         params, here, last_distance = moved, there, distance
-    return Descent(params, here.value, n_iter, False)
+    return Solution(params, here.value, n_iter, False)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ class _Scaling:
     following: FloatArray
 
     @classmethod
-    def at(cls, here: Quadratic, penalty: Penalty, ridge: FloatArray) -> "_Scaling":
+    def at(cls, here: _Quadratic, penalty: Penalty, ridge: FloatArray) -> "_Scaling":
         diagonal = here.diagonal() + ridge
         # Any scale lets a lasso take the warm start of an empty column back to 0.
         diagonal = np.where(diagonal > 0, diagonal, penalty.l1**2)
@@ -131,7 +135,7 @@ class _Scaling:
         return _Scaling(self.diagonal, self.scale * free, self.constants, self.following * free)
 
 
-def _ridged(here: Quadratic, ridge: FloatArray, step: FloatArray) -> FloatArray:
+def _ridged(here: _Quadratic, ridge: FloatArray, step: FloatArray) -> FloatArray:
     return here.times(step) + ridge * step
 
 

@@ -15,16 +15,16 @@ import numpy as np
 
 from sklearn_choice._core.batches import Batches, OnDemand
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
-from sklearn_choice._core.deletion.lasso_steps import lasso_steps
-from sklearn_choice._core.deletion.leverage import Cases, Weighting, unit_axes
-from sklearn_choice._core.deletion.remainder import Exact, Parabola, Remainder, Tangent
+from sklearn_choice._core.concave.maximum import maximize_concave
 from sklearn_choice._core.estimation import Estimate
-from sklearn_choice._core.linalg import independent_columns, submatrix
+from sklearn_choice._core.linalg import independent_columns, submatrix, unit_axes
 from sklearn_choice._core.logit import Logit
-from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.softmax import softmax_in_place
 from sklearn_choice._core.solver import Options
+from sklearn_choice._evaluate.deletion.lasso_steps import lasso_steps
+from sklearn_choice._evaluate.deletion.leverage import Cases, Weighting
+from sklearn_choice._evaluate.deletion.remainder import Exact, Parabola, Remainder, Tangent
+from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
 # The error allowed in a probability, from the remainder and from stopping the iteration.
@@ -42,25 +42,12 @@ _MAX_TENSOR_AXES = 300
 class LeaveOneOut:
     """Finds how far the parameters of a converged logit move without each case.
 
-    Parameters
-    ----------
-    blocks : Batches of Block
-        The training data, in blocks that are small when dense.
-    found : Estimate
-    parameters : Parameters
-        Without constraints. The penalty is on the mean loss, so each case takes its share of it.
-    options : Options
-    weighting : Weighting
+    The blocks are its training data, from `read_casewise`, and it has no constraints. Any
+    penalty is on the mean loss, so each case takes its share of it.
     """
 
-    def __init__(
-        self,
-        blocks: Batches[Block],
-        found: Estimate,
-        parameters: Parameters,
-        options: Options,
-        weighting: Weighting,
-    ) -> None:
+    def __init__(self, blocks: Batches[Block], results: Results, options: Options) -> None:
+        found, parameters, weighting = results.estimate, results.parameters, Weighting.of(results)
         self._blocks, self._found, self._parameters = blocks, found, parameters
         self._penalty = penalty = parameters.penalty
         self._options, self._weighting = options, weighting

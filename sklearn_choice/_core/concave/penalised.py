@@ -1,4 +1,4 @@
-"""The maximum of a concave likelihood with more penalised terms than a Hessian can hold."""
+"""The maximum under a penalty, which may be on more terms than a Hessian can hold."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,13 +9,13 @@ from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.concave import maximize_concave
+from sklearn_choice._core.concave.likelihood import ConcaveLikelihood
+from sklearn_choice._core.concave.maximum import maximize_concave
+from sklearn_choice._core.concave.newton_cg import descend
 from sklearn_choice._core.estimation import Estimate, Objective
-from sklearn_choice._core.likelihood import ConcaveLikelihood
-from sklearn_choice._core.newton_cg import Descent
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._core.penalty import Penalty
-from sklearn_choice._core.solver import Options
+from sklearn_choice._core.solver import Options, Solution
 from sklearn_choice._typing import BoolArray, FloatArray
 
 # With more penalised terms than this, products beat a Hessian; sparse ones do so sooner.
@@ -26,6 +26,8 @@ _ENTERING = 2000
 _NEARLY_MOVING = 0.8
 # The tolerance of a working set that is likely to change.
 _ROUGH = 3e-3
+# The solver takes the last step that it measures, so a fit is far closer than its tolerance.
+_LOOSER = 100
 
 
 def maximize_penalised(
@@ -56,46 +58,44 @@ def maximize_penalised(
     )
     moving = parameters.free & (penalised | spread(alone.identified | alone.on_bound))
     cold = parameters.penalty.within_bounds(spread(alone.params))
-    objective = Objective(likelihood, batches, parameters, cold, moving)
-    if not np.isnan(parameters.start).all() and (moving == parameters.free).all():
+    information = sparse.diags_array(spread(alone.information.diagonal()), format="csr")
+    objective = Objective(likelihood, batches, parameters, cold, moving, information)
+    if parameters.has_start and (moving == parameters.free).all():
         warm = parameters.guess(cold)[moving]
         if objective(warm, False).value + objective.penalty(warm) < alone.loss:
             objective = objective.starting_at(warm)
-    known = replace(
-        alone,
-        hessian=None,
-        information=sparse.diags_array(spread(alone.information.diagonal()), format="csr"),
-        omitted=spread(alone.omitted),
-        unbounded=spread(alone.unbounded),
-    )
-    return resume(objective, known, options)
+    found = objective.estimate(_by_working_sets(objective, options))
+    return replace(found, omitted=spread(alone.omitted), unbounded=spread(alone.unbounded))
 
 
-def resume(objective: Objective, known: Estimate, options: Options) -> Estimate:
-    """Maximise without a Hessian, where it is `known` already which terms have no estimate."""
-    found = _by_working_sets(objective, options)
-    params = objective.point(found.params)
-    on_bound = objective.moving & objective.parameters.penalty.on_bound(params)
-    return replace(
-        known,
-        params=params,
-        loss=found.value,
-        on_bound=on_bound,
-        identified=objective.moving & ~on_bound,
-        n_iter=found.n_iter,
-        converged=found.converged,
-    )
+def maximize_near(
+    last: Estimate,
+    likelihood: ConcaveLikelihood,
+    batches: Batches[Block],
+    parameters: Parameters,
+    options: Options,
+) -> Estimate:
+    """Go on from a fit without separation to another penalty, from the table's `start`.
+
+    A penalised fit has no errors, so the last Hessian, if there is one, mostly serves.
+    """
+    start, moving = parameters.guess(), parameters.free & ~last.omitted
+    objective = Objective(likelihood, batches, parameters, start, moving, last.information)
+    options = replace(options, tol=_LOOSER * options.tol, exact_end=False)
+    if last.hessian is None:
+        return objective.estimate(_by_working_sets(objective, options))
+    return objective.estimate(objective.solve(options, last.hessian))
 
 
 def _is_sparse(block: Block) -> bool:
     return block.sparse is not None
 
 
-def _by_working_sets(objective: Objective, options: Options) -> Descent:
+def _by_working_sets(objective: Objective, options: Options) -> Solution:
     """Leave out the columns that a lasso holds at 0, for as long as it would hold them there."""
     penalty, values = objective.penalty, objective.start[objective.moving]
     if np.count_nonzero(penalty.l1) <= _ENTERING:
-        return objective.descend(options)
+        return descend(objective, options)
     working, solved, n_iter = np.zeros(len(values), dtype=bool), False, 0
     while True:
         loss = objective(values, False)
@@ -103,12 +103,13 @@ def _by_working_sets(objective: Objective, options: Options) -> Descent:
         n_missing = np.count_nonzero(slope[~working])
         done = solved and not n_missing
         if done or n_iter >= options.max_iter:
-            return Descent(values, loss.value, n_iter, done)
+            return Solution(values, loss.value, n_iter, done)
         working = _working_set(values, loss.gradient, penalty)
         rough = n_missing > working.sum() / 10 and options.tol < _ROUGH
         tol = _ROUGH if rough else options.tol
-        found = _among(objective.starting_at(values), working).descend(
-            replace(options, tol=tol, max_iter=options.max_iter - n_iter)
+        found = descend(
+            _among(objective.starting_at(values), working),
+            replace(options, tol=tol, max_iter=options.max_iter - n_iter),
         )
         values = values.copy()
         values[working] = found.params
@@ -136,4 +137,5 @@ def _among(objective: Objective, working: BoolArray) -> Objective:
         objective.parameters.subset(kept),
         objective.start[kept],
         objective.moving[kept],
+        objective.information[kept][:, kept],
     )

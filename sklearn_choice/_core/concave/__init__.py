@@ -1,0 +1,1 @@
+"""The maximum of a likelihood whose terms all enter utility linearly, as in the logit."""
