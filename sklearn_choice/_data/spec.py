@@ -70,9 +70,20 @@ class Spec:
                 f"outcome={self.outcome!r}. {advice}"
             )
 
+    def require_rows_as_cases(self, refusal: str) -> None:
+        """Refuse a step that would take each row for a case, unless it is one."""
+        if not self.one_row_per_case:
+            raise ValueError(refusal)
+
+    def case_ids(self, columns: Any, groups: Data) -> tuple[Any, Data] | None:
+        """Pick what ties a case's rows together: `columns`, or else `groups`; None if no need."""
+        if self.one_row_per_case:
+            return None
+        return (columns, None) if as_list(columns) else (None, groups)
+
     @property
     def one_row_per_case(self) -> bool:
-        """Whether any split of the rows keeps the cases whole."""
+        """Whether the layout is wide. Only `_data` asks; other code calls the methods above."""
         return self.layout == "wide"
 
     @property

@@ -188,7 +188,7 @@ def _kind_and_owners(
         kind, subset = "per_alternative", layout.spec.listed_alternative_specific[feature]
         if subset is None:
             inputs = formula.inputs.get(feature, [feature]) if formula else [feature]
-            having = [label for name in inputs for label in layout.attributes.get(name, ())]
+            having = [label for name in inputs for label in layout.columns_of(name) if label != ""]
             subset = having or alternatives
     _require_alternatives(layout, subset, alternatives, part)
     wanted = set(subset)

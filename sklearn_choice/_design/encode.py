@@ -137,9 +137,10 @@ class Encoder:
             for feature, run in groupby(self._by_cell, lambda coding: coding.feature):
                 start, stop = stop, stop + len(list(run))
                 for name in self._values.inputs.get(feature, [feature]):
-                    if rows.stop - rows.start < _CACHED_ROWS and name not in layout.attributes:
+                    if rows.stop - rows.start < _CACHED_ROWS:
                         # Reading the rows in order is what loads them.
-                        self._data.columns.take([name], rows)[0].max()
+                        for column in layout.columns_of(name).values():
+                            self._data.columns.take([column], rows)[0].max()
                 for sets, space in neighbours:
                     self._fill_cells(sets, space, start, stop)
 
@@ -185,8 +186,7 @@ class Encoder:
         """
         if sets.chosen is not None:
             return sets.in_slot(generic)
-        # Where each cell is a row, padding repeats an available one.
-        if sets.available is None or self._data.grid[1] == 1:
+        if sets.available is None or sets.available[0].all():
             return generic[:, 0].copy()
         return generic[:, sets.available.argmax(axis=0), np.arange(sets.n_cases)]
 

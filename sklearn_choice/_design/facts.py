@@ -95,14 +95,16 @@ class Facts:
             sets = sets.select((_SAMPLE * sets.n_cases).astype(np.intp))
         if of_cases := [name for name in layout.dense if not layout.may_vary(name)]:
             self._note_centres(of_cases, np.array(data.per_case(of_cases, sets), dtype=float))
-        if of_cells := list(filter(layout.may_vary, layout.dense)):
+        # An attribute with a column per alternative varies by the user's word.
+        if stems := [name for name in layout.dense if name in layout.attributes]:
+            values = np.array(data.per_cell(stems, sets), dtype=float)
+            self.varying |= dict.fromkeys(stems, self.n_cases)
+            self._note_far_centres(stems, values, sets)
+            self._find_zeros(data, stems, values, sets)
+        if of_cells := [n for n in layout.dense if layout.may_vary(n) and n not in stems]:
             values = np.array(data.per_cell(of_cells, sets), dtype=float)
-            if layout.attributes:
-                self.varying |= dict.fromkeys(of_cells, self.n_cases)
-                self._note_far_centres(of_cells, values, sets)
-            else:
-                typical = self._note_centres(of_cells, values[:, sets.is_available])
-                self._count_varying(data, of_cells, values, typical, whole)
+            typical = self._note_centres(of_cells, values[:, sets.is_available])
+            self._count_varying(data, of_cells, values, typical, whole)
             self._find_zeros(data, of_cells, values, sets)
 
     def _note_centres(self, features: list[Name], values: FloatArray) -> FloatArray:

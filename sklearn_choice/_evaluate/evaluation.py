@@ -80,18 +80,15 @@ def of_other_classifier(
     labels, wide_labels = metadata.alternatives, None
     if metadata.groups is not None:
         proba = proba[:, chosen_column(classes)]
-    elif _holds_long_model(model):
-        raise ValueError(
-            f"{type(model).__name__} holds a model of long data, but nothing says which rows form "
-            "a case. Name case= and alternative=, as in make_choice_scorer(metric, case='case_id', "
-            "alternative='label')."
-        )
-    elif labels is None or np.array_equal(labels, classes):
+    else:
+        _refuse_long_models(model)
+        if not (labels is None or np.array_equal(labels, classes)):
+            raise ValueError(
+                "A label per row describes long data, which needs case= or groups= too."
+            )
         if len(classes) == 2 and "case" not in roles:
             refuse_long_rows(X, y, model)
         labels = wide_labels = classes.tolist()
-    else:
-        raise ValueError("A label per row describes long data, which needs case= or groups= too.")
     return read_probabilities(
         y,
         proba,
@@ -104,9 +101,12 @@ def of_other_classifier(
     )
 
 
-def _holds_long_model(model: Any) -> bool:
+def _refuse_long_models(model: Any) -> None:
     """Look into an ensemble or a calibrator, whose rows would otherwise pass for cases."""
-    parts = settings_of(model)
-    return any(
-        isinstance(part, ChoiceClassifier) and not part._spec().one_row_per_case for part in parts
-    )
+    for part in settings_of(model):
+        if isinstance(part, ChoiceClassifier):
+            part._spec().require_rows_as_cases(
+                f"{type(model).__name__} holds a model of long data, but nothing says which rows "
+                "form a case. Name case= and alternative=, as in make_choice_scorer(metric, "
+                "case='case_id', alternative='label')."
+            )

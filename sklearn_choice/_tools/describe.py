@@ -196,8 +196,8 @@ def describe_choices(
         weight=weight,
         cluster=cluster,
     )
-    if case is None and groups is None and not spec.one_row_per_case:
-        raise ValueError(
+    if case is None and groups is None:
+        spec.require_rows_as_cases(
             "describe_choices needs to know which rows form a case. Name their column, as in "
             "case='case_id', or pass groups=. For one row per case, set layout='wide'."
         )

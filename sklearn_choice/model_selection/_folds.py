@@ -10,7 +10,7 @@ from sklearn.model_selection import check_cv
 from sklearn_choice._data.containers import as_series
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.labels import tally
-from sklearn_choice._data.spec import Metadata
+from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import require_same_order
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._typing import Data, IntArray
@@ -22,9 +22,9 @@ from sklearn_choice.model_selection._units import Split, Units
 def cases_of(estimator: Any, X: Data, y: Data, case: Any, groups: Data, owner: str) -> Units | None:
     """Find the cases in a column, or else in `groups`; None if each row is one."""
     require_same_order(X, y, "y")
-    if isinstance(estimator, ChoiceModel) and estimator._spec().one_row_per_case:
-        return None
-    return Units.read(X, y, case, groups if case is None else None, owner)
+    spec = estimator._spec() if isinstance(estimator, ChoiceModel) else Spec()
+    ids = spec.case_ids(case, groups)
+    return None if ids is None else Units.read(X, y, *ids, owner)
 
 
 def folds_of(
