@@ -143,20 +143,6 @@ class ChoiceSets:
         """How often each column's chooser made its choice."""
         return 1.0 if self.repeats is None or self.panel is None else self.repeats
 
-    def choosers(self) -> "ChoiceSets":
-        """Say whose tastes each column has: `cases` numbers them, with their own weights.
-
-        That is the person, or without a panel the case, each of whose repetitions is another.
-        """
-        numbers, weight, repeats = self.case_numbers, self.weight, self.repeats
-        if self.panel is not None:
-            numbers, repeats = self.panel, None
-            weight = None if weight is None else weight / self.times
-        elif repeats is not None:
-            numbers = self.in_slot(np.asarray(self.cells))
-        values: Any = {"weight": weight, "cluster": self.cluster, "repeats": repeats}
-        return ChoiceSets(0, self.n_cases, numbers, slice(0, 0), known=self.known, **values)
-
     @cached_property
     def fixed_utility(self) -> FloatArray | None:
         """The part of utility that no term moves: the offset, or -inf if unavailable."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.repeat import one_per_choice
+from sklearn_choice._core.choosers import find_choosers
 from sklearn_choice._core.scale import linearised, product_rule, scaled
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax, softmax_in_place
@@ -32,7 +32,7 @@ _LEAST_POSTERIOR = 1e-200
 class Panel:
     """All cases, and whose they are. Without a panel, each case is a person."""
 
-    blocks: list[Block]
+    blocks: Sequence[Block]
     #: For each block, the position of each case's person.
     owners: Sequence[IntArray]
     #: The persons' numbers, weights and clusters; each counts as one case without slots.
@@ -42,29 +42,9 @@ class Panel:
 
     @classmethod
     def of(cls, blocks: Iterable[Block]) -> "Panel":
-        blocks = list(blocks)
-        if blocks[0].sets.panel is None:
-            # Each counted choice is another person's.
-            blocks = list(one_per_choice(blocks))
-        all_sets = [block.sets.choosers() for block in blocks]
-        ids = [sets.case_numbers for sets in all_sets]
-        numbers, first, owners = np.unique(np.hstack(ids), return_index=True, return_inverse=True)
-
-        def per_person(values: list[Any]) -> Any:
-            return None if values[0] is None else np.hstack(values)[..., first]
-
-        sets = ChoiceSets(
-            n_slots=0,
-            n_cases=len(numbers),
-            cases=numbers,
-            cells=slice(0, 0),
-            weight=per_person([sets.weight for sets in all_sets]),
-            cluster=per_person([sets.cluster for sets in all_sets]),
-            repeats=per_person([sets.repeats for sets in all_sets]),
-            known=per_person([sets.known for sets in all_sets]),
-        )
-        by_block = np.split(owners, np.cumsum([len(own) for own in ids])[:-1])
-        return cls(blocks, by_block, sets, per_person(list(map(traits_of, blocks))))
+        blocks, sets, owners, first = find_choosers(list(blocks))
+        by_block = np.split(owners, np.cumsum([block.sets.n_cases for block in blocks])[:-1])
+        return cls(blocks, by_block, sets, np.hstack(list(map(traits_of, blocks)))[:, first])
 
     @classmethod
     def checked(cls, data: Encoded, blocks: Iterable[Block]) -> "Panel":

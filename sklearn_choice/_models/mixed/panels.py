@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.block import Block
-from sklearn_choice._core.repeat import one_per_choice
+from sklearn_choice._core.choosers import find_choosers
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._typing import FloatArray, IntArray, Positions
 
@@ -97,38 +97,22 @@ class Persons:
 
 def by_person(blocks: Sequence[Block]) -> list[Persons]:
     """Regroup cases whose choices are known, in batches that need little padding."""
-    if blocks[0].sets.panel is None:
-        # Each counted choice is another person's.
-        blocks = one_per_choice(blocks)
+    blocks, persons, person, _ = find_choosers(blocks)
     rivals, counts = zip(*map(_rivals, blocks), strict=True)
     table = np.vstack([*rivals, np.append(np.zeros(blocks[0].n_terms), [_PADDING, 0, 1, 0])])
-    sizes, choosers = np.concatenate(counts), [block.sets.choosers() for block in blocks]
-    starts, case_weight = (
-        np.cumsum(sizes) - sizes,
-        np.hstack([_first_choices(b.sets) for b in blocks]),
-    )
-    own = {
-        role: np.hstack([getattr(sets, role) for sets in choosers])
-        for role in ("weight", "cluster", "repeats", "known")
-        if getattr(choosers[0], role) is not None
-    }
-    numbers, person, n_cases = np.unique(
-        np.hstack([sets.case_numbers for sets in choosers]), return_inverse=True, return_counts=True
-    )
+    sizes, n_cases = np.concatenate(counts), np.bincount(person)
+    starts = np.cumsum(sizes) - sizes
     # Person by person, the largest sets first, so that sizes line up between persons.
     order, first = np.lexsort([-sizes, person]), np.cumsum(n_cases) - n_cases
-    n_rivals, case_weights = (
-        np.bincount(person, np.maximum(sizes, 1)),
-        np.bincount(person, case_weight),
-    )
+    n_rivals = np.bincount(person, np.maximum(sizes, 1))
+    case_weights = np.bincount(person, np.hstack([_first_choices(block.sets) for block in blocks]))
 
     def batch(members: IntArray) -> Persons:
         place = np.arange(n_cases[members].max())
         real = place < n_cases[members, None]
         cases = order[first[members, None] + place * real]
         rows, shapes = _lay_out(starts[cases], sizes[cases] * real)
-        values: Any = {role: each[cases[:, 0]] for role, each in own.items()}
-        sets = ChoiceSets(0, len(members), numbers[members], slice(0, 0), **values)
+        sets = persons.select(members)
         offset, groups, times, wins = (table[rows, column] for column in range(-4, 0))
         gaps, weight = table[rows, :-4], float(case_weights[members].sum())
         return Persons(sets, gaps, offset, groups.astype(int), times, wins, shapes, weight)
