@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from sklearn_choice._models.mixed.distributions import Distribution
 from sklearn_choice._state import saved
-from sklearn_choice._typing import FloatArray
+from sklearn_choice._typing import FloatArray, IntArray
 
 N_ROTATIONS = 1021
 # The arrays of one step aim at the first size; past the second, the draws are cut up too.
@@ -79,9 +79,17 @@ def heavy_tailed_points(size: int, n_pairs: int, seed: int) -> tuple[FloatArray,
     return np.vstack([np.ones(len(squares)), points]), log_weights
 
 
+def rotations(keys: IntArray, size: int, seed: int) -> FloatArray:
+    """Return a random rotation per key, to set persons' points apart so that their errors cancel.
+
+    Products of two from a short table are as good as a million of their own.
+    """
+    table, (first, second) = _rotations(size, seed), np.divmod(keys, N_ROTATIONS)
+    return table[first % N_ROTATIONS] @ table[second]
+
+
 @lru_cache(maxsize=4)
-def rotations(size: int, seed: int) -> FloatArray:
-    """Return random rotations, which set persons' points apart so that their errors cancel."""
+def _rotations(size: int, seed: int) -> FloatArray:
     axes, upper = np.linalg.qr(np.random.default_rng(seed).normal(size=(N_ROTATIONS, size, size)))
     return axes * np.sign(upper.diagonal(axis1=1, axis2=2))[:, None]
 

@@ -75,7 +75,7 @@ def _noise(search: Search, progress: Progress, weight: float) -> FloatArray:
         first, second = (likelihood.by_person(each, fit.params) for each in (batch, other))
         # Persons with the same rotation may err alike.
         sums = np.zeros((N_ROTATIONS, len(first)))
-        np.add.at(sums, batch.proposals.keys, batch.sets.weighted(first - second).T)
+        np.add.at(sums, batch.proposals.keys % N_ROTATIONS, batch.sets.weighted(first - second).T)
         return sums.T * weight / np.sqrt(2)
 
     found, kept = progress.used.sum(errors), fit.identified

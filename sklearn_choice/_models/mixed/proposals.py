@@ -41,7 +41,7 @@ class Proposals:
     n_draws: int
     seed: int
     anchor: FloatArray
-    #: The number of each person's rotation.
+    #: What picks each person's rotation.
     keys: IntArray
     #: ``(n_persons, 1 + n_random, 1 + n_random)``: they move a one and standard points to
     #: the posterior at the anchor.
@@ -115,7 +115,7 @@ class Proposals:
     @cached_property
     def _placement(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """What turns `_points` into normals; and the posteriors' inverses and volumes."""
-        turns = affine(0.0, rotations(len(self.distributions), self.seed)[self.keys])
+        turns = affine(0.0, rotations(self.keys, len(self.distributions), self.seed))
         placement = np.dstack([self.posteriors @ turns, turns])
         return placement, np.linalg.inv(self.posteriors), np.linalg.det(self.posteriors)[:, None]
 

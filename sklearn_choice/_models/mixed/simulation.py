@@ -10,7 +10,7 @@ from scipy import special
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import softmax_in_place
 from sklearn_choice._models.mixed.choices import Choices
-from sklearn_choice._models.mixed.draws import N_ROTATIONS, steps
+from sklearn_choice._models.mixed.draws import steps
 from sklearn_choice._models.mixed.mixing import Mixing
 from sklearn_choice._models.mixed.panels import Persons
 from sklearn_choice._models.mixed.proposals import Proposals, affine
@@ -113,7 +113,7 @@ class Sampler:
         # A hash that tells persons apart, whatever their ids and the order of the rows.
         weights = self.units * np.sqrt(np.arange(size) + np.pi)
         sums = (np.sin(persons.gaps[..., mixing.terms] @ weights) * persons.times).sum(axis=1)
-        keys = np.round(1e4 * sums).astype(np.intp) % N_ROTATIONS
+        keys = np.round(1e5 * sums).astype(np.intp)
         n_trial, fitted = (
             min(self.n_draws // 4, _MOST_TO_REFIT),
             _laplace(persons, mixing, loadings),
