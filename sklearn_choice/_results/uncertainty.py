@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 from sklearn_choice._core.covariance import cluster_meat, robust_meat, sandwich
+from sklearn_choice._core.linalg import submatrix
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.family import Maximum
 from sklearn_choice._state import saved
@@ -60,10 +62,9 @@ def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> U
     except np.linalg.LinAlgError:
         reason = "the Hessian is not positive definite, so the fit is no strict maximum"
         return Uncertainty(cov_type, None, reason=reason)
+    plain = bread if frequency else bread * counts.total_weight / counts.n_cases
     if cov_type == "hessian":
-        return Uncertainty(
-            cov_type, bread if frequency else bread * counts.total_weight / counts.n_cases
-        )
+        return Uncertainty(cov_type, plain)
 
     fit = (maximum.likelihood, maximum.batches, estimate.params)
     if cov_type == "robust":
@@ -74,6 +75,10 @@ def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> U
     if n_units <= 1:
         unit = "cluster" if cov_type == "cluster" else "case"
         return Uncertainty(cov_type, None, n_clusters, f"the sandwich needs more than one {unit}")
-    return Uncertainty(
-        cov_type, sandwich(bread, meat, n_units), n_clusters, df=n_clusters and n_clusters - 1
+    # At a spread of 0 every score vanishes, and the sandwich with it, so the Hessian stands in.
+    at_zero = maximum.parameters.of_kind(Kind.SPREAD) & (
+        estimate.params**2 < plain.diagonal() / 100
     )
+    covariance = sandwich(bread, meat, n_units)
+    covariance[np.ix_(at_zero, at_zero)] += submatrix(plain, at_zero)
+    return Uncertainty(cov_type, covariance, n_clusters, df=n_clusters and n_clusters - 1)

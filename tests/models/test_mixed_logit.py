@@ -129,6 +129,14 @@ def test_reduces_to_the_conditional_logit_without_spread(travel):
     )
 
 
+def test_the_robust_error_of_a_spread_of_zero_does_not_vanish(travel):
+    model = MixedLogitClassifier(case="traveller", alternative="mode", features=["gcost", "wait"])
+    plain = model.set_params(random=["gcost"]).fit(*travel).coef_table().iloc[-1]
+    robust = model.set_params(cov_type="robust").fit(*travel).coef_table().iloc[-1]
+    assert robust["coef"] < 0.1 * robust["std_err"]
+    assert robust["std_err"] == pytest.approx(plain["std_err"], rel=0.01)
+
+
 def test_clusters_of_one_person_are_robust_errors():
     clustered, robust = mixed(cluster="person").fit(X, y), mixed(cov_type="robust").fit(X, y)
     np.testing.assert_allclose(clustered.covariance_, robust.covariance_)

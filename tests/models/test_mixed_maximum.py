@@ -51,7 +51,7 @@ def test_correlated_terms_match_quadrature():
 
 def test_cases_without_a_panel_match_quadrature_and_do_not_share_their_errors():
     data = simulate_panel(TASTES.repeat(5, axis=0), 1)
-    model = mixed(panel=None, features=["x0", "x1", "x2"], n_draws=200).fit(*data)
+    model = mixed(panel=None, features=["x0", "x1", "x2"]).fit(*data)
     assert_maximises(model, lambda coef: slow(*coef, panel="case", data=data))
 
     results = model._results
