@@ -30,8 +30,8 @@ def test_page(page, capsys):
         above = "\n" * text.count("\n", 0, block.start(1))
         exec(compile(above + block[1], str(page), "exec"), names)
         printed = capsys.readouterr().out
-        if block[2] is not None:
-            assert lines(printed) == lines(block[2]), f"{page.name}:{len(above)} prints\n{printed}"
+        shown = block[2] or ""
+        assert lines(printed) == lines(shown), f"{page.name}:{len(above)} prints\n{printed}"
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
