@@ -16,7 +16,7 @@ from sklearn_choice._core.parameters import Kind, Parameters
 from sklearn_choice._core.solver import Options
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._results.report import Section
-from sklearn_choice._typing import BoolArray, FloatArray, Term
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Term
 
 if TYPE_CHECKING:
     from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -122,6 +122,11 @@ class Family(Protocol):
     def random_terms(self) -> list[int]:
         """The terms of the design whose coefficients differ between persons."""
         return []
+
+    @property
+    def class_terms(self) -> dict[str, IntArray]:
+        """Name any classes of persons, with where the table holds their `random_terms`."""
+        return {}
 
     def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, FloatArray | None]:
         """Return the coefficients of `random_terms`, a row per kind of person, and their shares.

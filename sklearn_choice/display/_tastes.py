@@ -9,9 +9,7 @@ import pandas as pd
 
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._results.results import Results
 from sklearn_choice._results.style import Style
-from sklearn_choice._typing import FloatArray, Term
 from sklearn_choice._words import terms_named
 from sklearn_choice.display._base import one_or_list
 from sklearn_choice.display._canvas import Canvas
@@ -102,7 +100,10 @@ class TasteDisplay:
         shown = varying if terms is None else terms_named(varying, as_list(terms))
         places = [varying.index(term) for term in shown]
         tastes = pd.DataFrame(points[:, places], columns=list(map(Style(labels).term, shown)))
-        ends = None if shares is None else _intervals(results, shown, len(shares), confidence)
+        ends = None
+        if family.class_terms:
+            rows = [own[places] for own in family.class_terms.values()]
+            ends = results.table(confidence)[["ci_lower", "ci_upper"]].to_numpy().T[:, rows]
         display = cls(tastes, shares=shares, intervals=ends, name=name)
         return display.plot(ax, curve_kwargs=curve_kwargs)
 
@@ -164,15 +165,3 @@ class TasteDisplay:
         side_by_side(ax, (0, 0.6))
         ax.set(yticks=np.arange(1, ax.dataLim.y1 + 0.5), ylim=(ax.dataLim.y1 + 0.5, 0.5))
         return line
-
-
-def _intervals(
-    results: Results, terms: list[Term], n_classes: int, confidence: float
-) -> FloatArray:
-    """Look up the ``(2, n_classes, n_terms)`` ends of the classes' intervals."""
-    ends = results.table(confidence)[["ci_lower", "ci_upper"]].to_numpy()
-    places = [
-        [results.names.index((f"class{k + 1}.{feature}", label)) for feature, label in terms]
-        for k in range(n_classes)
-    ]
-    return np.moveaxis(ends[places], -1, 0)

@@ -19,7 +19,7 @@ from sklearn_choice.inspection._marginal_utility import (
     utility_of_price,
 )
 from sklearn_choice.inspection._places import cells_in_use, inapplicable
-from sklearn_choice.inspection._ratios import Ratio
+from sklearn_choice.inspection._ratios import Ratio, ratio_kind
 from sklearn_choice.inspection._subgroups import subgroup_names, subgroups
 
 _N_DRAWS = 10_000
@@ -128,8 +128,9 @@ def _ratio(
 ) -> Ratio:
     """Pair two marginal utilities in the cells of some rows; each case keeps its own weight."""
     terms = np.append(utility.terms, money.terms)
+    kind = ratio_kind(sample.results.family, money.terms)
     if utility.cells is None and money.cells is None:
-        return Ratio(sample.results, terms, utility.columns, money.columns, np.ones(1))
+        return kind(sample.results, terms, utility.columns, money.columns, np.ones(1))
     choices, n_columns = sample.choices, len(utility.terms)
     case = np.repeat(choices.cases.codes, choices.grid[1])
     in_rows = np.zeros(choices.grid, dtype=bool)
@@ -152,7 +153,7 @@ def _ratio(
     codes = pd.DataFrame(pairs.astype(np.float32)).groupby(list(range(len(terms)))).ngroup()
     distinct = pairs[np.unique(codes, return_index=True)[1]]
     shares = np.bincount(codes, weight) / weight.sum()
-    return Ratio(sample.results, terms, distinct[:, :n_columns], distinct[:, n_columns:], shares)
+    return kind(sample.results, terms, distinct[:, :n_columns], distinct[:, n_columns:], shares)
 
 
 def _cells(sample: ModelOnData, utility: MarginalUtility) -> Any:

@@ -111,7 +111,7 @@ class LatentClassLogitClassifier(PanelClassifier):
             require_choosers(data.choices.spec, "predict_membership")
             proba = family.posterior(panel, params).posterior
         ids = data.choices.keys.get("panel", data.choices).ids[panel.sets.cases]
-        return pd.DataFrame(proba.T, ids, [f"class{n + 1}" for n in range(len(proba))])
+        return pd.DataFrame(proba.T, ids, list(family.class_terms))
 
     @property
     def _family(self) -> LatentClassFamily:

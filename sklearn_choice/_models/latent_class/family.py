@@ -156,6 +156,11 @@ class LatentClassFamily(Family):
     def random_terms(self) -> list[int]:
         return list(range(self.classes.n_terms))
 
+    @property
+    def class_terms(self) -> dict[str, IntArray]:
+        size, numbers = self.classes.n_terms, range(self.classes.n_classes)
+        return {f"class{n + 1}": n * size + np.arange(size) for n in numbers}
+
     def tastes(self, params: FloatArray, n_points: int) -> tuple[FloatArray, FloatArray]:
         return self.classes.split(params)[0], self.shares(params)
 
