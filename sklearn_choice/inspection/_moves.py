@@ -13,6 +13,7 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, IntArray, Name
 from sklearn_choice._words import feature_name
+from sklearn_choice.inspection._changes import is_used, require_use
 from sklearn_choice.inspection._places import (
     NO_LABELS,
     columns_of,
@@ -20,7 +21,7 @@ from sklearn_choice.inspection._places import (
     places_of,
     split_target,
 )
-from sklearn_choice.inspection._probing import Response, is_used, require_use, response_of
+from sklearn_choice.inspection._probing import Response, response_of
 
 #: Stands for the changed alternative where alternatives have no labels.
 EACH = "each"

@@ -4,9 +4,7 @@ A pipeline or a formula may do anything, so this is found by trying. It tells a 
 derivative from one that is binned or dummy-coded, and finds a step that suits its units.
 """
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -15,19 +13,15 @@ import pandas as pd
 from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import STEP, Delta
-from sklearn_choice._evaluate.editing import differs
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice._words import feature_name
-from sklearn_choice.inspection._changes import differing
-from sklearn_choice.inspection._places import places_of
+from sklearn_choice.inspection._changes import is_encoded
 
 # Halving the step halves a smooth response, but leaves a jump as it is.
 _HALVED = 0.6
 # A second difference in utility above this is a jump: a smooth one is about STEP squared.
 _JUMP = 1e-3
-# A value beyond any bin's edge.
-_FAR = 1e18
 
 
 @dataclass(frozen=True)
@@ -53,7 +47,7 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
     design, raw = sample.design, sample.table.column(column)
     if not sample.steps and column not in sample.choices.layout.columns_read:
         return Response("unused")
-    if not holds_numbers(raw) or _is_encoded(sample, column):
+    if not holds_numbers(raw) or is_encoded(sample, column):
         return Response("levels")
     values = values_of(raw)
     if is_linear(sample, column):
@@ -94,15 +88,6 @@ def is_linear(sample: ModelOnData, column: Name) -> bool:
     )
 
 
-def _is_encoded(sample: ModelOnData, column: Name) -> bool:
-    """Tell whether the estimator or one of scikit-learn's encoders reads a column as levels."""
-    layout = sample.choices.layout
-    if not sample.steps:
-        return layout.holds_levels(column)
-    read = (sample.lineage[name] for name in layout.columns_read if name in sample.lineage)
-    return any(feature_name(column) in found.encoded for found in read)
-
-
 def _moved(sample: ModelOnData, column: Name, steps: Any) -> ModelOnData:
     place = Place(column, "", np.ones(sample.table.n_rows, dtype=bool))
     return sample.with_values((place, values_of(sample.table.column(column)) + steps))
@@ -141,56 +126,6 @@ def _is_smooth_in_formula(sample: ModelOnData, column: Name, steps: FloatArray) 
     return bool(
         (high != low)[known].any() and (np.abs(high + low - 2 * centre) < _JUMP)[known].all()
     )
-
-
-def require_use(
-    sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()
-) -> None:
-    """Refuse changes that could not matter, which would pass for a finding of no effect."""
-    if not is_used(sample, feature, changes):
-        raise ValueError(f"The model does not use {feature!r}, so changing it has no effect.")
-
-
-def is_used(sample: ModelOnData, feature: Name, changes: Iterable[tuple[Place, Any]] = ()) -> bool:
-    """Tell whether a raw column may reach the estimator, under these changes or any others."""
-    layout, places = sample.choices.layout, places_of(sample, feature)
-    used = [
-        *layout.columns_read,
-        *layout.columns_of_role("availability").values(),
-        layout.spec.weight,
-    ]
-    if not sample.steps:
-        return any(place.column in used for place in places)
-    if any(_is_encoded(sample, place.column) for place in places):
-        return True
-    trials = (sample.with_values(change) for change in chain(_probes(sample, places), changes))
-    return not _none_reaches(sample, trials, places, used)
-
-
-def _probes(sample: ModelOnData, places: list[Place]) -> Iterator[tuple[Place, Any]]:
-    """Yield changes that tell a dropped column from one whose change stays within a bin."""
-    for place in places:
-        column = sample.table.column(place.column)
-        yield place, np.roll(values_of(column)[place.rows], 1)
-        if holds_numbers(column):
-            yield from ((place, _FAR), (place, -_FAR))
-
-
-@np.errstate(all="ignore")
-def _none_reaches(
-    sample: ModelOnData, trials: Iterable[ModelOnData], places: list[Place], used: list[Name]
-) -> bool:
-    """Tell whether some trials change the raw places, but none changes a used column."""
-    is_tried = False
-    for trial in trials:
-        try:
-            if differing(sample, trial, used):
-                return False
-        except (ValueError, KeyError):
-            # A step that refuses the values reads them.
-            return False
-        is_tried |= any(differs(sample.table, trial.table, place.column) for place in places)
-    return is_tried
 
 
 def _change(before: pd.Series, after: pd.Series) -> FloatArray:

@@ -17,14 +17,8 @@ from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_not
 from sklearn_choice._typing import BoolArray, Data, FloatArray
 from sklearn_choice.inspection._market import Market, probability_sums
 from sklearn_choice.inspection._places import NO_LABELS
-from sklearn_choice.inspection._scenario import (
-    Situation,
-    baseline_of,
-    grid_names,
-    notes_on,
-    situations,
-)
-from sklearn_choice.inspection._subgroups import subgroup_names
+from sklearn_choice.inspection._scenario import Situation
+from sklearn_choice.inspection._what_if import WhatIf
 
 
 @documented
@@ -68,25 +62,19 @@ def predicted_shares(
     metadata = Metadata(groups, alternatives, sample_weight)
     sample = ModelOnData(model, X, None, metadata, caller="predicted_shares")
     sample.require_probabilities()
-    delta, group_names = Delta(sample.results), subgroup_names(sample, by)
-    asked = situations(sample, scenario, by, over)
-    before = {} if baseline is None else situations(sample, baseline, by)
-    after = {key: _shares_in(situation, delta) for key, situation in asked.items()}
-    reference = {key: _shares_in(situation, delta) for key, situation in before.items()}
+    delta, what_if = Delta(sample.results), WhatIf(sample, scenario, baseline, over, by)
+    after = {key: _shares_in(situation, delta) for key, situation in what_if.asked.items()}
+    before = {group: _shares_in(situation, delta) for group, situation in what_if.baselines.items()}
 
-    labels = _labels_offered([*reference.values(), *after.values()])
-    quantities = [shares.of_labels(labels) for shares in after.values()]
-    if baseline is not None:
-        quantities = [
-            quantity - baseline_of(reference, key, len(group_names)).of_labels(labels)
-            for key, quantity in zip(after, quantities, strict=True)
-        ]
-    keys = [(*key, label) for key in after for label in labels]
-    index = tidy_index(keys, [*group_names, *grid_names(over), "alternative"])
-    table = delta.table(quantities, index, confidence)
+    labels, keys, quantities = _labels_offered([*before.values(), *after.values()]), [], []
+    for (group, point), shares in after.items():
+        found = shares.of_labels(labels)
+        quantities.append(found - before[group].of_labels(labels) if before else found)
+        keys += [(*group, *point, label) for label in labels]
+    table = delta.table(quantities, tidy_index(keys, [*what_if.names, "alternative"]), confidence)
     bounds = ["ci_lower", "ci_upper"]
     table[bounds] = table[bounds].clip(0 if baseline is None else -1, 1)
-    return with_notes(table, notes_on([*asked.values(), *before.values()]))
+    return with_notes(table, what_if.note)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,14 +23,8 @@ from sklearn_choice.inspection._marginal_utility import (
     utility_of_price,
 )
 from sklearn_choice.inspection._market import origin_of
-from sklearn_choice.inspection._scenario import (
-    Situation,
-    baseline_of,
-    grid_names,
-    notes_on,
-    situations,
-)
-from sklearn_choice.inspection._subgroups import subgroup_names
+from sklearn_choice.inspection._scenario import Situation
+from sklearn_choice.inspection._what_if import WhatIf
 
 _N_TASTES = 4096
 
@@ -82,63 +77,74 @@ def consumer_surplus(
             "A surplus has a meaning only as a change: pass a scenario, such as "
             "{('price', 'train'): lambda price: price - 5}, or over=."
         )
-    delta, group_names = Delta(sample.results), subgroup_names(sample, by)
-    origin = origin_of(sample.read(relative=False))
-    asked, given = situations(sample, scenario, by, over), situations(sample, baseline, by)
-    before = {key: _in_money(situation, delta, price, origin) for key, situation in given.items()}
+    delta, origin = Delta(sample.results), origin_of(sample.read(relative=False))
+    what_if = WhatIf(sample, scenario, {} if baseline is None else baseline, over, by)
+    surplus_in = partial(_mean_surplus, delta=delta, price=price, origin=origin)
+    before = {group: surplus_in(situation) for group, situation in what_if.baselines.items()}
     quantities = {}
-    for key, situation in asked.items():
-        old, old_cases = baseline_of(before, key, len(group_names))
-        new, new_cases = _in_money(situation, delta, price, origin)
+    for (group, point), situation in what_if.asked.items():
+        (old, old_cases), (new, new_cases) = before[group], surplus_in(situation)
         _require_same_cases(new_cases, old_cases, price)
-        quantities[key or ("all",)] = new - old
-    index = tidy_index(list(quantities), [*group_names, *grid_names(over)] or ["cases"])
-    table = delta.table(list(quantities.values()), index, confidence)
-    return with_notes(table, notes_on([*asked.values(), *given.values()]))
+        quantities[group + point or ("all",)] = new - old
+    index = tidy_index(list(quantities), what_if.names or ["cases"])
+    return with_notes(delta.table(list(quantities.values()), index, confidence), what_if.note)
 
 
-def _in_money(
+class _Cases(NamedTuple):
+    """Sums over the cases, which a scenario must share with its baseline."""
+
+    number: float
+    weight: float
+    money_per_utility: float
+
+
+def _mean_surplus(
     situation: Situation, delta: Delta, price: Any, origin: FloatArray
-) -> tuple[Quantity, FloatArray]:
-    """Average the log-sums over the utility of money; also return what identifies the cases."""
+) -> tuple[Quantity, _Cases]:
+    """Average the log-sums over the utility of money."""
     results, sample = delta.results, situation.changed
-    family, params = results.family, results.params
-    terms, columns = _price_by_case(sample, utility_of_price(sample, price))
-    # Beside the price's own terms, scales and classes may enter the utility of money.
-    involved = np.append(terms[terms != OFFSET], range(len(results.design.terms), len(params)))
-
-    is_random = _is_random(results, price, terms, columns)
+    terms, slopes = _price_by_case(sample, utility_of_price(sample, price))
+    is_random = _is_random(results, price, terms, slopes)
 
     def totals(block: Block) -> FloatArray:
-        sets = block.sets
-        unit = _unit_of_price(block, terms, columns[sets.cases])
-        money = -family.utility(unit, results.coefficients)[0]
-        weight = sets.weights / np.where(money == 0, np.nan, money)
-        sums = [sets.n_cases, sets.total_weight, weight.sum()]
+        sets, unit = block.sets, _unit_of_price(block, terms, slopes[block.sets.cases])
+        money = -results.family.utility(unit, results.coefficients)[0]
+        money = np.where(money == 0, np.nan, money)
+        cases = _Cases(sets.n_cases, sets.total_weight, (sets.weights / money).sum())
         if is_random:
-            to_params = results.parameters.to_params
-            found = delta.of_function(
-                lambda moved: (
-                    family.log_sum_in_money(block, unit, to_params(moved))[None] @ sets.weights
-                )
-            )
-            return np.hstack([sums, found.value, found.gradient[0]])
-        log_sums = family.log_sum(block, params)
-        sums.append(weight @ log_sums)
-        if not delta.has_errors:
-            return np.array(sums)
-        gradient = family.log_sum_gradient(
-            replace(block, sets=replace(sets, weight=weight)), params
-        )
-        through_price = delta.gradient_of(
-            lambda moved: family.utility(unit, moved)[:1] @ (weight * log_sums / money),
-            involved.astype(int),
-        )
-        return np.append(sums, gradient + through_price[0])
+            return np.append(cases, _sum_by_person(block, unit, delta))
+        return np.append(cases, _sum_at_one_price(block, unit, delta, money))
 
     total = situation.market(origin).sum(totals)
-    mean = delta.quantity(total[3:4], total[None, 4:]) / total[1]
-    return mean.resting_on(situation.flat_directions(delta)), total[:3]
+    cases = _Cases(*total[:3])
+    mean = delta.quantity(total[3:4], total[None, 4:]) / cases.weight
+    return mean.resting_on(situation.flat_directions(delta)), cases
+
+
+def _sum_by_person(block: Block, unit: Block, delta: Delta) -> FloatArray:
+    """Sum a block's surplus where people differ in the utility of money; append the gradient."""
+    family, to_params = delta.results.family, delta.results.parameters.to_params
+    found = delta.of_function(
+        lambda at: family.log_sum_in_money(block, unit, to_params(at))[None] @ block.sets.weights
+    )
+    return np.append(found.value, found.gradient)
+
+
+def _sum_at_one_price(block: Block, unit: Block, delta: Delta, money: FloatArray) -> FloatArray:
+    """Do the same for one utility of `money` per case, which needs the log-sums only once."""
+    family, params = delta.results.family, delta.results.params
+    weight, log_sums = block.sets.weights / money, family.log_sum(block, params)
+    if not delta.has_errors:
+        return np.array([weight @ log_sums])
+    in_money = replace(block, sets=replace(block.sets, weight=weight))
+    # Beside the price's own terms, scales and classes may enter the utility of money.
+    involved = np.append(
+        unit.generic_terms, np.arange(len(delta.results.design.terms), len(params))
+    )
+    through_price = delta.gradient_of(
+        lambda at: family.utility(unit, at)[:1] @ (weight * log_sums / money), involved
+    )
+    return np.append(weight @ log_sums, family.log_sum_gradient(in_money, params) + through_price)
 
 
 def _is_random(results: Results, price: Any, terms: IntArray, columns: FloatArray) -> bool:
@@ -187,14 +193,16 @@ def _unit_of_price(block: Block, terms: IntArray, slopes: FloatArray) -> Block:
     return replace(block, sets=sets, specific=None, sparse=None, **own)
 
 
-def _require_same_cases(new: FloatArray, old: FloatArray, price: Any) -> None:
-    if not np.allclose(new[:2], old[:2], rtol=1e-10, atol=0):
+def _require_same_cases(new: _Cases, old: _Cases, price: Any) -> None:
+    if not (new.number == old.number and np.isclose(new.weight, old.weight, rtol=1e-10, atol=0)):
         raise ValueError(
             "The scenario and the baseline must hold the same cases with the same weights, "
-            f"but have {new[0]:,.0f} and {old[0]:,.0f} valid cases, with weights "
-            f"that sum to {new[1]:,.6g} and {old[1]:,.6g}."
+            f"but have {new.number:,.0f} and {old.number:,.0f} valid cases, with weights "
+            f"that sum to {new.weight:,.6g} and {old.weight:,.6g}."
         )
-    if not np.isclose(new[2], old[2], rtol=1e-8, atol=0, equal_nan=True):
+    if not np.isclose(
+        new.money_per_utility, old.money_per_utility, rtol=1e-8, atol=0, equal_nan=True
+    ):
         raise ValueError(
             f"The scenario changes the utility of a unit of {price!r}, so its log-sums and the "
             "baseline's have no common value in money. Keep what the price interacts with."
