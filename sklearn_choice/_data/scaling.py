@@ -19,7 +19,7 @@ from sklearn_choice._typing import FloatArray, Name
 
 # Round values are multiples of one over any of these.
 _GRIDS = np.array([7, 9, 11, 12, 1000])
-_HEAD, _FEW, _DESIGNED_LEVELS = 1000, 30, 13
+_HEAD, _FEW, _DESIGNED_LEVELS, _PRICE = 1000, 30, 13, 10
 _OWN_UNITS = (
     "Let the scaler pass it through, as in ColumnTransformer([('scale', scaler, other_columns)], "
     "remainder='passthrough', verbose_feature_names_out=False)."
@@ -191,10 +191,14 @@ def _is_clipped(values: FloatArray, *bounds: float) -> bool:
 
 def _are_designed(columns: list[NDArray[Any]]) -> bool:
     """Tell round levels from whole numbers that were divided by ranges such as 20 and 50."""
-    floats = [values for values in columns if values.dtype.kind == "f"]
-    if not all(map(_is_round, floats)):
+    samples = list(map(_sample, columns))
+    # Ordinary prices show at one glance: scalers seldom give round values this large.
+    together = np.concatenate(samples)
+    if together.max(initial=0) > _PRICE and _is_round(together):
+        return True
+    if not all(map(_is_round, samples)):
         return False
-    levels = (np.unique(_sample(values)) for values in floats)
+    levels = map(np.unique, samples)
     return len({round(np.diff(own).min(), 5) for own in levels if len(own) > _DESIGNED_LEVELS}) < 2
 
 
