@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import sklearn_choice
 from sklearn_choice._models.base import ChoiceModel
+from sklearn_choice._saving.requests import changed_requests, with_requests
 from sklearn_choice._saving.values import from_json, readable, to_json
 from sklearn_choice._state import FORMAT, flatten, require_known_format, restore
 
@@ -44,6 +45,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             "subclasses hold code, so use pickle or joblib for them."
         )
     content = {"estimator": name, "parameters": model.get_params(deep=False)}
+    if requests := changed_requests(model, type(model)()):
+        content["requests"] = requests
     if model.__sklearn_is_fitted__():
         if model._results.family.has_coefficients:
             table = model.coef_table()[["coef", "std_err"]].reset_index().astype(object)
@@ -102,7 +105,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     content = restore(from_json(content))
     model = _estimators()[content["estimator"]](**content["parameters"])
     vars(model).update(content.get("fitted", {}))
-    return model
+    return with_requests(model, content.get("requests", {}))
 
 
 def _estimators() -> dict[str, type]:

@@ -6,6 +6,7 @@ from typing import Any
 from sklearn import model_selection as stock
 
 from sklearn_choice import metrics, model_selection
+from sklearn_choice._saving.requests import changed_requests, with_requests
 from sklearn_choice.metrics._scorers import ChoiceScorer
 
 #: All that loading can call.
@@ -22,12 +23,13 @@ def write_splitter(cv: Any) -> list[Any]:
     name = _name(type(cv), SPLITTERS)
     # A repeated splitter keeps n_splits among the arguments of the one that it repeats.
     known = getattr(cv, "cvargs", {}) | vars(cv)
-    return [name, {key: known[key] for key in signature(type(cv)).parameters}]
+    arguments = {key: known[key] for key in signature(type(cv)).parameters}
+    return [name, arguments, changed_requests(cv, type(cv)(**arguments))]
 
 
 def read_splitter(parts: list[Any]) -> Any:
-    name, arguments = parts
-    return SPLITTERS[name](**arguments)
+    name, arguments, requests = parts
+    return with_requests(SPLITTERS[name](**arguments), requests)
 
 
 def write_scorer(scorer: ChoiceScorer) -> dict[str, Any]:

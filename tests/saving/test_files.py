@@ -8,9 +8,17 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 
-from sklearn_choice import ConditionalLogitClassifier, LogitClassifier, load, save
+from sklearn_choice import (
+    ConditionalLogitClassifier,
+    ConditionalLogitClassifierCV,
+    LogitClassifier,
+    load,
+    save,
+)
 from sklearn_choice.datasets import make_choices
 from tests.helpers import long_model, travel_model
 
@@ -62,6 +70,20 @@ def test_parameters_of_other_shapes(travel, path):
     labels = np.array(["no", "yes"])[y]
     save(LogitClassifier().fit(X.iloc[:, 2:4].to_numpy(), labels), str(path))
     assert load(str(path)).classes_.tolist() == ["no", "yes"]
+
+
+def test_metadata_requests_are_kept(travel, path):
+    model = ConditionalLogitClassifierCV(case="traveller", cv=GroupKFold(3))
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(sample_weight="weights").set_score_request(groups=False)
+        model.cv.set_split_request(groups="person")
+    save(model, path)
+    loaded = load(path)
+    assert str(loaded.get_metadata_routing()) == str(model.get_metadata_routing())
+    assert loaded.get_metadata_routing().fit.requests["sample_weight"] == "weights"
+    assert loaded.cv.get_metadata_routing().split.requests == {"groups": "person"}
+    save(travel_model().fit(*travel), path)
+    assert "requests" not in json.loads(path.read_text("utf-8"))
 
 
 def test_the_file_is_strict_json_that_a_person_can_read(travel, path):
