@@ -12,14 +12,14 @@ import pandas as pd
 
 from sklearn_choice._dask.batches import DistributedBatches, each
 from sklearn_choice._data.blanks import TELLING_OFFERS
-from sklearn_choice._data.checks import require_constant
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.columns import joined_categories
+from sklearn_choice._data.labels import joined_categories
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import TYPO_ADVICE
 from sklearn_choice._data.read import read_choices, read_weight, settle_problems
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
+from sklearn_choice._data.varying import require_constant
 from sklearn_choice._design.design import Design
 from sklearn_choice._design.terms import MAX_TERMS
 from sklearn_choice._typing import Data, Name

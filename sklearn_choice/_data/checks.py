@@ -20,13 +20,11 @@ from sklearn_choice._data.problems import (
     Problem,
 )
 from sklearn_choice._data.sparse import read_sparse
-from sklearn_choice._data.spec import Spec, as_list
+from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.values import not_finite, read_flags, read_numbers
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
 from sklearn_choice._words import first_few
 
-# A column that varies within a larger share of the cases is taken for an attribute.
-_TYPO_SHARE = 0.1
 #: The rows in which a column is missing, by its name and its key in `Layout.columns_of`.
 Missing = dict[tuple[Name, Any], BoolArray | None]
 
@@ -44,11 +42,11 @@ def check(
     layout, matrix = read_sparse(data.table, layout, first=first)
     data.layout, data.columns = layout, Columns(data.table, layout, made, matrix)
     in_features = data.columns.missing(layout)
+    missing = _read_availability(data)
     data.empty = find_empty_rows(data, in_features)
     if data.empty is not None:
-        data.live = data.among(None, ~data.empty)
+        data.live = data.among(data.live, ~data.empty)
 
-    missing = _read_availability(data)
     available = data.live
     weightless = None if weight is None else _read_weight(data, weight, missing, weighted)
     missing |= _read_keys(data, required, weighted)
@@ -77,35 +75,16 @@ def check(
         data.report("missing (NaN) or infinite values in 'y'", cells)
 
 
-def require_constant(data: ChoiceData, features: list[Name], what: str, advice: str) -> None:
-    """Refuse features that vary within a case."""
-    for feature in filter(data.layout.may_vary, features):
-        if len(numbers := data.cases_varying(feature)):
-            reason = f"several values of the {what} {feature!r}"
-            raise Problem(reason, numbers, advice=advice).error(data.ids)
-
-
-def has_typos(spec: Spec, feature: Name, n_cases: int, n_varying: int, n_unusual: int) -> bool:
-    """Tell whether a feature differs between cases, and within only a few.
-
-    `n_unusual` counts the cases in which it is constant at another value than its typical
-    one. A rare attribute, such as a promotion, has hardly any.
-    """
-    guessed = spec.auto_case_specific and feature not in spec.listed_alternative_specific
-    few = 0 < n_varying <= _TYPO_SHARE * n_cases and n_varying < n_unusual
-    return guessed and few and not spec.several_chosen
-
-
 def _read_availability(data: ChoiceData) -> Missing:
     missing: Missing = {}
+    offered = {}
     for label, column in data.layout.columns_of_role("availability").items():
         series = data.table.column(column, "availability")
         flags = read_flags(series, f"The availability {column!r}")
         missing[column, label] = flags.missing
-        if data.live is None:
-            data.live = np.ones(data.grid, dtype=bool)
-        offered = flags.yes if flags.missing is None else flags.yes | flags.missing
-        data.live[:, data.slot(label)] &= offered[:, None]
+        offered[label] = flags.yes if flags.missing is None else flags.yes | flags.missing
+    if offered:
+        data.live = data.on_grid(offered, True)
     return missing
 
 
@@ -161,14 +140,14 @@ def _one_per_case(
 
 
 def _read_offset(data: ChoiceData) -> Missing:
-    missing: Missing = {}
-    for label, column in data.layout.columns_of_role("offset").items():
-        values = read_numbers(data.table.column(column, "offset"), f"The offset {column!r}")
-        missing[column, label] = not_finite(values)
-        if data.offset is None:
-            data.offset = np.zeros(data.grid)
-        data.offset[:, data.slot(label)] = values[:, None]
-    return missing
+    columns = data.layout.columns_of_role("offset")
+    values = {
+        label: read_numbers(data.table.column(column, "offset"), f"The offset {column!r}")
+        for label, column in columns.items()
+    }
+    if values:
+        data.offset = data.on_grid(values, 0.0)
+    return {(column, label): not_finite(values[label]) for label, column in columns.items()}
 
 
 def _missing_in_sparse(matrix: Any, names: list[Name]) -> Missing:

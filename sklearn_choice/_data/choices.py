@@ -10,16 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._data.columns import Columns, Levels
+from sklearn_choice._data.columns import Columns
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, require_seen, tally
+from sklearn_choice._data.labels import NO_LEVEL, Labels, Levels, positions_in, require_seen, tally
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import DROP_ADVICE, Problem
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.table import Table
-from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name
-
-_ROUNDING = 4 * np.finfo(float).eps
+from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Positions
 
 
 @dataclass(eq=False, kw_only=True)
@@ -119,7 +117,7 @@ class ChoiceData:
         """The kept cells, but for those that are alone in their case; None for all."""
         if self.n_single or all(sets.sizes.min() > 1 for sets in self.sets):
             return self.kept
-        return self.among(self.kept, self.cases.rows_of(self.sizes(self.kept) > 1))
+        return self.among_cases(self.kept, self.sizes(self.kept) > 1)
 
     @property
     def offered(self) -> BoolArray:
@@ -132,39 +130,32 @@ class ChoiceData:
 
     def per_case(self, features: list[Name], sets: ChoiceSets) -> list[NDArray[Any]]:
         """Return each feature as ``(n_cases,)``."""
-        return self.columns.take(features, self.layout.first_rows(sets))
+        return self.columns.take(features, self.first_rows(sets))
+
+    def first_rows(self, sets: ChoiceSets) -> Positions:
+        """Return the row of X that holds each case's first slot."""
+        cells, width = sets.cells, self.grid[1]
+        if isinstance(cells, slice):
+            return slice(cells.start // width, cells.stop // width, sets.n_slots // width)
+        return cells[0] // width
 
     def rows_of_cells(self, sets: ChoiceSets) -> IntArray:
         """Return the row of X that holds each cell, as ``(n_slots, n_cases)``."""
-        rows = np.arange(self.grid[0])
-        if self.grid[1] == 1:
-            return sets.take(rows)
-        return np.broadcast_to(rows[self.layout.first_rows(sets)], sets.shape)
+        cells = sets.cells
+        numbers = np.arange(cells.start, cells.stop) if isinstance(cells, slice) else cells
+        return sets.fold(numbers // self.grid[1])
 
-    def often_repeated(self) -> list[Name]:
-        """List the sparse features whose entries mostly recur in another row of their case.
+    def on_grid(self, parts: dict[Any, NDArray[Any]], default: Any) -> NDArray[Any]:
+        """Put columns, by their keys in `columns_of`, into the cells that they describe."""
+        cells = np.full(self.grid, default)
+        for label, values in parts.items():
+            cells[:, self.slot(label)] = values[:, None]
+        return cells
 
-        Only these can describe cases. Finding them is much quicker than `count_varying`.
-        """
-        names = self.layout.sparse
-        matrix, excess = self.columns.take_sparse(names), np.zeros(len(names))
-        for sets in self.sets:
-            first, last = (matrix[rows] for rows in self.rows_of_cells(sets)[[0, -1]])
-            both = first.multiply(last)
-            excess += 2 * np.bincount(both.indices, minlength=len(names))
-            excess -= np.bincount(first.indices[first.data != 0], minlength=len(names))
-        return [names[place] for place in np.flatnonzero(excess > 0)]
-
-    def count_varying(self, sparse_features: list[Name]) -> tuple[IntArray, IntArray]:
-        """Count the cases in which each feature varies, and those in which it is one non-zero."""
-        matrix = self.columns.take_sparse(sparse_features)
-        counts = np.zeros((2, len(sparse_features)), dtype=np.intp)
-        for sets in self.sets:
-            first, *others = (matrix[rows] for rows in self.rows_of_cells(sets))
-            changes = sum((other != first for other in others), start=first != first)
-            for count, marked in zip(counts, (changes, (first != 0) > changes), strict=True):
-                count += np.bincount(marked.indices, minlength=len(count))
-        return counts[0], counts[1]
+    def values_of(self, feature: Name) -> dict[Any, NDArray[Any]]:
+        """Return all the rows of a feature's columns, by their keys in `columns_of`."""
+        columns = self.layout.columns_of(feature)
+        return dict(zip(columns, self.columns.take([*columns.values()]), strict=True))
 
     def slot(self, label: Any) -> slice:
         """Find which of a row's cells a column describes, from its key in `columns_of`."""
@@ -175,9 +166,12 @@ class ChoiceData:
 
     def among(self, cells: BoolArray | None, rows: BoolArray, label: Any = "") -> BoolArray:
         """Narrow some cells, or all, to those that a column describes in the marked rows."""
-        marked = np.zeros(self.grid, dtype=bool)
-        marked[:, self.slot(label)] = rows[:, None]
+        marked = self.on_grid({label: rows}, False)
         return marked if cells is None else marked & cells
+
+    def among_cases(self, cells: BoolArray | None, cases: BoolArray) -> BoolArray:
+        """Narrow some cells, or all, to those of the marked cases."""
+        return self.among(cells, self.cases.rows_of(cases))
 
     def rows_with(self, cells: BoolArray) -> BoolArray:
         """Mark the rows that hold any of the marked cells."""
@@ -218,8 +212,7 @@ class ChoiceData:
         """Find the levels that a text feature has where they can matter."""
         levels, cells = self.columns.levels[feature], self.contested
         present = np.zeros(len(levels) + 1, dtype=bool)
-        for label, column in self.layout.columns_of(feature).items():
-            (codes,) = self.columns.take([column], slice(None))
+        for label, codes in self.values_of(feature).items():
             rows = slice(None) if cells is None else self.rows_with(cells[:, self.slot(label)])
             present[codes[rows]] = True
         found = frozenset(levels[code] for code in np.flatnonzero(present[:-1]))
@@ -232,38 +225,11 @@ class ChoiceData:
         declared = ids.categories.tolist() if isinstance(ids, pd.CategoricalIndex) else ()
         return Levels(frozenset(ids[np.unique(np.concatenate(codes))].tolist()), tuple(declared))
 
-    def cases_varying(self, feature: Name) -> IntArray:
-        """Find the cases in which a feature has several values."""
-        found: list[IntArray] = [np.empty(0, dtype=np.intp)]
-        if self.layout.may_vary(feature) and not self._changes_only_between_cases(feature):
-            for sets in self.sets:
-                found.append(sets.case_numbers[varies(self.per_cell([feature], sets)[0])])
-        return np.sort(np.concatenate(found))
-
     def report(self, reason: str, cells: BoolArray | None, advice: str = DROP_ADVICE) -> None:
         """Record a fault of the marked cells. Only with `DROP_ADVICE` can they be dropped."""
         if cells is not None and len(numbers := np.flatnonzero(self.cases_with(cells))):
             droppable = cells if advice.endswith(DROP_ADVICE) else None
             self.problems.append(Problem(reason, numbers, droppable, advice))
-
-    def _changes_only_between_cases(self, feature: Name) -> bool:
-        """Clear most constant columns without gathering them."""
-        if not self.cases.contiguous or self.kept is not None or feature in self.layout.attributes:
-            return False
-        (values,) = self.columns.take([feature], slice(None))
-        changes = values[1:] != values[:-1]
-        return np.count_nonzero(changes) == np.count_nonzero(changes[self.cases.first_rows[1:] - 1])
-
-
-def varies(values: NDArray[Any]) -> BoolArray:
-    """Mark the cases of ``(..., n_slots, n_cases)`` values that differ by more than rounding."""
-    later, earlier = values[..., 1:, :], values[..., :-1, :]
-    differs = later != earlier
-    if values.dtype == float and differs.any():
-        # A value computed anew for each row may differ in its last digits.
-        new = later[differs]
-        differs[differs] = np.abs(new - earlier[differs]) > _ROUNDING * np.abs(new)
-    return np.logical_or.reduce(differs, axis=-2)
 
 
 def _row_sums(cells: BoolArray) -> IntArray:

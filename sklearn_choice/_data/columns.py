@@ -1,48 +1,19 @@
 """The feature columns of X, read but not copied."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sklearn_choice._data.labels import NO_LEVEL, Labels, in_order, positions_in, present_in_order
+from sklearn_choice._data.labels import NO_LEVEL, Labels, joined_categories, positions_in
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import not_finite, read_feature
 from sklearn_choice._typing import BoolArray, Name, Positions
 from sklearn_choice._words import first_few
 
-
-@dataclass(frozen=True)
-class Levels:
-    """The labels that occur, and those that a categorical dtype declares."""
-
-    present: frozenset[Any]
-    declared: tuple[Any, ...] = ()
-
-    def __add__(self, other: "Levels") -> "Levels":
-        declared = joined_categories([self.declared, other.declared])
-        return Levels(self.present | other.present, tuple(declared))
-
-    def from_first_present(self) -> list[Any]:
-        """List the labels in order, but begin with one that occurs: it is the reference."""
-        first = present_in_order(list(self.present), list(self.declared))[:1]
-        return list(dict.fromkeys([*first, *self.ordered()]))
-
-    def ordered(self) -> list[Any]:
-        """List the labels in category order, or else sorted."""
-        return [*self.declared, *in_order(self.present.difference(self.declared))]
-
-
-def joined_categories(parts: Iterable[Sequence[Any]]) -> list[Any]:
-    """Join lists of categories; sorted ones were inferred from the rows, and stay sorted."""
-    lists = sorted((list(part) for part in parts if len(part)), key=len, reverse=True)
-    joined = list(dict.fromkeys(label for part in lists for label in part))
-    inferred = len(lists) > 1 and all(part == in_order(part) for part in lists)
-    return in_order(joined) if inferred else joined
+_ALL = slice(None)
 
 
 class Columns:
@@ -99,8 +70,8 @@ class Columns:
         arrays = self._arrays.values() if self.matrix is None else [self.matrix]
         return 2 * sum(values.dtype == np.float32 for values in arrays) > len(arrays)
 
-    def take(self, names: list[Name], rows: Positions) -> list[NDArray[Any]]:
-        """Return some rows of each named column."""
+    def take(self, names: list[Name], rows: Positions = _ALL) -> list[NDArray[Any]]:
+        """Return all or some rows of each named column."""
         arrays = self._arrays
         for name in names:
             if name not in arrays and name not in self.positions:
@@ -132,16 +103,16 @@ class Columns:
             if faulty is not None:
                 places = set(faulty.nonzero()[1])
                 names = [name for name in self._in_matrix if self.positions[name] in places]
-                found |= zip(names, map(not_finite, self.take(names, slice(None))), strict=True)
+                found |= zip(names, map(not_finite, self.take(names)), strict=True)
         return {name: rows for name, rows in found.items() if rows is not None and rows.any()}
 
     def blank(self, column: Name, missing: BoolArray) -> BoolArray:
         """Narrow a column's missing values to those that are not infinite."""
-        return missing & ~np.isinf(self.take([column], slice(None))[0])
+        return missing & ~np.isinf(self.take([column])[0])
 
     def clear(self, column: Name, rows: BoolArray) -> None:
         """Make `take` give 0 in the marked rows."""
-        self._arrays[column] = np.where(rows, 0, self.take([column], slice(None))[0])
+        self._arrays[column] = np.where(rows, 0, self.take([column])[0])
 
     def _read(self, table: Table, layout: Layout, name: Name) -> None:
         declared_text = name in (layout.spec.categorical or ()) or None

@@ -1,7 +1,7 @@
 """Alternatives, levels and ids as integer codes."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,27 @@ class Labels:
         return Labels(renumbered[self.codes], values, self.declared)
 
 
+@dataclass(frozen=True)
+class Levels:
+    """The labels that occur, and those that a categorical dtype declares."""
+
+    present: frozenset[Any]
+    declared: tuple[Any, ...] = ()
+
+    def __add__(self, other: "Levels") -> "Levels":
+        declared = joined_categories([self.declared, other.declared])
+        return Levels(self.present | other.present, tuple(declared))
+
+    def from_first_present(self) -> list[Any]:
+        """List the labels in order, but begin with one that occurs: it is the reference."""
+        first = present_in_order(list(self.present), list(self.declared))[:1]
+        return list(dict.fromkeys([*first, *self.ordered()]))
+
+    def ordered(self) -> list[Any]:
+        """List the labels in category order, or else sorted."""
+        return [*self.declared, *in_order(self.present.difference(self.declared))]
+
+
 def factorize(series: pd.Series) -> tuple[IntArray, Any]:
     """Number the distinct values in order of appearance, without building an index of them."""
     plain = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
@@ -76,6 +97,14 @@ def present_in_order(labels: list[Any], declared: list[Any] | None) -> list[Any]
     """List labels in category order, or else sorted, without the unused categories."""
     present, first = set(labels), declared or []
     return [label for label in first if label in present] + in_order(present.difference(first))
+
+
+def joined_categories(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    """Join lists of categories; sorted ones were inferred from the rows, and stay sorted."""
+    lists = sorted((list(part) for part in parts if len(part)), key=len, reverse=True)
+    joined = list(dict.fromkeys(label for part in lists for label in part))
+    inferred = len(lists) > 1 and all(part == in_order(part) for part in lists)
+    return in_order(joined) if inferred else joined
 
 
 def positions_in(known: list[Any], labels: list[Any]) -> IntArray:

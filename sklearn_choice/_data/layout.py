@@ -14,7 +14,7 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.keys import Key
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Header, Table
-from sklearn_choice._typing import BoolArray, Data, FloatArray, Name, Positions
+from sklearn_choice._typing import BoolArray, Data, FloatArray, Name
 from sklearn_choice._words import feature_name
 
 if TYPE_CHECKING:
@@ -86,10 +86,6 @@ class Layout(ABC):
         """Return each feature as ``(n_slots, n_cases)``, finite also where unavailable."""
 
     @abstractmethod
-    def first_rows(self, sets: ChoiceSets) -> Positions:
-        """Return one row of each case."""
-
-    @abstractmethod
     def proba_by_class(self, proba: FloatArray) -> FloatArray:
         """Give the cells' probabilities a column per class."""
 
@@ -104,11 +100,6 @@ class Layout(ABC):
     @abstractmethod
     def may_vary(self, feature: Name) -> bool:
         """Tell whether a feature has a value for each cell, rather than for each case."""
-
-    @property
-    @abstractmethod
-    def has_cell_columns(self) -> bool:
-        """Whether any column `may_vary`."""
 
     @property
     @abstractmethod

@@ -20,7 +20,7 @@ from sklearn_choice._data.problems import NO_CASES
 from sklearn_choice._data.spec import Metadata, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._state import saved
-from sklearn_choice._typing import BoolArray, Data, FloatArray, Name, Positions
+from sklearn_choice._typing import BoolArray, Data, FloatArray, Name
 from sklearn_choice._words import first_few
 
 
@@ -30,7 +30,6 @@ class LongLayout(Layout):
     """Each row is a cell, and y marks the chosen ones."""
 
     cell_noun = "row"
-    has_cell_columns = True
 
     def locate(
         self, table: Table, y: Data, metadata: Metadata, counted: BoolArray | None, *, first: bool
@@ -70,12 +69,6 @@ class LongLayout(Layout):
 
     def gather(self, data: ChoiceData, features: list[Name], sets: ChoiceSets) -> list[Any]:
         return [sets.fold(values) for values in data.columns.take(features, sets.cells)]
-
-    def first_rows(self, sets: ChoiceSets) -> Positions:
-        cells = sets.cells
-        return (
-            slice(cells.start, cells.stop, sets.n_slots) if isinstance(cells, slice) else cells[0]
-        )
 
     def proba_by_class(self, proba: FloatArray) -> FloatArray:
         return np.stack([1 - proba, proba]).T

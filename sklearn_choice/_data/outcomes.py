@@ -74,7 +74,7 @@ def check_outcome(data: ChoiceData, repeated: BoolArray | None) -> None:
         advice = "y must be 0/1, True/False or yes/no." if spec.several_chosen else _advice(spec)
         wrong = (f"{mark:g}" for mark in np.unique(marks[~valid]))
         reason = f"a y that holds {first_few(wrong, quote=False)}"
-        data.report(reason, data.among(None, cases.rows_of(_count(data, case[~valid]) > 0)), advice)
+        data.report(reason, data.among_cases(None, _count(data, case[~valid]) > 0), advice)
         return
     if spec.several_chosen or spec.outcome == "count":
         return
@@ -144,7 +144,7 @@ def _check_each_case(data: ChoiceData, case: IntArray, marks: FloatArray) -> Non
     if np.count_nonzero(none) > np.count_nonzero(case < 0):
         _report(data, "no chosen row", none, NO_CHOSEN_ADVICE)
     elif none.any():
-        data.report("a chosen row without its case id", data.among(None, data.cases.rows_of(none)))
+        data.report("a chosen row without its case id", data.among_cases(None, none))
 
 
 def _advice(spec: Spec) -> str:
@@ -158,4 +158,4 @@ def _count(data: ChoiceData, case: IntArray) -> IntArray:
 
 def _report(data: ChoiceData, reason: str, cases: BoolArray, advice: str) -> None:
     if cases.any():
-        data.report(reason, data.among(data.live, data.cases.rows_of(cases)), advice)
+        data.report(reason, data.among_cases(data.live, cases), advice)

@@ -153,9 +153,9 @@ def _informative(data: ChoiceData, kept: BoolArray | None) -> BoolArray | None:
     if data.spec.outcome == "count":
         # Like a weight of zero, a case that was never decided is an absent one.
         absent = data.sizes(data.is_chosen if kept is None else data.is_chosen & kept) == 0
-        kept, single = data.among(kept, data.cases.rows_of(~absent)), single & ~absent
+        kept, single = data.among_cases(kept, ~absent), single & ~absent
     data.n_single = int(np.count_nonzero(single))
-    return data.among(kept, data.cases.rows_of(~single)) if data.n_single else kept
+    return data.among_cases(kept, ~single) if data.n_single else kept
 
 
 def _with_values(data: ChoiceData, sets: ChoiceSets) -> ChoiceSets:

@@ -1,6 +1,5 @@
 """Which column of wide data holds which attribute of which alternative."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import filterfalse
@@ -14,6 +13,12 @@ from sklearn_choice._typing import Name
 from sklearn_choice._words import first_few
 
 _SEPARATORS = "_."
+
+
+def splits(column: Name) -> list[tuple[str, str]]:
+    """List the ways to read a column's name as a stem and a label, the shortest stem first."""
+    name = str(column)
+    return [(name[:k], name[k + 1 :]) for k, letter in enumerate(name) if letter in _SEPARATORS]
 
 
 def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attributes:
@@ -45,11 +50,10 @@ def attributes_of(spec: Spec, columns: list[Name], labels: list[Any]) -> Attribu
 def _of_longer_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> set[Name]:
     """Find columns such as ``time_wait_bus``, which ``time`` would take for a new alternative."""
     known, by_stem = set(map(_spelling, labels)), defaultdict(set)
-    starts = tuple(f"{stem}{mark}" for stem in stems for mark in _SEPARATORS)
-    for name in (name for name in columns if isinstance(name, str) and name.startswith(starts)):
-        marks = re.finditer(f"[{_SEPARATORS}]", name)
-        own = [name[: mark.start()] for mark in marks if name[mark.end() :] in known]
-        if own and {*own}.isdisjoint(stems):
+    for name in columns:
+        readings = splits(name)
+        own = [stem for stem, suffix in readings if suffix in known]
+        if own and {*own}.isdisjoint(stems) and any(stem in stems for stem, _ in readings):
             by_stem[own[0]].add(name)
     # A single such column may be that of an alternative which nobody chose, as "express_bus".
     return {name for own in by_stem.values() if len(own) > 1 for name in own}
@@ -59,9 +63,7 @@ def possible_stems(spec: Spec, columns: Iterable[str]) -> set[str]:
     """List the beginnings of column names that a formula may use as attributes."""
     if not spec.one_row_per_case or (spec.attributes is not None and not as_list(spec.attributes)):
         return set()
-    return {
-        name[: mark.start()] for name in columns for mark in re.finditer(f"[{_SEPARATORS}]", name)
-    }
+    return {stem for name in columns for stem, _ in splits(name)}
 
 
 def features_among(
@@ -129,17 +131,13 @@ def find_attributes(
 
 def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> Attributes:
     suffixes: dict[Name, dict[str, Name]] = {stem: {} for stem in stems}
-    longest_first = sorted(stems, key=lambda stem: -len(str(stem)))
+    spelled = {str(stem): stem for stem in stems}
     known = {_spelling(label): label for label in labels}
     for column in columns if stems else ():
-        name = str(column)
-        fits = [
-            (stem, name[len(str(stem)) + 1 :])
-            for stem in longest_first
-            if name.startswith(tuple(f"{stem}{mark}" for mark in _SEPARATORS))
-        ]
-        for stem, suffix in sorted(fits, key=lambda fit: fit[1] not in known)[:1]:
-            suffixes[stem][suffix] = column
+        if fits := [fit for fit in reversed(splits(column)) if fit[0] in spelled]:
+            # The longest stem wins, unless only a shorter one leaves a known label.
+            stem, suffix = min(fits, key=lambda fit: fit[1] not in known)
+            suffixes[spelled[stem]][suffix] = column
     _refuse_misspelt(suffixes, columns, known)
 
     numeric = not any(isinstance(label, str) for label in labels)
@@ -152,14 +150,9 @@ def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> A
                 "attributes={stem: {alternative: column}}."
                 + ("" if any(isinstance(name, str) for name in columns) else f" {ARRAY_ADVICE}")
             )
-        for suffix, column in found.items():
-            others = [other for other in suffixes.values() if other is not found]
-            if (
-                labels
-                and suffix not in known
-                and others
-                and not any(suffix in other for other in others)
-            ):
+        others = [other for other in suffixes.values() if other is not found]
+        for suffix, column in found.items() if labels and others else ():
+            if not any(suffix in spellings for spellings in (known, *others)):
                 raise ValueError(
                     f"The column {column!r} looks like the attribute {stem!r} of an alternative "
                     f"{suffix!r}, which nobody chose and no other attribute has. Rename the "

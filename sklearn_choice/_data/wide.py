@@ -17,10 +17,10 @@ from sklearn_choice._data.layout import Layout, role_stem, saved_row_numbers
 from sklearn_choice._data.outcomes import read_marks
 from sklearn_choice._data.problems import encoded_advice, looks_encoded
 from sklearn_choice._data.spec import Metadata, Spec, as_list
-from sklearn_choice._data.stems import attributes_of, features_among, find_attributes
+from sklearn_choice._data.stems import attributes_of, features_among, find_attributes, splits
 from sklearn_choice._data.table import Table
 from sklearn_choice._state import saved
-from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name, Positions
+from sklearn_choice._typing import BoolArray, Data, FloatArray, IntArray, Name
 from sklearn_choice._words import counted, first_few
 
 
@@ -88,9 +88,6 @@ class WideLayout(Layout):
             result.append(values)
         return result
 
-    def first_rows(self, sets: ChoiceSets) -> Positions:
-        return sets.cases
-
     def proba_by_class(self, proba: FloatArray) -> FloatArray:
         return proba
 
@@ -105,10 +102,6 @@ class WideLayout(Layout):
 
     def may_vary(self, feature: Name) -> bool:
         return feature in self.attributes
-
-    @property
-    def has_cell_columns(self) -> bool:
-        return bool(self.attributes)
 
     def unknown(self, labels: list[Any] | None) -> list[Any]:
         return (labels or [])[len(self._slots) :]
@@ -133,8 +126,8 @@ class WideLayout(Layout):
         return found if found.keys() <= self._slots.keys() else {}
 
     def stems_among(self, columns: list[Name]) -> list[Name]:
-        ends = [f"{mark}{label}" for label in self._slots for mark in "_."]
-        return [c.removesuffix(end) for c in map(str, columns) for end in ends if c.endswith(end)]
+        labels = set(map(str, self._slots))
+        return [stem for name in columns for stem, suffix in splits(name) if suffix in labels]
 
     def warnings(self, data: ChoiceData) -> list[Warning]:
         if self.spec.case is None or data.ids.dropna().is_unique:
@@ -245,12 +238,6 @@ class _EachRow(Key):
             return pd.RangeIndex(table.n_rows) if table.frame is None else table.frame.index
         parts = table.key(self._names, "case")
         return pd.Index(parts[0]) if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
-
-    def having(self, rows: BoolArray) -> BoolArray:
-        return rows.copy()
-
-    def rows_of(self, ids: BoolArray) -> BoolArray:
-        return ids.copy()
 
 
 def with_more_classes(spec: Spec, table: Table, y: Data, labels: Data) -> Spec:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from sklearn_choice._core.batches import Batches, blas_threads_for
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._data.checks import require_constant
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.counts import Counts
 from sklearn_choice._data.labels import in_order, positions_in, require_seen
@@ -22,6 +21,7 @@ from sklearn_choice._data.problems import CONSTANT_ADVICE, SHUFFLED_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import NO_METADATA, Metadata, Spec
 from sklearn_choice._data.stages import in_stages
+from sklearn_choice._data.varying import require_constant
 from sklearn_choice._design.derived import Derivation, FeatureValues, Reference
 from sklearn_choice._design.encode import Encoder
 from sklearn_choice._design.terms import Coding, Terms
@@ -131,24 +131,12 @@ class Design:
 
     def require_constant(self, data: ChoiceData, *, fitting: bool) -> None:
         """Refuse case-specific features and traits that vary within a case."""
-        if not self.layout.has_cell_columns:
-            return
-        dense = [c for c in self.terms.per_case if c.columns is None]
-        features = [name for coding in dense for name in self.inputs_of(coding.feature)]
-        in_matrix = [name for c in self.terms.per_case for name in c.columns or ()]
-        if in_matrix and self.layout.may_vary(in_matrix[0]):
-            features += compress(in_matrix, data.count_varying(in_matrix)[0])
         if fitting:
             # The others are case-specific because they do not vary.
-            listed = {
-                name for own in self.spec.listed_case_specific for name in self.inputs_of(own)
-            }
-            features += self.layout.features if self.derivation else []
-            features = [name for name in dict.fromkeys(features) if name in listed]
+            listed = set(chain(*map(self.inputs_of, self.spec.listed_case_specific)))
+            features, advice = [*filter(listed.__contains__, self.layout.features)], _VARIES_AT_FIT
         else:
-            features += self.derivation.of_case if self.derivation else []
-            features = [name for name in dict.fromkeys(features) if name not in self.unused]
-        advice = _VARIES_AT_FIT if fitting else _VARIES_LATER
+            features, advice = self._constant_at_fit, _VARIES_LATER
         require_constant(data, features, "case-specific column", advice)
         require_constant(data, [c.feature for c in self.traits], "trait", CONSTANT_ADVICE)
 
@@ -199,6 +187,14 @@ class Design:
         )
         blocks = Batches(encoder.blocks(keep=keep), n_threads)
         return Encoded(self, blocks, alternatives, data, buckets=buckets)
+
+    @cached_property
+    def _constant_at_fit(self) -> list[Name]:
+        """The features in use that are read once per case, though their rows could differ."""
+        own = [name for coding in self.terms.per_case for name in coding.features]
+        names = chain(*map(self.inputs_of, own), self.derivation.of_case if self.derivation else ())
+        varying = filter(self.layout.may_vary, dict.fromkeys(names))
+        return [name for name in varying if name not in self.unused]
 
     def _numbered(
         self, data: ChoiceData, numbered: list[Any]

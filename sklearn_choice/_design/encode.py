@@ -131,7 +131,9 @@ class Encoder:
         parts.sort(key=lambda part: part[0].case_numbers[0])
         for first in range(0, len(parts), _NEIGHBOURS):
             neighbours = parts[first : first + _NEIGHBOURS]
-            ends = np.concatenate([np.asarray(layout.first_rows(sets)) for sets, _ in neighbours])
+            ends = np.concatenate(
+                [np.asarray(self._data.first_rows(sets)) for sets, _ in neighbours]
+            )
             rows = slice(ends.min(), ends.max() + 1)
             stop = 0
             for feature, run in groupby(self._by_cell, lambda coding: coding.feature):

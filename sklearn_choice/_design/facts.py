@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._data.choices import ChoiceData, varies
-from sklearn_choice._data.columns import Levels
+from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.counts import Counts, summed
+from sklearn_choice._data.labels import Levels
+from sklearn_choice._data.varying import cases_varying, count_varying, often_repeated, varies
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice._words import first_few
 
@@ -138,7 +139,7 @@ class Facts:
             if is_evident:
                 self.varying[feature] = self.n_cases
                 continue
-            if len(cases := data.cases_varying(feature)):
+            if len(cases := cases_varying(data, feature)):
                 self.varying[feature] = len(cases)
             elif whole:
                 continue
@@ -152,8 +153,8 @@ class Facts:
     def _count_sparse(self, data: ChoiceData) -> None:
         """Count those that may describe cases; the others, even if empty, are attributes."""
         self.varying |= dict.fromkeys(data.layout.sparse, self.n_cases)
-        if names := data.often_repeated():
-            for name, n_varying, n_unusual in zip(names, *data.count_varying(names), strict=True):
+        if names := often_repeated(data):
+            for name, n_varying, n_unusual in zip(names, *count_varying(data, names), strict=True):
                 self.varying[name], self.unusual[name] = int(n_varying), int(n_unusual)
                 if not n_varying:
                     del self.varying[name]
@@ -171,16 +172,9 @@ class Facts:
             nowhere_zero = has_value.all(axis=(1, 2)) & (n_sampled == len(self.offered))
             features = list(compress(features, ~(in_slots | nowhere_zero)))
         for feature in features:
-            found = np.zeros(len(owners.values) + 1, dtype=bool)
-            for label, column in data.layout.columns_of(feature).items():
-                rows, slot = data.columns.take([column], slice(None))[0] != 0, data.slot(label)
-                if data.kept is not None:
-                    rows &= data.rows_with(data.kept[:, slot])
-                if label != "":
-                    found[slot] = rows.any()
-                elif rows.all():
-                    found[:] = True
-                else:
-                    found[owners.codes[:, 0][rows]] = True
-            if zero := self.offered.intersection(compress(owners.values, ~found)):
+            filled = {label: own != 0 for label, own in data.values_of(feature).items()}
+            if (cells := data.on_grid(filled, False)).all():
+                continue
+            counts = data.count_by_owner(cells if data.kept is None else cells & data.kept)
+            if zero := self.offered.intersection(compress(owners.values, counts == 0)):
                 self.zero[feature] = zero

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from sklearn_choice._data.blanks import ZERO
-from sklearn_choice._data.checks import has_typos, require_constant
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import in_order, refuse_lookalikes
 from sklearn_choice._data.layout import Layout
@@ -13,6 +12,7 @@ from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.scaling import refuse_scaled
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
+from sklearn_choice._data.varying import has_typos, require_constant
 from sklearn_choice._design.choosing import choose_terms, plain_coding
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.facts import Facts

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.columns import Levels
-from sklearn_choice._data.labels import refuse_lookalikes
+from sklearn_choice._data.labels import Levels, refuse_lookalikes
 from sklearn_choice._data.scaling import refuse_scaled
-from sklearn_choice._tools.frames import advice_on_varying, row_of_each_case
+from sklearn_choice._data.varying import advice_on_varying, row_of_each_case
 from sklearn_choice._typing import Name
 
 
@@ -46,7 +45,7 @@ def check_features(data: ChoiceData) -> list[Name]:
             source, varies = row_of_each_case(data.cases, column, live)
             if advice := advice_on_varying(spec, name, column, source, varies):
                 kind = "case-specific column" if name in spec.listed_case_specific else "column"
-                marked = data.among(None, data.cases.rows_of(varies))
+                marked = data.among_cases(None, varies)
                 data.report(f"several values of the {kind} {name!r}", marked, advice)
             elif varies.any():
                 attributes.append(name)
@@ -62,10 +61,7 @@ def attribute_ranges(data: ChoiceData, cells: pd.DataFrame, attributes: list[Nam
     tables = {}
     for name in attributes:
         if name not in data.columns.levels and name not in data.columns.unreadable:
-            values = np.zeros(data.grid)
-            for label, column in data.layout.columns_of(name).items():
-                values[:, data.slot(label)] = data.columns.take([column], slice(None))[0][:, None]
-            own = pd.Series(values.ravel()[cells.index])
+            own = pd.Series(data.on_grid(data.values_of(name), 0.0).ravel()[cells.index])
             tables[name] = own.groupby(labels, observed=True).agg(["min", "max"])
             tables[name]["share_zero"] = (own == 0).groupby(labels, observed=True).mean()
     index = pd.MultiIndex.from_arrays(

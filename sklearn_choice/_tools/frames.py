@@ -3,18 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from sklearn_choice._data.checks import has_typos
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.keys import Key
-from sklearn_choice._data.problems import CONSTANT_ADVICE, TYPO_ADVICE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.table import Table
-from sklearn_choice._typing import BoolArray, Data, IntArray, Name
+from sklearn_choice._typing import Data, Name
 
 
 def frame_of(table: Table) -> pd.DataFrame:
@@ -39,34 +35,6 @@ def read_cases(table: Table, y: Data, **roles: Any) -> ChoiceData:
         advice = problem.advice if problem.cells is None else "Correct the data."
         raise replace(problem, advice=advice).error(data.ids)
     return data
-
-
-def row_of_each_case(
-    cases: Key, column: pd.Series, rows: BoolArray | None
-) -> tuple[IntArray, BoolArray]:
-    """Find a row that holds each case's value, and mark the cases that have several values.
-
-    Missing values do not count, and those outside the marked `rows` only as a last resort.
-    """
-    known = np.flatnonzero(column.notna().to_numpy())
-    telling = known if rows is None else known[rows[known]]
-    source = np.append(cases.first_rows, -1)
-    for candidates in (known, telling):
-        source[cases.codes[candidates]] = candidates
-    values = column.array
-    differs = np.zeros(cases.n_rows, dtype=bool)
-    differs[telling] = np.asarray(values[telling] != values[source[cases.codes[telling]]], bool)
-    return source[:-1], cases.having(differs)
-
-
-def advice_on_varying(
-    spec: Spec, name: Name, column: pd.Series, source: IntArray, varies: BoolArray
-) -> str | None:
-    """Say why a column must not vary as `row_of_each_case` found; None if it may."""
-    if name in [*spec.case_roles, *spec.listed_case_specific]:
-        return CONSTANT_ADVICE
-    n_unusual = column.iloc[source[~varies]].value_counts().iloc[1:].sum()
-    return TYPO_ADVICE if has_typos(spec, name, len(varies), varies.sum(), n_unusual) else None
 
 
 def appended(column: pd.Series, values: list[Any]) -> pd.Series:

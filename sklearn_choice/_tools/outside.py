@@ -12,13 +12,8 @@ from sklearn_choice._data.layout import saved_row_numbers
 from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
-from sklearn_choice._tools.frames import (
-    advice_on_varying,
-    appended,
-    frame_of,
-    index_levels,
-    row_of_each_case,
-)
+from sklearn_choice._data.varying import advice_on_varying, row_of_each_case
+from sklearn_choice._tools.frames import appended, frame_of, index_levels
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted
 

@@ -6,9 +6,14 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.columns import joined_categories
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.labels import NO_LEVEL, Labels, positions_in, present_in_order
+from sklearn_choice._data.labels import (
+    NO_LEVEL,
+    Labels,
+    joined_categories,
+    positions_in,
+    present_in_order,
+)
 from sklearn_choice._data.layout import role_stem, saved_row_numbers
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec, as_list

@@ -9,13 +9,8 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.layout import saved_row_numbers
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
-from sklearn_choice._tools.frames import (
-    advice_on_varying,
-    frame_of,
-    index_levels,
-    read_cases,
-    row_of_each_case,
-)
+from sklearn_choice._data.varying import advice_on_varying, row_of_each_case
+from sklearn_choice._tools.frames import frame_of, index_levels, read_cases
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted, first_few
 

@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec, as_list
+from sklearn_choice._data.varying import row_of_each_case
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._tools.frames import row_of_each_case
 from sklearn_choice._typing import BoolArray, IntArray, Name
 from sklearn_choice.inspection._places import columns_of
 
