@@ -136,8 +136,8 @@ def _match_stems(stems: list[Name], columns: list[Name], labels: list[Any]) -> A
     for column in columns if stems else ():
         if fits := [fit for fit in reversed(splits(column)) if fit[0] in spelled]:
             # The longest stem wins, unless only a shorter one leaves a known label.
-            stem, suffix = min(fits, key=lambda fit: fit[1] not in known)
-            suffixes[spelled[stem]][suffix] = column
+            start, suffix = min(fits, key=lambda fit: fit[1] not in known)
+            suffixes[spelled[start]][suffix] = column
     _refuse_misspelt(suffixes, columns, known)
 
     numeric = not any(isinstance(label, str) for label in labels)
