@@ -1,10 +1,7 @@
 """The three ways to make a display of predicted probabilities."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Any, Self, Unpack
-
-import numpy as np
 
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._data.roles import ROLES
@@ -122,32 +119,3 @@ class ProbabilityDisplay(ABC):
     @abstractmethod
     def _from_folds(cls, folds: Folds, ax: Any, name: Any, **options: Any) -> Self:
         """Compute the numbers with the display's own keywords, and hand the rest to `plot`."""
-
-
-def one_or_list(values: list[Any]) -> Any:
-    """Store a value per curve as scikit-learn does: bare if there is one curve."""
-    return values[0] if len(values) == 1 else values
-
-
-def by_attribute(curves: list[dict[str, Any]]) -> dict[str, Any]:
-    """Turn each curve's values by name into the attributes that a display stores."""
-    return {name: one_or_list([curve[name] for curve in curves]) for name in curves[0]}
-
-
-def by_kind(artists: Iterable[Iterable[Any]]) -> list[Any]:
-    """Turn each curve's artists into an attribute for each kind of artist."""
-    return [one_or_list(list(kind)) for kind in zip(*artists, strict=True)]
-
-
-def per_curve(display: Any, *names: str) -> list[dict[str, Any]]:
-    """Undo `by_attribute` for some attributes, of which the first holds arrays."""
-    stored = {name: getattr(display, name) for name in names}
-    first = stored[names[0]]
-    if not (isinstance(first, list) and first and np.ndim(first[0])):
-        return [stored]
-    if any(isinstance(values, list) and len(values) != len(first) for values in stored.values()):
-        raise ValueError(f"{', '.join(names)} must be lists of one length, an item per curve.")
-    return [
-        {name: v[place] if isinstance(v, list) else v for name, v in stored.items()}
-        for place in range(len(first))
-    ]

@@ -13,11 +13,12 @@ from sklearn_choice._results.uncertainty import normal_quantile
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate
-from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, by_kind, per_curve
-from sklearn_choice.display._binning import Binning, Bins
-from sklearn_choice.display._canvas import Canvas
+from sklearn_choice.display._base import ProbabilityDisplay
+from sklearn_choice.display._binning import Bins, edge_rule
+from sklearn_choice.display._canvas import canvas_for
+from sklearn_choice.display._curves import by_attribute, by_kind, kwargs_per_curve, per_curve
 from sklearn_choice.display._folds import Folds
-from sklearn_choice.display._style import kwargs_per_curve, overridden
+from sklearn_choice.display._style import overridden
 
 _STORED = ("prob_true", "prob_pred", "ci_lower", "ci_upper", "counts", "shares", "bin_edges")
 
@@ -74,7 +75,7 @@ class BinnedDisplay(ProbabilityDisplay):
                 raise ValueError(f"The display was given no {needed} to show.")
         curves = per_curve(self, *_STORED, "pos_label")
         styles = kwargs_per_curve(curve_kwargs, len(curves))
-        canvas = Canvas(ax, [curve["pos_label"] for curve in curves], panels, self._size)
+        canvas = canvas_for(ax, [curve["pos_label"] for curve in curves], panels, self._size)
         artists, notes = {}, []
         for slot in canvas.slots(self.name if name is None else name):
             for place, look in slot.styles():
@@ -108,7 +109,7 @@ class BinnedDisplay(ProbabilityDisplay):
         random_state: Any = None,
         **look: Any,
     ) -> Self:
-        binning, z = Binning(n_bins, strategy, bin_edges), normal_quantile(confidence)
+        edges_of, z = edge_rule(n_bins, strategy, bin_edges), normal_quantile(confidence)
         check_scalar(min_count, "min_count", Real, min_val=0)
         if check_scalar(n_simulations, "n_simulations", Integral, min_val=0):
             parts: Any = folds.simulated(which, n_simulations, random_state)
@@ -118,7 +119,7 @@ class BinnedDisplay(ProbabilityDisplay):
         for part in parts:
             for label, rows in part.items():
                 if label not in bins:
-                    bins[label] = Bins(binning.edges(rows), rows.frequency)
+                    bins[label] = Bins(edges_of(rows), rows.frequency)
                 bins[label].add(rows)
         repeats = folds.repeats * max(n_simulations, 1)
         curves = {label: sums.summary(repeats, min_count, z) for label, sums in bins.items()}

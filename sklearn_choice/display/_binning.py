@@ -1,5 +1,6 @@
 """Rows binned by predicted probability."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -12,39 +13,35 @@ from sklearn_choice._typing import FloatArray
 from sklearn_choice.display._rows import Rows
 
 
-class Binning:
-    """A rule for the edges. A bin holds its upper edge, and the first its lower one too."""
+def edge_rule(
+    n_bins: int | None, strategy: str | None, bin_edges: Any
+) -> Callable[[Rows], FloatArray]:
+    """Choose how rows get edges from 0 to 1. A bin holds its upper edge; the first holds both."""
+    if bin_edges is None:
+        count = check_scalar(20 if n_bins is None else n_bins, "n_bins", Integral, min_val=1)
+        if strategy is not None:
+            check_option("strategy", strategy, ["quantile", "uniform"])
+        if strategy == "uniform":
+            return lambda _: np.linspace(0, 1, count + 1)
+        return lambda rows: _quantile_edges(rows, count)
+    if n_bins is not None or strategy is not None:
+        raise ValueError("bin_edges sets the bins, so leave out n_bins and strategy.")
+    edges = np.asarray(bin_edges, dtype=float)
+    rising = edges.ndim == 1 and len(edges) > 0 and (np.diff(edges) > 0).all()
+    if not (rising and edges[0] >= 0 and edges[-1] <= 1):
+        raise ValueError(f"bin_edges must be rising probabilities, from 0 to 1; got {bin_edges!r}.")
+    return lambda _: np.union1d(edges, [0.0, 1.0])
 
-    def __init__(self, n_bins: int | None, strategy: str | None, bin_edges: Any) -> None:
-        self.n_bins = check_scalar(20 if n_bins is None else n_bins, "n_bins", Integral, min_val=1)
-        check_option(
-            "strategy", "quantile" if strategy is None else strategy, ["quantile", "uniform"]
-        )
-        self.fixed = np.linspace(0, 1, self.n_bins + 1) if strategy == "uniform" else None
-        if bin_edges is None:
-            return
-        if n_bins is not None or strategy is not None:
-            raise ValueError("bin_edges sets the bins, so leave out n_bins and strategy.")
-        edges = np.asarray(bin_edges, dtype=float)
-        rising = edges.ndim == 1 and len(edges) > 0 and (np.diff(edges) > 0).all()
-        if not (rising and edges[0] >= 0 and edges[-1] <= 1):
-            raise ValueError(
-                f"bin_edges must be rising probabilities, from 0 to 1; got {bin_edges!r}."
-            )
-        self.fixed = np.union1d(edges, [0.0, 1.0])
 
-    def edges(self, rows: Rows) -> FloatArray:
-        """Return edges from 0 to 1; tied rows share a bin, which can leave fewer bins."""
-        if self.fixed is not None:
-            return self.fixed
-        ranking = rows.ranked()
-        counted = (ranking.chosen + ranking.unchosen).cumsum()
-        # The quantiles of the rows repeated by their weights, as `calibration_curve` has them.
-        unit = min(rows.unit, float(rows.weight.mean()))
-        ranks = np.arange(1, self.n_bins) * (counted[-1] / unit - 1) / self.n_bins
-        at = np.searchsorted(counted / unit, np.floor(ranks + 1e-6) + 1e-6, side="right")
-        inner = np.unique(ranking.proba[at[at < len(counted) - 1]])
-        return np.concatenate([[0.0], inner, [1.0]])
+def _quantile_edges(rows: Rows, n_bins: int) -> FloatArray:
+    """Give the bins equal weight. Tied rows share a bin, which can leave fewer bins."""
+    ranking = rows.ranked()
+    counted = (ranking.chosen + ranking.unchosen).cumsum()
+    # The quantiles of the rows repeated by their weights, as `calibration_curve` has them.
+    unit = min(rows.unit, float(rows.weight.mean()))
+    ranks = np.arange(1, n_bins) * (counted[-1] / unit - 1) / n_bins
+    at = np.searchsorted(counted / unit, np.floor(ranks + 1e-6) + 1e-6, side="right")
+    return np.concatenate([[0.0], np.unique(ranking.proba[at[at < len(counted) - 1]]), [1.0]])
 
 
 class Bins:

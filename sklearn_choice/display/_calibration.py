@@ -6,8 +6,8 @@ import numpy as np
 
 from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import FloatArray
-from sklearn_choice.display._base import one_or_list, per_curve
 from sklearn_choice.display._binned_display import BinnedDisplay
+from sklearn_choice.display._curves import one_or_list, per_curve
 from sklearn_choice.display._style import guide
 
 # Stands in for an interval's end at zero, far below any log axis.

@@ -13,10 +13,10 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.results import term_index
 from sklearn_choice._results.style import Style, split_level
 from sklearn_choice._words import term_name
-from sklearn_choice.display._base import one_or_list
+from sklearn_choice.display._curves import kwargs_per_curve, one_or_list
 from sklearn_choice.display._dots import Row, check_rows, draw_dots, subgroups_of
 from sklearn_choice.display._folds import cv_parts, model_name
-from sklearn_choice.display._style import guide, joined, kwargs_per_curve, literal, new_axes
+from sklearn_choice.display._style import guide, joined, literal, new_axes
 
 _QUANTITIES = {"coef": "Coefficient", "odds_ratio": "Odds ratio", "estimate": "Estimate"}
 

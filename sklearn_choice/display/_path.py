@@ -94,7 +94,7 @@ class RegularizationPathDisplay:
         slopes = drawn = np.flatnonzero(fit.results.is_slope)
         if terms is not None:
             listed = [terms] if isinstance(terms, str | tuple) else terms
-            named = [p for term in listed for p in fit.results.parameters.positions(term, "terms")]
+            named = [p for term in listed for p in fit.parameters.positions(term, "terms")]
             drawn = np.intersect1d(slopes, named)
         display = cls(
             estimator.alphas_,

@@ -11,11 +11,12 @@ from sklearn_choice._core.predictions import TIE
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import first_few
 from sklearn_choice.display._annotate import Note, annotate
-from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, one_or_list, per_curve
-from sklearn_choice.display._canvas import Canvas
+from sklearn_choice.display._base import ProbabilityDisplay
+from sklearn_choice.display._canvas import canvas_for
+from sklearn_choice.display._curves import by_attribute, kwargs_per_curve, one_or_list, per_curve
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._rows import Rows
-from sklearn_choice.display._style import guide, kwargs_per_curve, overridden
+from sklearn_choice.display._style import guide, overridden
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -98,7 +99,7 @@ class RocDisplay(ProbabilityDisplay):
         """
         curves = per_curve(self, "fpr", "tpr", "roc_auc", "cutoffs", "pos_label")
         styles, marks = kwargs_per_curve(curve_kwargs, len(curves)), self._marks(thresholds)
-        canvas = Canvas(ax, [curve["pos_label"] for curve in curves], panels, (4.8, 4.6))
+        canvas = canvas_for(ax, [curve["pos_label"] for curve in curves], panels, (4.8, 4.6))
         lines, notes = {}, []
         name = self.name if name is None else name
         for slot in canvas.named_slots(name) if isinstance(name, list) else canvas.slots(name):

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_choice._typing import FloatArray
-from sklearn_choice.display._base import ProbabilityDisplay, by_attribute, by_kind, per_curve
+from sklearn_choice.display._base import ProbabilityDisplay
+from sklearn_choice.display._curves import by_attribute, by_kind, kwargs_per_curve, per_curve
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._rows import Rows
 from sklearn_choice.display._style import (
     joined,
-    kwargs_per_curve,
     legend_above,
     literal,
     make_room,

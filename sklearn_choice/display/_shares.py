@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._typing import Data
-from sklearn_choice.display._base import by_kind
-from sklearn_choice.display._canvas import Canvas
+from sklearn_choice.display._canvas import canvas_for
+from sklearn_choice.display._curves import by_kind, kwargs_per_curve
 from sklearn_choice.display._dots import Row, check_rows, draw_dots, side_by_side, subgroups_of
 from sklearn_choice.display._rows import choose
 from sklearn_choice.display._style import (
     guide,
     joined,
-    kwargs_per_curve,
     literal,
     new_axes,
     overridden,
@@ -178,7 +177,7 @@ class PredictedSharesDisplay:
         if panels is None and ax is None and len(subgroups) > 1:
             panels = True
         styles = iter(kwargs_per_curve(curve_kwargs, len(labels) * len(subgroups)))
-        canvas, artists = Canvas(ax, labels, panels, (6.2, 4)), []
+        canvas, artists = canvas_for(ax, labels, panels, (6.2, 4)), []
         for subgroup, part in subgroups.items():
             of_label = part.index.get_level_values(-1)
             for slot in canvas.slots(name, subgroup):

@@ -74,18 +74,6 @@ def overridden(defaults: dict[str, Any], curve_kwargs: dict[str, Any] | None) ->
     return defaults | normalize_kwargs(curve_kwargs or {}, Line2D)
 
 
-def kwargs_per_curve(curve_kwargs: Any, n_curves: int) -> list[dict[str, Any] | None]:
-    """Read `curve_kwargs` that is one dict for all curves, or a list with one for each."""
-    if not isinstance(curve_kwargs, list):
-        return [curve_kwargs] * n_curves
-    if len(curve_kwargs) != n_curves:
-        raise ValueError(
-            f"curve_kwargs must be a dict, or a list of {n_curves} with one per curve; "
-            f"got a list of {len(curve_kwargs)}."
-        )
-    return curve_kwargs
-
-
 def guide(ax: Any, **where: float) -> Any:
     """Draw a reference line at `x`, at `y` or with a `slope`, unless an earlier call has."""
     label = f"_guide at {where}"

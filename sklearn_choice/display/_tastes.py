@@ -11,8 +11,8 @@ from sklearn_choice._data.spec import as_list
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.style import Style
 from sklearn_choice._words import terms_named
-from sklearn_choice.display._base import one_or_list
-from sklearn_choice.display._canvas import Canvas
+from sklearn_choice.display._canvas import canvas_for
+from sklearn_choice.display._curves import one_or_list
 from sklearn_choice.display._dots import side_by_side
 from sklearn_choice.display._style import guide, literal, overridden
 
@@ -124,12 +124,12 @@ class TasteDisplay:
         titles, name = self.tastes.columns.tolist(), self.name if name is None else name
         if len(titles) > _MOST_PANELS:
             raise ValueError(f"{len(titles)} panels are too many to read. Choose some with terms=.")
-        canvas, lines = Canvas(ax, titles if len(titles) > 1 else [None], True, (5, 3.4)), []
+        canvas, lines = canvas_for(ax, titles if len(titles) > 1 else [None], True, (5, 3.4)), []
         for place, slot in enumerate(canvas.slots(name)):
             draw = self._draw_density if self.shares is None else self._draw_classes
             lines.append(draw(slot.ax, place, slot.label, overridden(slot.style, curve_kwargs)))
             guide(slot.ax, x=0)
-        xlabel = "Coefficient" if canvas.panels else literal(f"Coefficient of {titles[0]}")
+        xlabel = "Coefficient" if len(titles) > 1 else literal(f"Coefficient of {titles[0]}")
         canvas.finish(xlabel, "Density" if self.shares is None else "Class", loc="best")
         self.line_, self.ax_, self.figure_ = one_or_list(lines), canvas.ax, canvas.figure
         return self
