@@ -32,6 +32,7 @@ FAMILIES = {
     "nested": sc.NestedLogitClassifier(nests={"ab": ["a", "b"], "c": ["c"], "d": ["d"]}),
     "mixed": sc.MixedLogitClassifier(random={"x1": "normal"}, panel="person", n_draws=32),
     "latent": sc.LatentClassLogitClassifier(panel="person", n_init=4),
+    "boosted": sc.BoostedChoiceClassifier(),
 }
 SCENARIO = inspection.Scenario({("x1", "b"): lambda x: x + 1}, remove="d")
 BY_PERSON = model_selection.CaseKFold(2, case="person")
@@ -72,6 +73,8 @@ class Fit:
         return clone(self.model).set_params(**params).fit(self.X, self.y)
 
     def smaller(self):
+        if "fixed" not in self.model.get_params():
+            return self.refit(formula="x0 + x1")
         term = "class1.x0:z0" if hasattr(self.model, "shares_") else "x0:z0"
         return self.refit(fixed={**(self.model.fixed or {}), term: 0})
 
@@ -217,11 +220,20 @@ CALLS |= {
     if hasattr(getattr(display, name), "from_predictions")
 }
 
-WITHOUT_IIA = ["scaled", "nested", "mixed", "latent"]
+WITHOUT_IIA = ["scaled", "nested", "mixed", "latent", "boosted"]
+OF_COEFFICIENTS = [
+    *["coef_table", "from_coefficients", "recalibrate", "bootstrap", "compare_models"],
+    *["delta_method", "likelihood_ratio_test", "profile_intervals", "CoefficientDisplay"],
+    *["wald_test", "leave_one_out_proba leave_one_out_score"],
+]
+OF_DERIVATIVES = ["consumer_surplus", "elasticities", "marginal_effects", "willingness_to_pay"]
 REFUSED = {
     (family, call): reason
     for families, call, reason in [
-        (["logit", "constrained", "scaled", "nested"], "TasteDisplay", "the same tastes"),
+        (["logit", "constrained", "scaled", "nested", "boosted"], "TasteDisplay", "same tastes"),
+        (["boosted"], "adjusted_mcfadden_r2_scorer", "For trees"),
+        *((["boosted"], call, "no coefficients") for call in OF_COEFFICIENTS),
+        *((["boosted"], call, "no derivative.*trees") for call in OF_DERIVATIVES),
         (["constrained"], "hausman_mcfadden_test", "has clusters"),
         (["constrained"], "likelihood_ratio_test", "has clusters"),
         (["constrained"], "profile_intervals", "has clusters"),
@@ -259,6 +271,31 @@ def test_the_form_of_the_data_does_not_matter(family, call):
     expected = CALLS[call](fit(family, "sorted"))
     for form in ("shuffled", "wide"):
         assert_same(CALLS[call](fit(family, form)), expected)
+
+
+# The fixed-effects logit has only the long layout, and no probabilities.
+WITHOUT_PROBABILITIES = [
+    *["coef_table", "summary", "predict_utility", "score", "grid", "case_learning_curve"],
+    *["bootstrap", "compare_models", "delta_method", "likelihood_ratio_test", "wald_test"],
+    *["profile_intervals", "attribute_importance", "permutation_importance"],
+    *["willingness_to_pay", "CoefficientDisplay"],
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_the_fixed_effects_logit_serves_or_says_why_not(call):
+    X, y = choices()
+    model = sc.FixedEffectsLogit(case="person", formula="x0 + x1 + x0:z0 + z0")
+    ordered, shuffled = (
+        Fit(clone(model).fit(rows, y[rows.index]), rows, y[rows.index])
+        for rows in (X, X.sample(frac=1, random_state=1))
+    )
+    if call in WITHOUT_PROBABILITIES:
+        assert_same(CALLS[call](shuffled), CALLS[call](ordered))
+        return
+    reasons = "predict_proba|choice probabilities|irrelevant alternatives|hat matrix|same tastes"
+    with pytest.raises((TypeError, ValueError, AttributeError), match=reasons):
+        CALLS[call](shuffled)
 
 
 def test_every_function_of_a_model_is_called():

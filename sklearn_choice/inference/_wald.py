@@ -55,6 +55,7 @@ def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredT
     """
     fit = ModelOnData(model, caller="wald_test")
     results = fit.results
+    results.require_coefficients()
     if terms is None:
         if np.any(value):
             raise ValueError("value= needs terms=, which says what has that value.")

@@ -174,8 +174,8 @@ def _levels(sample: ModelOnData, feature: Name, *, is_encoded: bool) -> list[Any
     levels = levels_in(sample, places)
     if holds_numbers(columns[0]) and (len(levels) > _MAX_LEVELS or not is_encoded):
         raise ValueError(
-            f"The predictions have no derivative in {feature!r}: a step or formula bins it, "
-            "or breaks at some of its values in X, as a square root does at 0. Ask "
+            f"The predictions have no derivative in {feature!r}: trees, a step or a formula bin "
+            "it, or break at some of its values in X, as a square root does at 0. Ask "
             "marginal_effects for a discrete change, with levels=[from, to]."
         )
     if len(levels) < 2:

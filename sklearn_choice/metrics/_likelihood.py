@@ -257,7 +257,7 @@ def adjusted_mcfadden_r2(
     if n_slopes is None:
         raise ValueError(
             "The adjusted index needs n_slopes, the number of estimated terms other than "
-            "constants. For a classifier from elsewhere, give it to make_choice_scorer."
+            "constants. For trees or another library's model, give it to make_choice_scorer."
         )
     check_scalar(n_slopes, "n_slopes", Real, min_val=0)
     n_fit = predictions.n_cases if n_fit is None else n_fit
