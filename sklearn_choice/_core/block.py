@@ -5,13 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
-from sklearn_choice._core.linalg import as_array
+from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
-from sklearn_choice._core.sparse import SparseDesign
+from sklearn_choice._core.sparse import SparseDesign, by_term
 from sklearn_choice._core.specific import AlignedDesign
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 
@@ -59,7 +58,7 @@ class Block:
         product = np.dot(coef[self.generic_terms], self._flat(self.generic))
         product = product.reshape(self.sets.shape)
         padded = np.concatenate([coef, [0.0]])
-        for design in self._designs:
+        for design in self.designs:
             design.add_utility(product, padded)
         return product
 
@@ -67,7 +66,7 @@ class Block:
         """Turn derivatives by each utility into derivatives by each coefficient."""
         gradient = np.zeros(self.n_terms + 1)
         gradient[self.generic_terms] = np.dot(self._flat(self.generic), slope.ravel())
-        for design in self._designs:
+        for design in self.designs:
             gradient[design.terms] = design.sum_cells(slope)
         return gradient[:-1]
 
@@ -75,7 +74,7 @@ class Block:
         """Like `gradient`, but case by case: ``(n_terms, n_cases)``."""
         gradients = np.zeros((self.n_terms + 1, self.sets.n_cases))
         gradients[self.generic_terms] = np.einsum("gjn,jn->gn", self.generic, slope)
-        for design in self._designs:
+        for design in self.designs:
             gradients[design.terms] = as_array(design.sum_slots(slope))
         return gradients[:-1]
 
@@ -84,19 +83,15 @@ class Block:
         design = self._joined
         if not isinstance(design, SparseDesign) or self.n_terms < _MANY_TERMS:
             return self.case_gradients(slope)
-        generic = csr_array(np.einsum("gjn,jn->gn", self.generic, slope))
-        sums = vstack([generic, design.sum_slots(slope)], format="coo")
-        terms = np.append(self.generic_terms, design.terms)[sums.row]
-        kept = terms >= 0
-        entries = sums.data[kept], (terms[kept], sums.col[kept])
-        return csr_array(entries, (self.n_terms, self.sets.n_cases))
+        sums = side_by_side(np.einsum("gjn,jn->ng", self.generic, slope), design.sum_slots(slope).T)
+        return by_term(sums, np.append(self.generic_terms, design.terms), self.n_terms).T.tocsr()
 
     def variances(self, proba: FloatArray) -> FloatArray:
         """Return the diagonal of `covariance`, as if no sparse column had two cells in a case."""
         variances, weighted = np.zeros(self.n_terms + 1), self.sets.weighted(proba)
         deviations = self.generic - np.einsum("gjn,jn->gn", self.generic, proba)[:, None]
         variances[self.generic_terms] = self._flat(deviations**2) @ weighted.ravel()
-        for design in self._designs:
+        for design in self.designs:
             variances[design.terms] = design.sum_squares(weighted * (1 - proba))
         return variances[:-1]
 
@@ -109,7 +104,7 @@ class Block:
             weighted = self.generic * weighted_proba
             totals = sum_slots(weighted)
             means = totals.copy() if weight is None else totals / weight
-            moments = self._products(weighted)
+            moments = self._flat(weighted) @ self._flat(self.generic).T
             result[generic[:, None], generic] = moments - totals @ means.T
             if specific is not None:
                 cross = (
@@ -125,7 +120,7 @@ class Block:
         """Expand to one column per term: ``(n_terms, n_slots, n_cases)``."""
         dense = np.zeros((self.n_terms + 1, *self.sets.shape))
         dense[self.generic_terms] = self.generic
-        for design in self._designs:
+        for design in self.designs:
             design.fill(dense)
         return dense[:-1]
 
@@ -151,6 +146,17 @@ class Block:
             sparse=self.sparse and self.sparse.scaled(factor),
         )
 
+    def select(self, cases: IntArray) -> "Block":
+        """Keep the cases in some places."""
+        return replace(
+            self,
+            sets=self.sets.select(cases),
+            generic=self.generic.take(cases, axis=2),
+            specific=self.specific and self.specific.select(cases),
+            sparse=self.sparse and self.sparse.select(cases),
+            traits=None if self.traits is None else self.traits.take(cases, axis=1),
+        )
+
     def among_first(self, n_alternatives: int) -> "Block":
         """Make unavailable the alternatives that are numbered after the fitted ones."""
         seen = self.sets.is_available & (self.sets.alternative_of_cell < n_alternatives)
@@ -171,22 +177,16 @@ class Block:
         return Pairs(self.sets, dense[:, 1] - dense[:, 0], np.arange(self.n_terms))
 
     @cached_property
-    def _designs(self) -> list[AlignedDesign | SparseDesign]:
+    def designs(self) -> list[AlignedDesign | SparseDesign]:
+        """All columns but the generic ones."""
         return [design for design in (self.specific, self.sparse) if design is not None]
 
     @cached_property
     def _joined(self) -> AlignedDesign | SparseDesign | None:
-        """All columns but the generic ones as one design, for their products with each other."""
+        """The `designs` as one, for their products with each other."""
         if self.sparse is None:
             return self.specific
-        return SparseDesign.joined([design.as_sparse() for design in self._designs])
-
-    def _products(self, weighted: FloatArray) -> FloatArray:
-        """Sum over cells the products of weighted generic columns with the plain ones."""
-        if self.sets.n_cases < 4 * len(weighted):
-            return self._flat(weighted) @ self._flat(self.generic).T
-        # Slot by slot, the products are small enough for BLAS's quickest kernels.
-        return (weighted.transpose(1, 0, 2) @ self.generic.transpose(1, 2, 0)).sum(axis=0)
+        return SparseDesign.joined([design.as_sparse() for design in self.designs])
 
     def _flat(self, columns: FloatArray) -> FloatArray:
         return columns.reshape(len(columns), self.sets.n_slots * self.sets.n_cases)

@@ -1,7 +1,5 @@
 """Symmetric matrices, handled so that the columns' units do not matter."""
 
-from functools import reduce
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -13,8 +11,6 @@ from sklearn_choice._typing import BoolArray, FloatArray
 # A column is collinear if those before it leave less than this share of the variance
 # that went into the combination, since rounding error grows with that, not with its own.
 _COLLINEAR = 1e-12
-# BLAS has much quicker kernels for narrow products of fewer multiplications than this.
-_SMALL_PRODUCT, _NARROW = 900_000, 32
 
 
 def as_array(matrix: Any) -> FloatArray:
@@ -40,16 +36,6 @@ def quadratic_forms(rows: Any, matrix: FloatArray) -> FloatArray:
         places, values = rows.indices[entries], rows.data[entries]
         forms[row] = values @ matrix[places[:, None], places] @ values
     return forms
-
-
-def weighted_gram(columns: FloatArray, weights: FloatArray) -> FloatArray:
-    """Sum the products of ``(..., width, n)`` columns under ``(..., n)`` weights."""
-    width, size = columns.shape[-2:]
-    step = _SMALL_PRODUCT // width**2 if 0 < width <= _NARROW else size
-    parts = [slice(start, start + step) for start in range(0, size, step)]
-    return reduce(
-        add, (columns[..., p] * weights[..., None, p] @ columns[..., p].mT for p in parts)
-    )
 
 
 def solve_positive(matrix: FloatArray, right: FloatArray) -> FloatArray:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._core.linalg import side_by_side
+from sklearn_choice._core.sparse import by_term
 from sklearn_choice._core.specific import AlignedDesign
 from sklearn_choice._typing import FloatArray, IntArray
 
@@ -38,7 +39,7 @@ class Outcomes:
         sums = np.zeros((self.n_outcomes, block.n_terms + 1))
         for term, column in zip(block.generic_terms, block.generic, strict=True):
             sums[:, term] = self.of_cells(column * size)
-        for design in filter(None, (block.specific, block.sparse)):
+        for design in block.designs:
             if isinstance(design, AlignedDesign) and self.codes.ndim == 1:
                 owners = np.zeros(block.n_terms + 1, dtype=np.intp)
                 owners[design.slot_terms] = self.codes[:, None]
@@ -55,13 +56,11 @@ class Outcomes:
             return self.of_columns(block, size) - self.of_cases(size, means)
         cells = self._members(size).tocsr()
         generic = block.generic.T.reshape(size.size, -1)
-        designs = [design.as_sparse() for design in filter(None, (block.specific, block.sparse))]
+        designs = [design.as_sparse() for design in block.designs]
         sums = side_by_side(cells @ generic, *(cells @ design.matrix for design in designs))
         terms = np.concatenate([block.generic_terms, *(design.terms for design in designs)])
-        places = np.flatnonzero(terms >= 0)
-        shape = (len(terms), block.n_terms)
-        to_terms = sparse.csr_array((np.ones(len(places)), (places, terms[places])), shape)
-        return sums @ to_terms - self._members(size, len(size)).tocsr() @ means.T
+        of_means = self._members(size, len(size)).tocsr() @ means.T
+        return by_term(sums, terms, block.n_terms) - of_means
 
     def _members(self, size: FloatArray, per_column: int = 1) -> Any:
         """Put the sizes in a sparse matrix, with a column per cell or per case."""

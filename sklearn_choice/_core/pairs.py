@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from sklearn_choice._core.linalg import weighted_gram
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray, IntArray
@@ -38,7 +37,7 @@ class Pairs:
         gradient[terms] = self.differences @ (other * self._towards_other)
         if with_hessian:
             hessian = np.zeros((size, size))
-            hessian[terms[:, None], terms] = weighted_gram(self.differences, other / total)
+            hessian[terms[:, None], terms] = self.differences * (other / total) @ self.differences.T
             hessian = hessian[:-1, :-1]
         value = sets.weighted(np.log(total) if kept is lead else np.logaddexp(0, lead)).sum()
         return Loss(value, gradient[:-1], hessian, sets.total_weight)

@@ -44,14 +44,8 @@ def one_per_choice(blocks: Sequence[Block]) -> Sequence[Block]:
 
 
 def _choosing(block: Block, case: IntArray, slot: IntArray) -> Block:
-    sets, share = block.sets.select(case), block.sets.observed[slot, case]
-    assert sets.repeats is not None
-    repeats, weight = np.rint(sets.repeats * share), sets.weighted(share)
-    return replace(
-        block,
-        sets=replace(sets, chosen=slot, shares=None, repeats=repeats, weight=weight),
-        generic=block.generic.take(case, axis=2),
-        specific=block.specific and block.specific.select(case),
-        sparse=block.sparse and block.sparse.select(case),
-        traits=None if block.traits is None else block.traits.take(case, axis=1),
-    )
+    taken, share = block.select(case), block.sets.observed[slot, case]
+    assert taken.sets.repeats is not None
+    repeats, weight = np.rint(taken.sets.repeats * share), taken.sets.weighted(share)
+    sets = replace(taken.sets, chosen=slot, shares=None, repeats=repeats, weight=weight)
+    return replace(taken, sets=sets)

@@ -16,6 +16,13 @@ _ROUNDING = 1e-11
 _FEW_SLOTS = 40
 
 
+def by_term(matrix: Any, terms: IntArray, n_terms: int) -> Any:
+    """Move each column of a sparse matrix to the place of its term, or drop it if that is -1."""
+    kept = np.flatnonzero(terms >= 0)
+    entries = np.ones(len(kept)), (kept, terms[kept])
+    return matrix @ sparse.csr_array(entries, (len(terms), n_terms))
+
+
 @dataclass(frozen=True)
 class SparseDesign:
     """A linear map from coefficients to utilities, as a sparse matrix."""

@@ -10,7 +10,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from sklearn_choice._core.linalg import weighted_gram
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._typing import FloatArray, IntArray
@@ -53,12 +52,9 @@ class AlignedDesign:
 
     def add_utility(self, utility: FloatArray, padded_coef: FloatArray) -> None:
         coef, n_per_case = padded_coef[self._terms], len(self.per_case)
-        if self._is_constant:
-            utility[self._slots] += coef[:, :1]
-        else:
-            # A product over one column is slow in BLAS.
-            product = np.multiply if n_per_case == 1 else np.dot
-            utility[self._slots] += product(coef[:, :n_per_case], self.per_case)
+        # A product over one column is slow in BLAS.
+        product = np.multiply if n_per_case == 1 else np.dot
+        utility[self._slots] += product(coef[:, :n_per_case], self.per_case)
         if self.varying is not None:
             utility[self._slots] += np.einsum("js,sjn->jn", coef[:, n_per_case:], self._varying)
 
@@ -92,7 +88,7 @@ class AlignedDesign:
         proba, columns, own = proba[self._slots], self._columns(), np.arange(n_slots)
         variance = proba * (1 - proba) if weight is None else proba * (1 - proba) * weight
         by_slot = result.reshape(n_slots, width, n_slots, width)
-        by_slot[own, :, own, :] = weighted_gram(columns, variance)
+        by_slot[own, :, own, :] = columns * variance[:, None] @ columns.mT
         return result
 
     def fill(self, dense: FloatArray) -> None:
@@ -130,10 +126,6 @@ class AlignedDesign:
             of_slots *= weight
         sums = of_slots @ _pair_products(self.per_case, self.per_case).T
         return sums[slots].take(columns, axis=2).swapaxes(1, 2).reshape(len(self.terms), -1)
-
-    @cached_property
-    def _is_constant(self) -> bool:
-        return len(self.per_case) == 1 and bool((self.per_case == 1).all())
 
     @cached_property
     def _slots(self) -> slice:

@@ -12,7 +12,7 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._core.linalg import as_array, side_by_side
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.sets import ChoiceSets
-from sklearn_choice._core.sparse import SparseDesign
+from sklearn_choice._core.sparse import SparseDesign, by_term
 from sklearn_choice._data.labels import positions_in, refuse_lookalikes, require_alternative
 from sklearn_choice._design.design import Encoded
 from sklearn_choice._evaluate.delta import Delta, Quantity
@@ -191,13 +191,9 @@ def _with_copied_slot(block: Block, source: Block, code: int) -> Block:
 
 def _sparse_columns(block: Block) -> Any:
     """Return all but the generic columns as one matrix, with a row per cell."""
-    shape = (block.sets.n_cases * block.sets.n_slots, block.n_terms + 1)
-    total = sparse.csr_array(shape)
-    for design in filter(None, (block.specific, block.sparse)):
-        part = design.as_sparse()
-        columns = part.terms[part.matrix.indices] % shape[1]
-        total += sparse.csr_array((part.matrix.data, columns, part.matrix.indptr), shape)
-    return total[:, :-1]
+    nothing = sparse.csr_array((block.sets.n_cases * block.sets.n_slots, block.n_terms))
+    parts = [design.as_sparse() for design in block.designs]
+    return sum((by_term(part.matrix, part.terms, block.n_terms) for part in parts), nothing)
 
 
 def _other_sets_error(original: Any) -> ValueError:
