@@ -44,6 +44,22 @@ def test_imports_point_one_way():
     assert [(part, other) for part, other in own if RANK[other] > RANK[part]] == []
 
 
+def test_no_code_outside_a_family_asks_which_it_has():
+    packages = {path.parent.name for path in PACKAGE.glob("_models/*/family.py")}
+    assert {"logit", "boosted"} <= packages
+    imported = rf"_models\.({'|'.join(packages)})\b"
+    asked = r"isinstance\(.*(Family|Logit)\b|type\([\w.]*family\)|Kind\.MEMBERSHIP"
+    users, askers = set(), set()
+    for path in PACKAGE.rglob("*.py"):
+        name, text = path.relative_to(PACKAGE).as_posix(), path.read_text("utf-8")
+        if path.parent.parent.name != "_models":
+            users |= {name} if re.search(imported, text) else set()
+            askers |= {name} if re.search(asked, text) else set()
+    assert not askers
+    # These export the estimators, rebuild old ones, and derive from one.
+    assert users == {"__init__.py", "_saving/format1.py", "model_selection/_logit_cv.py"}
+
+
 def test_libraries_stay_in_their_layers():
     def users(library):
         return {part for part, module in imports() if module[0] == library}

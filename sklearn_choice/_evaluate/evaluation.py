@@ -1,29 +1,48 @@
 """Any fitted classifier's predictions, in the one form that measures and plots read."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_choice._core.predictions import Predictions
+from sklearn_choice._core.predictions import UNDECIDED, Predictions, null_for_many_labels
 from sklearn_choice._data.probabilities import read_probabilities
 from sklearn_choice._data.roles import (
-    Roles,
     cells_of_role,
     changed_roles,
     labels_of,
     offsets_of,
     with_roles,
 )
-from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.values import read_flags
+from sklearn_choice._evaluate.guards import refuse_target_leak
 from sklearn_choice._evaluate.long_rows import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
-from sklearn_choice._evaluate.wrappers import settings_of
+from sklearn_choice._evaluate.wrappers import parts, settings_of
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data
+
+if TYPE_CHECKING:
+    from sklearn_choice._evaluate.model_on_data import ModelOnData
+
+
+def evaluate(data: "ModelOnData", null: str | None) -> Predictions:
+    """Predict with any classifier, and set the result beside the choices."""
+    # Like any other classifier, the binary logit can be fitted to the rows of long data.
+    by_row = data.is_ordinary_binary and data.roles.get("case") is not None
+    if isinstance(data.estimator, ChoiceClassifier) and not by_row:
+        found = _of_choice_model(data)
+    elif hasattr(data.model, "predict_proba"):
+        found = _of_other_classifier(data)
+        if len(found.shape) == 1:
+            inside = [*parts(*data.steps), *settings_of(data.estimator)]
+            refuse_target_leak(inside, data.roles.get("case"))
+    else:
+        name = type(data.estimator).__name__
+        raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")
+    return replace(found, null_kind=null or _default_null(data, found))
 
 
 def is_training_data(results: Results, predictions: Predictions) -> bool:
@@ -41,18 +60,18 @@ def chosen_column(classes: Data) -> int:
     return int(read_flags(pd.Series(classes), where).yes.argmax())
 
 
-def of_choice_model(
-    estimator: ChoiceClassifier, raw: Data, X: Data, y: Data, metadata: Metadata, roles: Roles
-) -> Predictions:
+def _of_choice_model(data: "ModelOnData") -> Predictions:
     """Predict from what the model knows; pinned roles fill its gaps and reshape the null."""
-    results = estimator._fitted()
+    results, raw, metadata, roles = data.results, data.X, data.metadata, data.roles
     spec, terms = results.design.spec, results.design.terms
-    changed = changed_roles(spec, raw, X, roles)
+    changed = changed_roles(spec, raw, data.transformed, roles)
 
     gaps = [role for role in ("case", "weight") if getattr(spec, role) is None]
     if terms.alternatives and spec.alternative is None and metadata.alternatives is None:
         gaps.append("alternative")
-    found = estimator._predictions(X, y, with_roles(metadata, raw, roles, *gaps))
+    found = data.estimator._predictions(
+        data.transformed, data.y, with_roles(metadata, raw, roles, *gaps)
+    )
 
     if "weight_type" in changed:
         found = replace(found, frequency=roles["weight_type"] == "frequency")
@@ -68,10 +87,9 @@ def of_choice_model(
     return without_unused_labels(found, keep={terms.base, *results.counts.chosen})
 
 
-def of_other_classifier(
-    model: Any, X: Data, y: Data, metadata: Metadata, roles: Roles
-) -> Predictions:
+def _of_other_classifier(data: "ModelOnData") -> Predictions:
     """Read the probabilities as long data if there are case ids, and else as one row per case."""
+    model, X, y, metadata, roles = data.model, data.X, data.y, data.metadata, data.roles
     proba, classes = model.predict_proba(X), model.classes_
     if "case" in roles or len(classes) != 2:
         # Then groups can only be the splitter's.
@@ -99,6 +117,18 @@ def of_other_classifier(
         offset=cells_of_role(X, roles, "offset", wide_labels),
         availability=cells_of_role(X, roles, "availability", wide_labels),
     )
+
+
+def _default_null(data: "ModelOnData", found: Predictions) -> str | None:
+    """Judge the labels by the training cases, so that a small fold changes nothing."""
+    if found.alternatives is None:
+        return None
+    if data.is_ours:
+        labels = data.design.terms.alternatives or found.alternatives
+        return null_for_many_labels(len(labels), data.results.n_cases)
+    # Other classifiers keep no count, so the answer must hold for two folds and for ten.
+    few, many = (null_for_many_labels(len(found.alternatives), k * found.n_cases) for k in (1, 9))
+    return few if few == many else UNDECIDED
 
 
 def _refuse_long_models(model: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
@@ -11,18 +11,59 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Metadata, Spec
-from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
-from sklearn_choice._evaluate.lineage import Lineage
+from sklearn_choice._evaluate.lineage import Lineage, raw_names, trace
+from sklearn_choice._evaluate.wrappers import parts
+from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._models.classifier import ChoiceClassifier
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
+if TYPE_CHECKING:
+    from sklearn_choice._evaluate.model_on_data import ModelOnData
+
 _HEAD = 1000
 
 
-def shared_units(design: Design) -> tuple[dict[Name, str], dict[Name, list[Name]]]:
-    """Return the role of each column that must keep its units, and each attribute's columns."""
+def check_steps(steps: list[Any], estimator: ChoiceModel) -> None:
+    """Refuse what the fitted steps show by themselves, without data."""
+    design = estimator._fitted().design
+    if not design.spec.one_row_per_case:
+        refuse_target_leak(parts(*steps), design.spec.case)
+    if NONE in raw_names(steps) and _lacks_constants(estimator):
+        _refuse_lost_outside_option(trace(steps, design.layout.header), NONE)
+    _refuse_scalers(steps, design)
+
+
+def check_outside_labels(data: "ModelOnData", transformed: Data) -> None:
+    """Refuse steps that drop a raw column in which a label marks the outside option."""
+    if not _lacks_constants(data.estimator):
+        return
+    heads = (data.table.column(name).iloc[:_HEAD] for name in data.table.header.names)
+    if not any(head.dtype.kind not in "biuf" and head.isin([NONE]).any() for head in heads):
+        return
+    cases = Metadata(data.design.observe(transformed, None, data.metadata).cases.codes)
+    outside = read_choices(Spec(), data.table, None, cases, settle=False).layout.outside
+    if outside and outside[1] == NONE:
+        _refuse_lost_outside_option(data.lineage, outside[0])
+
+
+def refuse_target_leak(parts: Iterable[Any], case: Any) -> None:
+    """Refuse, on long data, an encoder that learns a row's code from the rest of its case."""
+    by_row = Integral | KFold | StratifiedKFold | LeaveOneOut | None
+    encoders = [part for part in parts if isinstance(part, TargetEncoder)]
+    if any(isinstance(encoder.cv, by_row) for encoder in encoders):
+        case = "case_id" if case is None else case
+        raise ValueError(
+            "The pipeline's TargetEncoder splits by row. On long data a row's code then depends "
+            "on whether the other rows of its case were chosen, so even pure noise seems to "
+            f"predict. Keep the case id in the index, X.set_index({case!r}), and use "
+            f"TargetEncoder(cv=CaseKFold(case={case!r})) with set_output(transform='pandas')."
+        )
+
+
+def _refuse_scalers(steps: list[Any], design: Design) -> None:
+    """Refuse a scaled offset or weight, and a wide attribute whose columns lost their one unit."""
     layout = design.layout
     roles = {
         column: role
@@ -30,12 +71,8 @@ def shared_units(design: Design) -> tuple[dict[Name, str], dict[Name, list[Name]
         for column in layout.columns_of_role(role).values()
     }
     stems = [name for name in layout.features if name in layout.attributes]
-    return roles, {stem: list(dict.fromkeys(layout.attributes[stem].values())) for stem in stems}
-
-
-def refuse_scalers(design: Design, lineage: Mapping[Name, Lineage]) -> None:
-    """Refuse a scaled offset or weight, and a wide attribute whose columns lost their one unit."""
-    roles, attributes = shared_units(design)
+    attributes = {stem: list(dict.fromkeys(layout.attributes[stem].values())) for stem in stems}
+    lineage = trace(steps, layout.header) if roles or attributes else {}
     others = (
         "Scale only the other columns, with make_column_transformer((StandardScaler(), "
         "other_columns), remainder='passthrough', verbose_feature_names_out=False), or drop the "
@@ -62,7 +99,7 @@ def refuse_scalers(design: Design, lineage: Mapping[Name, Lineage]) -> None:
             )
 
 
-def lacks_constants(estimator: Any) -> bool:
+def _lacks_constants(estimator: Any) -> bool:
     """Tell whether constants were asked for, and neither labels nor a marker gave any."""
     if not isinstance(estimator, ChoiceClassifier):
         return False
@@ -70,35 +107,11 @@ def lacks_constants(estimator: Any) -> bool:
     return design.spec.fit_intercept and not (design.terms.n_constants or design.layout.outside)
 
 
-def refuse_lost_outside_option(lineage: Mapping[Name, Lineage], marker: Name = NONE) -> None:
+def _refuse_lost_outside_option(lineage: Mapping[Name, Lineage], marker: Name) -> None:
     """Refuse steps that drop the column that marks the outside option."""
     if not any(marker in column.sources for column in lineage.values()):
         raise ValueError(
             f"The pipeline drops the column {marker!r}, which gives the outside option its "
             "constant. Without it the other coefficients are far off. Keep it, with "
             "remainder='passthrough'; to fit without the constant, set fit_intercept=False."
-        )
-
-
-def outside_labels(raw: Table, design: Design, X: Data, metadata: Metadata) -> Name:
-    """Find the raw column that labels an outside option; `X` is what the steps made of it."""
-    heads = (raw.column(name).iloc[:_HEAD] for name in raw.header.names)
-    if not any(head.dtype.kind not in "biuf" and head.isin([NONE]).any() for head in heads):
-        return None
-    cases = Metadata(design.observe(X, None, metadata).cases.codes)
-    outside = read_choices(Spec(), raw, None, cases, settle=False).layout.outside
-    return outside[0] if outside and outside[1] == NONE else None
-
-
-def refuse_target_leak(parts: Iterable[Any], case: Any) -> None:
-    """Refuse, on long data, an encoder that learns a row's code from the rest of its case."""
-    by_row = Integral | KFold | StratifiedKFold | LeaveOneOut | None
-    encoders = [part for part in parts if isinstance(part, TargetEncoder)]
-    if any(isinstance(encoder.cv, by_row) for encoder in encoders):
-        case = "case_id" if case is None else case
-        raise ValueError(
-            "The pipeline's TargetEncoder splits by row. On long data a row's code then depends "
-            "on whether the other rows of its case were chosen, so even pure noise seems to "
-            f"predict. Keep the case id in the index, X.set_index({case!r}), and use "
-            f"TargetEncoder(cv=CaseKFold(case={case!r})) with set_output(transform='pandas')."
         )

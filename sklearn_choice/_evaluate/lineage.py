@@ -14,6 +14,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import _safe_indexing
 
+from sklearn_choice._data.table import Header
+from sklearn_choice._typing import Name
+from sklearn_choice._words import feature_name
+
 LINEAR_SCALERS = (
     preprocessing.StandardScaler,
     preprocessing.MinMaxScaler,
@@ -55,6 +59,11 @@ class Lineage:
     encoded: frozenset[str] = frozenset()
     scalings: tuple[Scaling, ...] = ()
 
+    @classmethod
+    def fresh(cls, name: str) -> "Lineage":
+        """Describe a column that depends on no other."""
+        return cls(name, frozenset([name]), {name: 1.0})
+
     def named(self, name: str) -> "Lineage":
         """Give it another name; a new one is a column in its own right."""
         if name in self.sources:
@@ -72,10 +81,11 @@ def raw_names(steps: Sequence[Any]) -> list[str]:
     return _positions(found) if isinstance(found, int) else found or []
 
 
-def trace(steps: Sequence[Any], last_names: list[str], *, named: bool) -> list[Lineage]:
-    """Follow every column through the steps; without `named`, the last names are positions."""
-    columns = [Lineage(name, frozenset()).named(name) for name in raw_names(steps)]
-    return _through_all(steps, columns, last_names if named else len(last_names))
+def trace(steps: Sequence[Any], header: Header) -> dict[Name, Lineage]:
+    """Follow every column through the steps, to the estimator that was fitted to `header`."""
+    columns = [Lineage.fresh(name) for name in raw_names(steps)]
+    output = list(map(feature_name, header.names)) if header.named else len(header.names)
+    return dict(zip(header.names, _through_all(steps, columns, output), strict=True))
 
 
 def _through_all(steps: Sequence[Any], columns: list[Lineage], output: Any) -> list[Lineage]:
@@ -117,7 +127,7 @@ def _through_known(step: Any, columns: list[Lineage]) -> list[Lineage] | None:
         return _scaled(step, columns)
     if isinstance(step, SimpleImputer | SelectorMixin):
         outputs = step.get_feature_names_out(names)
-        return [by_name.get(name) or Lineage(name, frozenset()).named(name) for name in outputs]
+        return [by_name.get(name) or Lineage.fresh(name) for name in outputs]
     if isinstance(step, _ENCODERS):
         return [_encoded(name, by_name) for name in step.get_feature_names_out(names)]
     if isinstance(step, preprocessing.PolynomialFeatures):

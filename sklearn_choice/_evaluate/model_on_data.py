@@ -11,23 +11,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import indexable
 
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.predictions import UNDECIDED, Predictions, null_for_many_labels
+from sklearn_choice._core.predictions import Predictions
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.containers import is_frame, take_rows
 from sklearn_choice._data.labels import positions_in
-from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.roles import check_roles
 from sklearn_choice._data.spec import NO_METADATA, Metadata
 from sklearn_choice._data.table import Table, require_same_order
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._evaluate import guards, wrappers
 from sklearn_choice._evaluate.editing import overwritten, with_columns
-from sklearn_choice._evaluate.evaluation import of_choice_model, of_other_classifier
-from sklearn_choice._evaluate.lineage import Lineage, raw_names, trace
+from sklearn_choice._evaluate.evaluation import evaluate
+from sklearn_choice._evaluate.lineage import Lineage, trace
 from sklearn_choice._evaluate.rows import Place, RowMap
 from sklearn_choice._models.base import ChoiceModel
 from sklearn_choice._models.classifier import ChoiceClassifier
-from sklearn_choice._models.logit.estimator import LogitClassifier
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import feature_name
@@ -58,6 +56,8 @@ class ModelOnData:
         for what, values in {"y": self.y, **self.metadata.given}.items():
             require_same_order(self.X, values, what)
 
+    # The model
+
     @property
     def steps(self) -> list[Any]:
         """The fitted transformers that come before the estimator."""
@@ -71,7 +71,7 @@ class ModelOnData:
     @cached_property
     def lineage(self) -> dict[Name, Lineage]:
         """Where each column that the estimator gets from the steps comes from."""
-        return _lineage(self.steps, self.design)
+        return trace(self.steps, self.design.layout.header)
 
     @property
     def layers(self) -> list[Any]:
@@ -88,10 +88,11 @@ class ModelOnData:
         return isinstance(self.estimator, ChoiceModel)
 
     @property
-    def is_binary_logit(self) -> bool:
+    def is_ordinary_binary(self) -> bool:
+        """Whether it is one of ours that would take the rows of long data for cases."""
         # A model of ranks or counts has no classes.
         classes = getattr(self.estimator, "classes_", ())
-        return isinstance(self.estimator, LogitClassifier) and len(classes) == 2
+        return self.is_ours and self.estimator._is_ordinary and len(classes) == 2
 
     @cached_property
     def results(self) -> Results:
@@ -142,6 +143,8 @@ class ModelOnData:
     def term_names(self) -> list[Term]:
         return self.parameters.names
 
+    # The data
+
     @cached_property
     def table(self) -> Table:
         """The raw columns."""
@@ -153,10 +156,8 @@ class ModelOnData:
         X = self.X
         for step in self.steps:
             X = step.transform(X)
-        if self.steps and is_frame(self.X) and guards.lacks_constants(self.estimator):
-            marker = guards.outside_labels(self.table, self.design, X, self.metadata)
-            if marker is not None:
-                guards.refuse_lost_outside_option(self.lineage, marker)
+        if self.steps and is_frame(self.X):
+            guards.check_outside_labels(self, X)
         return X
 
     @cached_property
@@ -187,6 +188,8 @@ class ModelOnData:
         if not data.blocks.count():
             raise ValueError("X has no valid case with an available alternative and a weight.")
         return data
+
+    # Changed copies
 
     def take(self, rows: IntArray) -> Self:
         """Return some rows of X, y and the metadata, by position."""
@@ -224,6 +227,8 @@ class ModelOnData:
         first, *rest = self._chain
         return replace(self, model=make_pipeline(*rest), X=first.transform(self.X))
 
+    # Fitting and predicting
+
     def refit(self, start: Results | None = None) -> Any:
         """Return a clone of the whole model, fitted to these rows, and from `start` if given."""
         model = wrappers.unfitted(self.model)
@@ -234,22 +239,7 @@ class ModelOnData:
 
     def predictions(self, null: str | None = None) -> Predictions:
         """Predict with any classifier, and set the result beside the choices."""
-        estimator, roles = self.estimator, self.roles
-        # Like any other classifier, the binary logit can be fitted to the rows of long data.
-        by_row = self.is_binary_logit and roles.get("case") is not None
-        if isinstance(estimator, ChoiceClassifier) and not by_row:
-            found = of_choice_model(
-                estimator, self.X, self.transformed, self.y, self.metadata, roles
-            )
-        elif hasattr(self.model, "predict_proba"):
-            found = of_other_classifier(self.model, self.X, self.y, self.metadata, roles)
-            if len(found.shape) == 1:
-                inner = wrappers.settings_of(estimator)
-                guards.refuse_target_leak([*wrappers.parts(*self.steps), *inner], roles.get("case"))
-        else:
-            name = type(estimator).__name__
-            raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")
-        return replace(found, null_kind=null or self._default_null(found))
+        return evaluate(self, null)
 
     def log_proba(self, classes: list[Any]) -> FloatArray:
         """Predict a column per class; one that this fit never saw gets probability 0."""
@@ -269,27 +259,8 @@ class ModelOnData:
         """The steps and the estimator, once it is sure that they fit the model as it was meant."""
         *steps, estimator = chain = wrappers.fitted_chain(self.model)
         if steps and isinstance(estimator, ChoiceModel):
-            design = estimator._fitted().design
-            if not design.spec.one_row_per_case:
-                guards.refuse_target_leak(wrappers.parts(*steps), design.spec.case)
-            if NONE in raw_names(steps) and guards.lacks_constants(estimator):
-                guards.refuse_lost_outside_option(_lineage(steps, design))
-            if any(guards.shared_units(design)):
-                guards.refuse_scalers(design, _lineage(steps, design))
+            guards.check_steps(steps, estimator)
         return chain
-
-    def _default_null(self, found: Predictions) -> str | None:
-        """Judge the labels by the training cases, so that a small fold changes nothing."""
-        if found.alternatives is None:
-            return None
-        if not self.is_ours:
-            # Other classifiers keep no count, so the answer must hold for two folds and for ten.
-            few, many = (
-                null_for_many_labels(len(found.alternatives), k * found.n_cases) for k in (1, 9)
-            )
-            return few if few == many else UNDECIDED
-        labels = self.design.terms.alternatives or found.alternatives
-        return null_for_many_labels(len(labels), self.results.n_cases)
 
     def _on(self, **data: Any) -> Self:
         """Pair the model with other data, and keep what is known of the model alone."""
@@ -311,12 +282,6 @@ class ModelOnData:
         except AttributeError:
             return {}
         return dict(zip(header.names, map(str, names), strict=False))
-
-
-def _lineage(steps: list[Any], design: Design) -> dict[Name, Lineage]:
-    header = design.layout.header
-    found = trace(steps, [feature_name(name) for name in header.names], named=header.named)
-    return dict(zip(header.names, found, strict=True))
 
 
 def _rows_of(values: Data, rows: IntArray) -> Data:

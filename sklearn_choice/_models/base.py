@@ -52,6 +52,8 @@ class ChoiceModel(BaseEstimator, ABC):
     """
 
     _title: ClassVar[str]
+    #: Whether it reads X and y as any classifier does, with no attributes of alternatives.
+    _is_ordinary: ClassVar[bool] = False
 
     features: Any = None
     formula: str | None = None

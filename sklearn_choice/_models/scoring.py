@@ -35,16 +35,15 @@ def predict_choices(results: Results, data: Encoded) -> Predictions:
             return Predicted(block.sets, family.log_proba(block, params))
         return _predict_seen(family, params, n_seen, block)
 
+    facts = {"n_fit": results.n_cases, "base_alternative": results.design.terms.base}
+    if family.has_coefficients:
+        facts["n_slopes"] = results.n_slopes
     predictions = Predictions(
         data.blocks.map(predict),
         data.alternatives,
         data.shape,
         frequency=results.frequency_weights,
-        model_facts={
-            "n_slopes": results.n_slopes,
-            "n_fit": results.n_cases,
-            "base_alternative": results.design.terms.base,
-        },
+        model_facts=facts,
     )
     # One person makes all the choices of a ranking, with one set of tastes.
     in_stages = results.design.spec.outcome in ("rank", "best_worst")

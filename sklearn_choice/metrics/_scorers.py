@@ -54,7 +54,7 @@ class ChoiceScorer:
         data = ModelOnData(estimator, X, y, metadata, roles=roles)
         predictions = data.predictions(null)
         # In a grid beside models of long data, its score by row would win.
-        if data.is_binary_logit and "case" not in roles and is_frame(X) and np.ndim(y) == 1:
+        if data.is_ordinary_binary and "case" not in roles and is_frame(X) and np.ndim(y) == 1:
             refuse_long_rows(X, y, data.estimator, runs=False)
         return predictions
 

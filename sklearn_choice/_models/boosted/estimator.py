@@ -3,63 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklearn_choice._core.parameters import Kind, Parameters
-from sklearn_choice._core.predictions import Predictions
-from sklearn_choice._core.solver import Options
+from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._design.terms import Coding, Terms
 from sklearn_choice._docstrings import documented
 from sklearn_choice._models.base import terms_of_utility
+from sklearn_choice._models.boosted.family import BoostedFamily, fit_scales, trees_of
 from sklearn_choice._models.boosted.growing import grow
 from sklearn_choice._models.boosted.trees import UTILITY, Trees, lightgbm
 from sklearn_choice._models.classifier import EitherLayoutClassifier
-from sklearn_choice._models.logit.family import LogitFamily
-from sklearn_choice._models.scaled.family import with_scales
 from sklearn_choice._models.selectors import by_column
-from sklearn_choice._results.family import Family, Maximum
-from sklearn_choice._state import saved
+from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
 
 _MOST_BY_LABEL = 1000
-# A negative scale would turn `monotone` around.
-_MOST_SCALE = 100.0
-
-
-@saved("boosted")
-@dataclass(frozen=True)
-class BoostedFamily(LogitFamily):
-    """A logit whose one column is the trees' utility."""
-
-    has_coefficients: ClassVar[bool] = False
-    #: The closed forms would take the trees as given, rather than as fitted to the same cases.
-    has_iia: ClassVar[bool] = False
-
-    def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
-        maximum = super().maximize(training, parameters, Options())
-        n_trees = _trees_of(training.design).booster.num_trees()
-        return replace(maximum, estimate=replace(maximum.estimate, n_iter=n_trees))
-
-
-def _trees_of(design: Design) -> Trees:
-    assert isinstance(design.derivation, Trees)
-    return design.derivation
-
-
-def _fit_scales(training: Encoded) -> dict[Any, float]:
-    """Fit a scaled logit to the trees' utility. The largest scale is 1, whichever comes first."""
-    family, table = with_scales(LogitFamily(), training.design)
-    table = table.changed(table.of_kind(Kind.SCALE), lower=1 / _MOST_SCALE, upper=_MOST_SCALE)
-    scales = np.append(1.0, family.maximize(training, table, Options()).estimate.params[1:])
-    levels = training.design.scale_levels or []
-    return dict(zip(levels, (scales / scales.max()).tolist(), strict=True))
 
 
 @documented
@@ -167,7 +132,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
     @property
     def feature_importances_(self) -> FloatArray:
         design = self._fitted().design
-        trees = _trees_of(design)
+        trees = trees_of(design)
         features = [name for name, _ in trees.columns]
         return by_column(
             design.layout, trees.formula, features, trees.booster.feature_importance("gain")
@@ -175,7 +140,7 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
 
     @property
     def scales_(self) -> dict[Any, float]:
-        scales = _trees_of(self._fitted().design).scales
+        scales = trees_of(self._fitted().design).scales
         return {level: scale / next(iter(scales.values())) for level, scale in scales.items()}
 
     @property
@@ -200,17 +165,12 @@ class BoostedChoiceClassifier(EitherLayoutClassifier):
         linear = super()._read_training(spec, X, y, metadata)
         design = self._grow(linear.design, linear.choices, {})
         if design.scale_levels:
-            scales = _fit_scales(design.encode(linear.choices, keep=True))
+            scales = fit_scales(design.encode(linear.choices, keep=True))
             design = self._grow(linear.design, linear.choices, scales)
         return replace(design.encode(linear.choices, keep=True), warnings=linear.warnings)
 
     def _specify(self, design: Design) -> tuple[Family, Parameters]:
         return BoostedFamily(), terms_of_utility(design).changed(..., fixed=1.0)
-
-    def _predictions(self, X: Data, y: Data, metadata: Metadata) -> Predictions:
-        found = super()._predictions(X, y, metadata)
-        facts = {name: fact for name, fact in found.model_facts.items() if name != "n_slopes"}
-        return replace(found, model_facts=facts)
 
     def _grow(self, linear: Design, data: ChoiceData, scales: dict[Any, float]) -> Design:
         """Put trees, grown on a linear design's features, in the place of its terms."""

@@ -142,6 +142,7 @@ class LogitClassifier(PlainLogit):
     """
 
     _title = "Logit"
+    _is_ordinary = True
     layout = "wide"
     attributes = ()
 
