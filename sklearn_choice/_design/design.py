@@ -175,7 +175,7 @@ class Design:
             buckets = [replace(sets, known=known[sets.panel]) for sets in buckets]
         buckets = in_stages(data, buckets)
         n_labels = len(alternatives or ())
-        values = FeatureValues(data, self.derivation)
+        values = FeatureValues(data, [*self.terms.codings, *self.traits], self.derivation)
         encoder = Encoder(
             values,
             buckets,

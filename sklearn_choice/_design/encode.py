@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate, groupby
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from sklearn_choice._core.block import Block, cases_per_block
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import specific_design
-from sklearn_choice._data.labels import positions_in
 from sklearn_choice._design.derived import FeatureValues
-from sklearn_choice._design.sparse import SparseEncoder
+from sklearn_choice._design.sparse import set_sparse_aside
 from sklearn_choice._design.terms import Coding, Terms
-from sklearn_choice._typing import FloatArray, IntArray, Name
+from sklearn_choice._typing import FloatArray
 
 _KEPT_OF_SINGLE = 0.65
 _MOST_EXPANDED = 2**24
@@ -56,23 +54,16 @@ class Encoder:
     ) -> None:
         self._values, self._data = values, values.data
         self._terms, self._traits, self._relative = terms, traits, relative
-        #: For each text feature, the data's code of the level behind each dummy column.
-        self._codes = {
-            coding.feature: self._level_codes(coding.feature, coding.levels)
-            for coding in [*terms.codings, *traits]
-            if coding.levels is not None
-        }
         # Alternatives that are new have no terms of their own.
         n_known, width = terms.specific_terms.shape
         no_terms = np.full((max(n_labels - n_known, 0), width), -1)
-        self._specific_terms = np.vstack([terms.specific_terms, no_terms])
-        self._sparse: list[SparseEncoder] = []
-        n_ones = min(terms.n_constants, 1)
-        self._generic_terms = self._set_sparse_aside(terms.generic, terms.generic_terms)
-        specific = self._set_sparse_aside(
-            [*terms.per_case, *terms.per_alternative], self._specific_terms[:, n_ones:]
+        own = np.vstack([terms.specific_terms, no_terms])
+        self._generic_terms, shared = set_sparse_aside(values, terms.generic, terms.generic_terms)
+        slopes, specific = set_sparse_aside(
+            values, [*terms.per_case, *terms.per_alternative], own[:, terms.n_ones :]
         )
-        self._specific_terms = np.hstack([self._specific_terms[:, :n_ones], specific])
+        self._specific_terms = np.hstack([own[:, : terms.n_ones], slopes])
+        self._sparse = [*shared, *specific]
         generic, self._per_case, varying = (
             [coding for coding in codings if not coding.is_sparse]
             for codings in (terms.generic, terms.per_case, terms.per_alternative)
@@ -117,23 +108,13 @@ class Encoder:
     def _block_or_itself(self, part: Block | ChoiceSets) -> Block:
         return part if isinstance(part, Block) else self._block(part)
 
-    def _set_sparse_aside(self, codings: list[Coding], terms: IntArray) -> IntArray:
-        """Hand the sparse codings to their own encoder, and return the terms of the others."""
-        if not (apart := [coding for coding in codings if coding.is_sparse]):
-            return terms
-        marked = np.repeat([c.is_sparse for c in codings], [c.width for c in codings])
-        self._sparse.append(SparseEncoder(self._data, apart, terms[..., marked], self._codes))
-        return terms[..., ~marked]
-
     def _gather(self, parts: list[tuple[ChoiceSets, FloatArray]]) -> None:
         """Fill the blocks column by column, as scattered reads are quick only from cache."""
-        layout = self._data.layout
+        data = self._data
         parts.sort(key=lambda part: part[0].case_numbers[0])
         for first in range(0, len(parts), _NEIGHBOURS):
             neighbours = parts[first : first + _NEIGHBOURS]
-            ends = np.concatenate(
-                [np.asarray(self._data.first_rows(sets)) for sets, _ in neighbours]
-            )
+            ends = np.concatenate([np.asarray(data.first_rows(sets)) for sets, _ in neighbours])
             rows = slice(ends.min(), ends.max() + 1)
             stop = 0
             for feature, run in groupby(self._by_cell, lambda coding: coding.feature):
@@ -141,8 +122,8 @@ class Encoder:
                 for name in self._values.inputs.get(feature, [feature]):
                     if rows.stop - rows.start < _CACHED_ROWS:
                         # Reading the rows in order is what loads them.
-                        for column in layout.columns_of(name).values():
-                            self._data.columns.take([column], rows)[0].max()
+                        for column in data.layout.columns_of(name).values():
+                            data.columns.take([column], rows)[0].max()
                 for sets, space in neighbours:
                     self._fill_cells(sets, space, start, stop)
 
@@ -154,13 +135,6 @@ class Encoder:
         return (
             (self._n_generic + self._n_varying) * sets.n_slots + self._n_per_case
         ) * sets.n_cases
-
-    def _level_codes(self, feature: Name, levels: list[Any]) -> IntArray:
-        present = self._data.levels_of(feature).present
-        self._data.require_seen(present, levels, "level", repr(feature))
-        codes = positions_in(self._data.columns.levels[feature], levels[1:])
-        # A missing value is -1, and must not match a level that the data lacks.
-        return np.where(codes < 0, -2, codes)
 
     def _block(self, sets: ChoiceSets, space: FloatArray | None = None) -> Block:
         space = np.empty(self._n_values(sets)) if space is None else space
@@ -174,9 +148,8 @@ class Encoder:
     def _fill_cells(self, sets: ChoiceSets, space: FloatArray, start: int, stop: int) -> None:
         """Write the columns of some of the features that have a value per cell."""
         codings = self._by_cell[start:stop]
-        features = self._values.of(codings, sets, per_case=False)
         columns, first = self._cell_columns(sets, space), self._first_column[start]
-        self._fill(columns[first:], codings, features)
+        self._fill(columns[first:], codings, sets, per_case=False)
         generic = columns[first : min(self._first_column[stop], self._n_generic)]
         if self._relative and len(generic):
             generic -= self._reference(sets, generic)[:, None]
@@ -192,37 +165,35 @@ class Encoder:
             return generic[:, 0].copy()
         return generic[:, sets.available.argmax(axis=0), np.arange(sets.n_cases)]
 
-    def _fill_cases(self, columns: FloatArray, codings: list[Coding], sets: ChoiceSets) -> None:
-        self._fill(columns, codings, self._values.of(codings, sets, per_case=True))
-
     def _assemble(self, sets: ChoiceSets, space: FloatArray) -> Block:
         terms, by_cell = self._terms, self._cell_columns(sets, space)
         generic, varying = by_cell[: self._n_generic], by_cell[self._n_generic :]
         specific = traits = None
         if self._specific_terms.size:
             per_case = space[by_cell.size :].reshape(self._n_per_case, sets.n_cases)
-            n_ones = min(terms.n_constants, 1)
-            per_case[:n_ones] = 1.0
-            self._fill_cases(per_case[n_ones:], self._per_case, sets)
+            per_case[: terms.n_ones] = 1.0
+            self._fill(per_case[terms.n_ones :], self._per_case, sets, per_case=True)
             specific = specific_design(
                 sets, self._specific_terms, per_case, varying if len(varying) else None
             )
         if self._traits:
             traits = np.empty((sum(coding.width for coding in self._traits), sets.n_cases))
-            self._fill_cases(traits, self._traits, sets)
-        designs = [design for encoder in self._sparse for design in encoder.designs(sets)]
+            self._fill(traits, self._traits, sets, per_case=True)
+        designs = [part.design(self._values, sets) for part in self._sparse]
         sparse = SparseDesign.joined(designs) if designs else None
         block = Block(sets, len(terms), generic, self._generic_terms, specific, sparse, traits)
         return block if sets.sign is None else block.scaled(sets.sign)
 
-    def _fill(self, columns: FloatArray, codings: list[Coding], features: list[Any]) -> None:
-        start = 0
+    def _fill(
+        self, columns: FloatArray, codings: list[Coding], sets: ChoiceSets, *, per_case: bool
+    ) -> None:
+        start, features = 0, self._values.of(codings, sets, per_case=per_case)
         for coding, values in zip(codings, features, strict=True):
             stop = start + coding.width
             if coding.void:
                 columns[start:stop] = 0.0
             elif coding.levels is not None:
-                columns[start:stop] = np.equal.outer(self._codes[coding.feature], values)
+                columns[start:stop] = np.equal.outer(np.arange(1, len(coding.levels)), values)
             elif coding.centre:
                 np.subtract(values, coding.centre, out=columns[start], dtype=float)
             else:

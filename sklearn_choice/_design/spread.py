@@ -1,14 +1,11 @@
 """How widely each column varies, which is what `standardize` scales a penalty by."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.stages import in_stages
 from sklearn_choice._design.derived import FeatureValues
 from sklearn_choice._design.design import Design, Encoded
@@ -27,7 +24,7 @@ def spreads(training: Encoded) -> FloatArray:
     # The spare place at the end takes the term -1, for none.
     by_term = np.ones(len(terms) + 1)
     by_term[terms.generic_terms] = generic
-    by_term[terms.specific_terms[:, min(terms.n_constants, 1) :]] = specific
+    by_term[terms.specific_terms[:, terms.n_ones :]] = specific
     return by_term[:-1]
 
 
@@ -37,7 +34,8 @@ def _moments(data: ChoiceData, design: Design) -> FloatArray:
     A column that describes the case counts once per case. Any other counts in every available
     cell, less the mean of its case.
     """
-    terms, values = design.terms, FeatureValues(data, design.derivation)
+    terms = design.terms
+    values = FeatureValues(data, terms.codings, design.derivation)
     moments = np.zeros((3, sum(coding.width for coding in terms.codings)))
     for sets in in_stages(data, data.sets) if data.spec.outcome == "count" else data.sets:
         moments += np.hstack(
@@ -52,12 +50,14 @@ def _moments(data: ChoiceData, design: Design) -> FloatArray:
 
 
 def _within_cases(values: FeatureValues, coding: Coding, sets: ChoiceSets) -> FloatArray:
-    found = _read(values, coding, sets, per_case=False)
+    (found,) = values.of([coding], sets, per_case=False)
     found, available = np.broadcast_to(found, sets.shape), sets.is_available
     if coding.levels is None and coding.columns is None:
         # Relative to one slot, a large shift costs no digits.
         found = found - found[available.argmax(axis=0), np.arange(sets.n_cases)].astype(float)
-    cells = _matrix(values.data, coding, found.T[available.T])
+        cells = found.T[available.T][:, None]
+    else:
+        cells = values.matrix(coding)[found.T[available.T]]
     starts = np.append(0, sets.sizes.cumsum())
     by_case = sparse.csr_array((np.ones(starts[-1]), np.arange(starts[-1]), starts)) @ cells
     weights = np.repeat(sets.weights, sets.sizes)
@@ -66,27 +66,10 @@ def _within_cases(values: FeatureValues, coding: Coding, sets: ChoiceSets) -> Fl
 
 
 def _between_cases(values: FeatureValues, coding: Coding, sets: ChoiceSets) -> FloatArray:
-    found = _read(values, coding, sets, per_case=True)
+    (found,) = values.of([coding], sets, per_case=True)
     if coding.levels is None and coding.columns is None:
-        found = found - np.float64(coding.centre)
-    cases, weights = _matrix(values.data, coding, found), np.array(sets.weights)
+        cases = found[:, None] - np.float64(coding.centre)
+    else:
+        cases = values.matrix(coding)[found]
+    weights = np.array(sets.weights)
     return np.stack(np.broadcast_arrays(weights.sum(), weights @ cases, weights @ cases**2))
-
-
-def _read(values: FeatureValues, coding: Coding, sets: ChoiceSets, *, per_case: bool) -> Any:
-    """Return a coding's values; for sparse features, the rows of X that hold them."""
-    if coding.columns is None:
-        return values.of([coding], sets, per_case=per_case)[0]
-    rows = values.data.rows_of_cells(sets)
-    return rows[0] if per_case else rows
-
-
-def _matrix(data: ChoiceData, coding: Coding, found: Any) -> Any:
-    """Make a row for each of the values that `_read` found."""
-    if coding.columns is not None:
-        return data.columns.take_sparse(coding.columns)[found]
-    if coding.levels is None:
-        return found[:, None]
-    column = positions_in(coding.levels[1:], data.columns.levels[coding.feature])[found]
-    (rows,) = np.nonzero(column >= 0)
-    return sparse.csr_array((np.ones(len(rows)), (rows, column[rows])), (len(found), coding.width))

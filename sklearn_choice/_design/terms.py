@@ -93,6 +93,11 @@ class Terms:
         return [*self.generic, *self.per_case, *self.per_alternative]
 
     @property
+    def n_ones(self) -> int:
+        """How many of the columns in `specific_terms` are the constants': 0 or 1."""
+        return min(self.n_constants, 1)
+
+    @property
     def is_slope(self) -> BoolArray:
         return np.arange(len(self)) >= self.n_constants
 

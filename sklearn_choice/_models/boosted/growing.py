@@ -70,7 +70,7 @@ def grow(
 ) -> Trees:
     """Fit the trees. With a `patience`, stop once held-out persons are predicted no better."""
     library, rng = lightgbm(), check_random_state(random_state)
-    values, buckets = FeatureValues(data, trees.formula), data.sets
+    values, buckets = FeatureValues(data, trees.codings, trees.formula), data.sets
     if trees.alternatives:
         places = positions_in(trees.alternatives, data.labels or [])
         buckets = [replace(sets, alternative=places[sets.alternative]) for sets in buckets]

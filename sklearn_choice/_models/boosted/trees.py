@@ -12,7 +12,6 @@ from scipy import sparse
 
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.choices import ChoiceData
-from sklearn_choice._data.labels import positions_in
 from sklearn_choice._design.derived import Derivation, Deriver, FeatureValues, Reference
 from sklearn_choice._design.terms import Coding
 from sklearn_choice._state import saved
@@ -66,11 +65,7 @@ class Trees:
         return []
 
     def on(self, data: ChoiceData) -> Deriver:
-        values = FeatureValues(data, self.formula)
-        for coding in self.codings:
-            if coding.levels is not None:
-                present = data.levels_of(coding.feature).present
-                data.require_seen(present, coding.levels, "level", repr(coding.feature))
+        values = FeatureValues(data, self.codings, self.formula)
         if self.alternatives:
             if data.labels is None:
                 raise ValueError("The trees use the alternatives' labels: pass them as at fit.")
@@ -94,12 +89,8 @@ class Trees:
         data, dense = values.data, [coding for coding in self.codings if coding.columns is None]
 
         def cells(codings: list[Coding]) -> Iterator[Any]:
-            for coding, found in zip(
-                codings, values.of(codings, sets, per_case=False), strict=True
-            ):
-                if coding.levels is not None:
-                    # LightGBM takes -1, for no level or an unknown one, as a missing category.
-                    found = positions_in(coding.levels, data.columns.levels[coding.feature])[found]
+            # LightGBM takes -1, for no level or an unknown one, as a missing category.
+            for found in values.of(codings, sets, per_case=False):
                 yield np.broadcast_to(found, sets.shape)[sets.is_available]
 
         columns = []
