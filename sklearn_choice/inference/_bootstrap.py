@@ -18,11 +18,11 @@ from tqdm import tqdm
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.resampling import Resampler
 from sklearn_choice._models.base import silent_fits
 from sklearn_choice._results.results import term_index
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.inference._comparable import training_difference
+from sklearn_choice.inference._resampling import Resampler
 
 Statistic = Callable[[Any, Data], Any]
 
