@@ -16,7 +16,7 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice.metrics._apply import apply_metric
 from sklearn_choice.metrics._scorers import check_measure, split_options
-from sklearn_choice.model_selection._refits import Refits, with_progress
+from sklearn_choice.model_selection._refits import Refits
 from sklearn_choice.model_selection._shortcut import Shortcut, has_shortcut
 from sklearn_choice.model_selection._units import key_beside
 
@@ -70,10 +70,7 @@ def leave_one_out_proba(
     """
     metadata = Metadata(groups, alternatives, sample_weight)
     roles = {} if case is None else {"case": case}
-    refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
-    if has_shortcut(refits.full, refits.cases):
-        return Shortcut(refits.full).proba()
-    return refits.as_proba(refits.run(None, n_jobs, progress=progress)[0])
+    return _leaving_out(ModelOnData(model, X, y, metadata, roles=roles), n_jobs, progress).proba()
 
 
 def leave_one_out_score(
@@ -124,24 +121,15 @@ def leave_one_out_score(
     check_measure(metric, options)
     roles, null, own = split_options(options)
     metadata = Metadata(groups, alternatives, sample_weight)
-    refits = _fit_to_all(ModelOnData(model, X, y, metadata, roles=roles))
-    in_sample = replace(refits.full.predictions(null), joint_log_likelihood=None)
+    fits = _leaving_out(ModelOnData(model, X, y, metadata, roles=roles), n_jobs, progress)
+    in_sample = replace(fits.full.predictions(null), joint_log_likelihood=None)
     score = partial(_score_cells, metric, own, in_sample)
-    numbers = np.concatenate([sets.case_numbers for sets in in_sample.sets])
-
-    if has_shortcut(refits.full, refits.cases):
-        shortcut = Shortcut(refits.full)
-        held_out = shortcut.held_out()
-        if bias_adjusted:
-            each = with_progress(numbers, len(numbers), "Scoring", progress, delay=2)
-            on_all = np.array([score(shortcut.without(number)) for number in each])
-    else:
-        held_out, scores = refits.run(score if bias_adjusted else None, n_jobs, progress=progress)
-        on_all = scores[numbers]
+    held_out, on_all = fits.held_out(score if bias_adjusted else None)
     if not bias_adjusted:
         return score(held_out)
+    numbers = np.concatenate([sets.case_numbers for sets in in_sample.sets])
     weights = np.concatenate([sets.weights for sets in in_sample.sets])
-    bias = apply_metric(metric, in_sample, **own) - np.average(on_all, weights=weights)
+    bias = apply_metric(metric, in_sample, **own) - np.average(on_all[numbers], weights=weights)
     return score(held_out) + float(bias)
 
 
@@ -159,8 +147,8 @@ def _score_cells(
     return float(apply_metric(metric, predictions, **options))
 
 
-def _fit_to_all(data: ModelOnData) -> Refits:
-    """Fit the model to all cases, which also checks them, and find each case's rows."""
+def _leaving_out(data: ModelOnData, n_jobs: int | None, progress: bool) -> Refits | Shortcut:
+    """Fit the model to all cases, which also checks them, and choose how to leave each out."""
     if not hasattr(final := data.layers[-1], "predict_proba"):
         raise TypeError(
             f"Leaving out cases needs a model with predict_proba; {type(final).__name__} has none."
@@ -182,7 +170,9 @@ def _fit_to_all(data: ModelOnData) -> Refits:
     _require_same_cases(cases, _key_of(data.X, named), "case")
     if not data.has_search:
         _require_same_cases(cases, _key_of(data.X, groups), "groups")
-    return Refits(full, spec, cases)
+    if has_shortcut(full, cases):
+        return Shortcut(full, progress)
+    return Refits(full, spec, cases, n_jobs, progress)
 
 
 def _require_same_cases(cases: Key | None, other: Key | None, name: str) -> None:

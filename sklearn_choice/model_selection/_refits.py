@@ -31,25 +31,27 @@ class Refits:
     spec: Spec
     #: The rows of each case; None where each row is one.
     cases: Key | None
+    n_jobs: int | None
+    progress: bool
 
-    def run(
-        self, score: Score | None, n_jobs: int | None, *, progress: bool
-    ) -> tuple[FloatArray, FloatArray]:
+    def held_out(self, score: Score | None = None) -> tuple[FloatArray, FloatArray]:
         """Return the cells' held-out log-probabilities, and each fit's score on all cases."""
         cells = self._cells(self.full)
         tests: Any = np.arange(len(cells))[:, None]
         if self.cases is not None:
             tests = np.split(self.cases.rows_by_id(), self.cases.sizes.cumsum()[:-1])
         jobs = (delayed(self._refit)(test, len(cells), score) for test in tests)
-        results = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
+        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
         scores = np.empty(len(tests))
-        for number, result in enumerate(with_progress(results, len(tests), "Refits", progress)):
+        for number, result in enumerate(
+            with_progress(results, len(tests), "Refits", self.progress)
+        ):
             cells[tests[number]], scores[number] = result
         return cells, scores
 
-    def as_proba(self, cells: FloatArray) -> FloatArray:
-        """Shape like ``predict_proba``, summing to one in each case whatever the classifier."""
-        proba = np.exp(cells)
+    def proba(self) -> FloatArray:
+        """Predict as ``predict_proba`` does, summing to one in a case whatever the classifier."""
+        proba = np.exp(self.held_out()[0])
         if self.cases is None:
             return proba
         codes, known = self.cases.codes + 1, ~np.isnan(proba)

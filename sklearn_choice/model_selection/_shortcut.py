@@ -1,6 +1,7 @@
 """Leaving out cases of a plain logit without refitting it."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -11,7 +12,6 @@ from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.softmax import log_softmax
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.keys import Key
-from sklearn_choice._data.spec import Metadata
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.deletion.leave_one_out import LeaveOneOut
 from sklearn_choice._evaluate.deletion.leverage import read_casewise
@@ -19,6 +19,7 @@ from sklearn_choice._evaluate.wrappers import is_stateless
 from sklearn_choice._typing import FloatArray
 from sklearn_choice._words import counted, first_few
 from sklearn_choice.exceptions import SeparationWarning
+from sklearn_choice.model_selection._refits import Score, with_progress
 
 
 def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
@@ -37,12 +38,12 @@ def has_shortcut(full: ModelOnData, cases: Key | None) -> bool:
 
 
 class Shortcut:
-    """The parameters of a logit without each of its cases."""
+    """Gives what `Refits` does, from how far each case shifts the parameters of one fit."""
 
-    def __init__(self, full: ModelOnData) -> None:
-        self._X, self._metadata = full.transformed, full.metadata
+    def __init__(self, full: ModelOnData, progress: bool) -> None:
+        self.full, self._progress = full, progress
         self._results = results = full.results
-        self._data = data = read_casewise(results, self._X, full.y, full.metadata)
+        self._data = data = read_casewise(results, full.transformed, full.y, full.metadata)
         options = Options(full.estimator.tol, full.estimator.max_iter)
         with blas_threads_for(len(results.names)):
             solver = LeaveOneOut(data.blocks, results, options)
@@ -51,16 +52,21 @@ class Shortcut:
 
     def proba(self) -> FloatArray:
         """Predict every row as `predict_proba` does; a case outside the fit moves nothing."""
-        keys = Metadata(self._metadata.groups, self._metadata.alternatives)
-        data = read_casewise(self._results, self._X, None, keys)
+        keys = replace(self.full.metadata, sample_weight=None)
+        data = read_casewise(self._results, self.full.transformed, None, keys)
         proba = data.by_cell(lambda block: np.exp(self._held_out(block)), unavailable=0.0)
         return data.design.layout.proba_by_class(proba)
 
-    def held_out(self) -> FloatArray:
-        """Return each scored cell's log-probability by the fit without its case."""
-        return self._data.by_cell(self._held_out, unavailable=-np.inf)
+    def held_out(self, score: Score | None = None) -> tuple[FloatArray, FloatArray]:
+        """Return the cells' held-out log-probabilities, and each fit's score on all cases."""
+        scores = np.full(self._shifts.shape[1], np.nan)
+        if score is not None:
+            numbers = np.concatenate([sets.case_numbers for sets in self._data.sets])
+            for number in with_progress(numbers, len(numbers), "Scoring", self._progress, delay=2):
+                scores[number] = score(self._without(number))
+        return self._data.by_cell(self._held_out, unavailable=-np.inf), scores
 
-    def without(self, number: int) -> FloatArray:
+    def _without(self, number: int) -> FloatArray:
         """Return each scored cell's utility by the fit without one case."""
         params = self._results.params + self._shifts[:, number]
         return self._data.by_cell(lambda block: block.utility(params), unavailable=-np.inf)
@@ -82,7 +88,7 @@ class Shortcut:
                     f"For {counted(len(numbers), 'case')} ({first_few(ids[numbers].tolist())}), "
                     f"the fit that leaves the case out {outcome}.",
                     category,
-                    stacklevel=4,
+                    stacklevel=5,
                 )
 
 
