@@ -1,8 +1,9 @@
 """Functions of the parameters, and their errors by the delta method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ _LEANING = 1e-5
 STEP = 1e-4
 
 Function = Callable[[FloatArray], FloatArray]
-Errors = tuple[FloatArray, FloatArray, list[str]]
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,24 @@ class Delta:
         steps = STEP * np.where(errors > 0, errors, 1e-2 / self.scale)
         return np.maximum(steps, 1e-8 * np.abs(self.results.coefficients))
 
-    def errors(self, quantity: Quantity) -> Errors:
+    def table(self, quantities: Iterable[Quantity], index: pd.Index, confidence: float) -> Any:
+        """Tabulate estimates, errors and intervals, with a note where errors are withheld."""
+        values, errors, reasons = zip(*map(self._errors, quantities), strict=True)
+        value, std_err, notes = (
+            np.concatenate(values),
+            np.concatenate(errors),
+            list(chain(*reasons)),
+        )
+        margin = self.results.uncertainty.quantile(confidence) * std_err
+        columns: dict[str, Any] = {
+            "estimate": value,
+            "std_err": std_err,
+            "ci_lower": value - margin,
+            "ci_upper": value + margin,
+        }
+        return pd.DataFrame(columns | ({"note": notes} if any(notes) else {}), index=index)
+
+    def _errors(self, quantity: Quantity) -> tuple[FloatArray, FloatArray, list[str]]:
         """Return the values, their errors, and a note on each error that is withheld."""
         value, uncertainty = quantity.value + 0.0, self.results.uncertainty
         if uncertainty.covariance is None:
@@ -139,23 +156,6 @@ class Delta:
             notes[row] = self._note(rests_on[row])
         std_err = np.sqrt(np.maximum(variance, 0))
         return value, np.where(withheld | np.isnan(value), np.nan, std_err), notes
-
-    def table(self, quantities: Sequence[Quantity], index: pd.Index, confidence: float) -> Any:
-        """Tabulate estimates, errors and intervals, with a note where errors are withheld."""
-        return self.tabulate(list(map(self.errors, quantities)), index, confidence)
-
-    def tabulate(self, parts: Sequence[Errors], index: pd.Index, confidence: float) -> Any:
-        """Like `table`, for what `errors` has made of the quantities."""
-        value, std_err = (np.concatenate([part[place] for part in parts]) for place in (0, 1))
-        notes = [note for part in parts for note in part[2]]
-        margin = self.results.uncertainty.quantile(confidence) * std_err
-        columns: dict[str, Any] = {
-            "estimate": value,
-            "std_err": std_err,
-            "ci_lower": value - margin,
-            "ci_upper": value + margin,
-        }
-        return pd.DataFrame(columns | ({"note": notes} if any(notes) else {}), index=index)
 
     def _leans(self, gradient: Any) -> BoolArray:
         directions = self.flat_directions

@@ -1,7 +1,7 @@
 """Answers from a fitted model: shares, effects, willingness to pay and influence."""
 
 from sklearn_choice.inspection._effects import elasticities, marginal_effects
-from sklearn_choice.inspection._given import from_coefficients
+from sklearn_choice.inspection._from_coefficients import from_coefficients
 from sklearn_choice.inspection._importance import attribute_importance
 from sklearn_choice.inspection._influence import influence
 from sklearn_choice.inspection._permutation import permutation_importance

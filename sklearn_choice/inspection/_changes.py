@@ -99,3 +99,13 @@ def is_encoded(sample: ModelOnData, column: Name) -> bool:
         return layout.holds_levels(column)
     read = (sample.lineage[name] for name in layout.columns_read if name in sample.lineage)
     return any(feature_name(column) in found.encoded for found in read)
+
+
+def slopes_in(sample: ModelOnData, names: set[str], columns: Iterable[Name]) -> dict[Name, float]:
+    """Find which `columns` the steps make from any of the names, with their slopes, or else NaN."""
+    lineage = sample.lineage if sample.steps else {}
+    return {
+        column: next((found.slopes[name] for name in names if name in found.slopes), np.nan)
+        for column in columns
+        if (found := lineage.get(column)) and found.sources & names
+    }

@@ -7,6 +7,7 @@ holds through any pipeline and for any family.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import product
 from operator import add
 from typing import Any, Literal
 
@@ -19,11 +20,11 @@ from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, as_list, check_option
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
-from sklearn_choice._evaluate.delta import Delta, Errors, Quantity, tidy_index, with_notes
+from sklearn_choice._evaluate.delta import Delta, Quantity, tidy_index, with_notes
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import Data, FloatArray, IntArray
 from sklearn_choice.inspection._changes import separated_in
-from sklearn_choice.inspection._cross import can_move_together, effects_together
+from sklearn_choice.inspection._cross_effects import can_move_together, effects_together
 from sklearn_choice.inspection._market import Market, origin_of, probability_sums
 from sklearn_choice.inspection._moves import Move, at_means, moves_of, quantities_in
 from sklearn_choice.inspection._places import (
@@ -148,11 +149,8 @@ def _tabulate(
         raise ValueError(f"at='means' {NO_LABELS}")
     targets = [feature] if isinstance(feature, tuple) else as_list(feature)
     sample = with_blanks_as_zero(sample, targets)
-    noted = [
-        (moves_of(sample, target, labels, levels), "".join(inapplicable_notes(sample, [target])))
-        for target in targets
-    ]
-    moves = [move for own, _ in noted for move in own]
+    by_target = [moves_of(sample, target, labels, levels) for target in targets]
+    moves = [move for own in by_target for move in own]
     if not moves:
         raise ValueError(f"feature={feature!r} names nothing that can change.")
     if measure != "effect" and (discrete := [m for m in moves if isinstance(m.change, tuple)]):
@@ -160,19 +158,24 @@ def _tabulate(
             f"{discrete[0].name!r} is a level, not a quantity, so it has no elasticity. "
             "marginal_effects gives the change from level to level."
         )
-    delta, keys, tables, notes = Delta(sample.results), [], list[Errors](), list[str]()
+    delta, groups, outcomes = Delta(sample.results), subgroups(sample, by), labels or _ROLES
     averaged = quantities_in(sample, labels) if at == "means" else []
-    for group, (part, rows) in subgroups(sample, by).items():
-        part = at_means(part, [place.among(rows) for place in averaged])
-        effects = _Effects(part, delta, labels, measure, averaged=at == "means")
-        for own, note in noted:
-            found = effects.of([move.among(rows) for move in own], everywhere=not note)
-            # The gradients of all moves at once could fill the memory.
-            tables += map(delta.errors, found)
-            keys += [(*group, m.name, m.alternative, to) for m in own for to in labels or _ROLES]
-            notes += [note] * (len(keys) - len(notes))
+
+    # One at a time, since the gradients of all moves could fill the memory.
+    def quantities() -> Iterator[Quantity]:
+        for part, rows in groups.values():
+            part = at_means(part, [place.among(rows) for place in averaged])
+            effects = _Effects(part, delta, labels, measure, averaged=at == "means")
+            for own in by_target:
+                yield from effects.of([move.among(rows) for move in own])
+
+    keys = [(*g, m.name, m.alternative, to) for g, m, to in product(groups, moves, outcomes)]
     names = [*subgroup_names(sample, by), "feature", "changed_alternative", "alternative"]
-    return with_notes(delta.tabulate(tables, tidy_index(keys, names), confidence), notes)
+    notes = []
+    for target, own in zip(targets, by_target, strict=True):
+        notes += ["".join(inapplicable_notes(sample, [target]))] * (len(own) * len(outcomes))
+    table = delta.table(quantities(), tidy_index(keys, names), confidence)
+    return with_notes(table, notes * len(groups))
 
 
 @dataclass(frozen=True)
@@ -186,30 +189,30 @@ class _Effects:
     #: Whether the cases are averaged into one before any probability is taken.
     averaged: bool
 
-    def of(self, moves: list[Move], *, everywhere: bool) -> Iterator[Quantity]:
+    def of(self, moves: list[Move]) -> Iterator[Quantity]:
         """Yield the effect of each of one feature's moves on each outcome."""
         sample, delta, labels = self.sample, self.delta, self.labels
         is_plain = self.measure != "case_elasticity" and not self.averaged
         if labels and is_plain and can_move_together(sample, delta, moves):
             per_percent = self.measure != "effect"
             return effects_together(sample, delta, moves, labels, per_percent=per_percent)
-        return (self._of_move(move, everywhere) for move in moves)
+        return map(self._of_move, moves)
 
-    def _of_move(self, move: Move, everywhere: bool) -> Quantity:
-        places = move.places
-        changes, counts = zip(*(self._change(place, move) for place in places), strict=True)
+    def _of_move(self, move: Move) -> Quantity:
+        changes, counts = zip(*(self._change(place, move) for place in move.places), strict=True)
         change, offered = reduce(add, changes), reduce(add, counts)
         if self.measure == "case_elasticity":
             return change / offered
-        if self.labels is None and self.measure == "effect":
+        if self.labels is not None:
+            change /= self._total_weight
+            return change if self.measure == "effect" else change / self._shares
+        # Without labels, each alternative has moved in turn.
+        if self.measure == "effect":
             return change / offered[0]
-        if self.labels is None and everywhere:
-            # Each case has one choice to share among all its alternatives.
+        if sum(place.rows.sum() for place in move.places) == self.sample.rows.in_use.sum():
+            # All have moved, and each case has one choice to share among them.
             return change / np.array([self._total_weight, offered[0] - self._total_weight])
-        if self.labels is None:
-            return change / reduce(add, map(self._own_and_others, places))
-        change /= self._total_weight
-        return change if self.measure == "effect" else change / self._shares
+        return change / reduce(add, map(self._own_and_others, move.places))
 
     @cached_property
     def _total_weight(self) -> float:

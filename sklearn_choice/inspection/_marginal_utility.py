@@ -17,7 +17,7 @@ from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import feature_name, first_few, term_name
-from sklearn_choice.inspection._changes import changed_features
+from sklearn_choice.inspection._changes import changed_features, slopes_in
 from sklearn_choice.inspection._moves import Move, moves_of
 from sklearn_choice.inspection._places import (
     cells_in_use,
@@ -105,14 +105,9 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
     name, table = feature_name(name), terms_of_utility(design)
     features = {feature_name(feature): feature for feature in design.layout.features}
     column = name if name in features else name.partition("=")[0]
-    feature, factor = features.get(column), 1.0
-    if readers := _readers(sample, column, feature):
-        feature, factor = _proportional(sample, readers)
-        if feature is None:
-            return None
-    elif sample.steps and feature is not None:
-        # It lies in the index, which any step may have read.
+    if (found := _proportional_to(sample, column, features.get(column))) is None:
         return None
+    feature, factor = found
     if feature is not None and not design.is_plain(feature):
         return None
 
@@ -122,12 +117,12 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
         if sample.results.parameters.find(key):
             raise ValueError(f"{target!r} is a scale or a spread, not the coefficient of a column.")
         if sample.X is not None and (columns_of(sample, name) or sample.steps):
-            return None
+            return None  # the rows may still give it a value
     places = table.positions(key)
     if label == "" and len({table.names[place][1] for place in places}) > 1:
         if sample.X is not None and feature is not None and feature not in design.case_level:
             return None
-        table.position(key)
+        table.position(key)  # refuses, and asks for one alternative
     _refuse_moved_constant(sample, target, places)
     return [
         MarginalUtility(
@@ -139,24 +134,19 @@ def _of_terms(sample: ModelOnData, target: Any) -> list[MarginalUtility] | None:
     ]
 
 
-def _readers(sample: ModelOnData, name: str, feature: Name) -> dict[Name, float]:
-    """Give each of the estimator's columns that may depend on a name its slope, or else NaN."""
+def _proportional_to(sample: ModelOnData, column: str, feature: Name) -> tuple[Name, float] | None:
+    """Find the one feature that the steps make of a column, and its slope; None if unknown.
+
+    `feature` is the estimator's own of that name, if it has one.
+    """
     layout = sample.design.layout
-    names = {name, *map(feature_name, layout.attributes.get(feature, {}).values())}
-    lineage = sample.lineage if sample.steps else {}
-    return {
-        column: next((found.slopes[own] for own in names if own in found.slopes), np.nan)
-        for column, found in lineage.items()
-        if column in layout.columns_read and found.sources & names
-    }
-
-
-def _proportional(sample: ModelOnData, readers: dict[Name, float]) -> tuple[Name, float]:
-    """Return the feature that the columns make up, if they share it and a slope; else None."""
-    read = sample.design.layout.columns_read
-    features, (slope, *others) = {read[column] for column in readers}, readers.values()
-    is_one = len(features) == 1 and np.isfinite(slope) and all(other == slope for other in others)
-    return features.pop() if is_one else None, slope
+    names = {column, *map(feature_name, layout.attributes.get(feature, {}).values())}
+    slopes = slopes_in(sample, names, layout.columns_read)
+    if not slopes:
+        # A feature that no step hands on lies in the index, which any step may have read.
+        return None if sample.steps and feature is not None else (feature, 1.0)
+    (made, slope), *others = {(layout.columns_read[own], slope) for own, slope in slopes.items()}
+    return None if others or made is None or not np.isfinite(slope) else (made, slope)
 
 
 def _refuse_moved_constant(sample: ModelOnData, target: Any, places: list[int]) -> None:
@@ -216,7 +206,7 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
             per_unit = np.zeros((len(cells), 1))
             per_unit[place.rows, 0] = factor
             before, after = (sample.with_values((place, values)) for values in (low, high))
-            for term, change in _changes(before, after).items():
+            for term, change in _differences(before, after).items():
                 if move.alternative != "" and sample.steps:
                     change -= _mean_of_rivals(sample, change, cells)
                 columns[term][cells] = (change * per_unit)[cells]
@@ -226,7 +216,7 @@ def _of_moves(sample: ModelOnData, name: Term, moves: list[Move]) -> MarginalUti
     return MarginalUtility(name, np.array(terms), stacked, applies.ravel())
 
 
-def _changes(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
+def _differences(before: ModelOnData, after: ModelOnData) -> dict[int, FloatArray]:
     """Return how the offset and each term's column differ between two versions of the data."""
     design, features = before.design, changed_features(before, after)
     terms = [t for f in features for t in ([OFFSET] if f is None else design.terms_of(f))]

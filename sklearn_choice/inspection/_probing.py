@@ -16,7 +16,7 @@ from sklearn_choice._evaluate.delta import STEP, Delta
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, Name
 from sklearn_choice._words import feature_name
-from sklearn_choice.inspection._changes import is_encoded
+from sklearn_choice.inspection._changes import is_encoded, slopes_in
 
 # Halving the step halves a smooth response, but leaves a jump as it is.
 _HALVED = 0.6
@@ -77,15 +77,12 @@ def response_of(sample: ModelOnData, column: Name, rows: Any = True) -> Response
 
 def is_linear(sample: ModelOnData, column: Name) -> bool:
     """Tell whether utility is known, without any trial, to be a straight line in a raw column."""
-    design, read, name = sample.design, sample.choices.layout.columns_read, feature_name(column)
+    design, read = sample.design, sample.choices.layout.columns_read
     if not sample.steps:
         return design.is_plain(read[column])
-    if not read.keys() <= sample.lineage.keys():
-        return False
-    reached = [own for own in read if name in sample.lineage[own].sources]
-    return bool(reached) and all(
-        name in sample.lineage[own].slopes and design.is_plain(read[own]) for own in reached
-    )
+    slopes = slopes_in(sample, {feature_name(column)}, read)
+    is_traced = bool(slopes) and read.keys() <= sample.lineage.keys()
+    return is_traced and all(np.isfinite(s) and design.is_plain(read[c]) for c, s in slopes.items())
 
 
 def _moved(sample: ModelOnData, column: Name, steps: Any) -> ModelOnData:

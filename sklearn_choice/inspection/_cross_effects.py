@@ -71,7 +71,9 @@ def effects_together(
 
     held, gained = np.zeros((len(points), size)), np.zeros((len(points), size, size))
     with blas_threads_for(0):
-        for block, change in zip(data.blocks, _changes(sample, moves, per_percent), strict=True):
+        for block, change in zip(
+            data.blocks, _column_slopes(sample, moves, per_percent), strict=True
+        ):
             codes, weights = block.sets.alternative_of_cell.T, block.sets.weights[:, None]
             for number, point in enumerate(points):
                 for cases, proba, rates in family.diversions(block, change, point):
@@ -92,7 +94,7 @@ def _uncertain(delta: Delta) -> IntArray:
     return np.flatnonzero([] if covariance is None else covariance.diagonal())
 
 
-def _changes(sample: ModelOnData, moves: list[Move], per_percent: bool) -> Iterator[Block]:
+def _column_slopes(sample: ModelOnData, moves: list[Move], per_percent: bool) -> Iterator[Block]:
     """Yield blocks with the derivative of each cell's columns, times the case's weight."""
     factors = np.zeros(sample.choices.grid)
     lows: list[tuple[Place, Any]] = []
