@@ -10,7 +10,7 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._options import EstimatorOptions, PredictionOptions
-from sklearn_choice.metrics._measure import split_keywords
+from sklearn_choice.metrics._arguments import split_keywords
 
 
 class ProbabilityDisplay(ABC):

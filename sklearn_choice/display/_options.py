@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypedDict
 
-from sklearn_choice.metrics._measure import RoleOptions
+from sklearn_choice.metrics._arguments import RoleOptions
 
 
 class PlotOptions(TypedDict, total=False):

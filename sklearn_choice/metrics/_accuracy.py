@@ -9,7 +9,7 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._docstrings import documented
 from sklearn_choice._results.indices import undefined_by_perfect_null
 from sklearn_choice._typing import Data, FloatArray
-from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
+from sklearn_choice.metrics._arguments import MeasureOptions, read, with_null
 from sklearn_choice.metrics._ranks import gain_of_choice
 from sklearn_choice.metrics._sorted_rows import SortedRows
 

@@ -28,7 +28,7 @@ from sklearn_choice._results.summary import no_slopes_row, null_name, tests_sect
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric
-from sklearn_choice.metrics._measure import RoleOptions
+from sklearn_choice.metrics._arguments import RoleOptions
 
 _PREDICTION = {
     "percent_correct": ("Share correct", _accuracy.percent_correct),

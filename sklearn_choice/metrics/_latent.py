@@ -9,7 +9,7 @@ from sklearn_choice._core.predictions import Predicted, Predictions
 from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import first_few
-from sklearn_choice.metrics._measure import MeasureOptions, read
+from sklearn_choice.metrics._arguments import MeasureOptions, read
 
 
 @documented

@@ -11,7 +11,7 @@ from sklearn_choice._docstrings import documented
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.indices import INDICES, Gain, fit_index
 from sklearn_choice._typing import Data
-from sklearn_choice.metrics._measure import MeasureOptions, read, with_null
+from sklearn_choice.metrics._arguments import MeasureOptions, read, with_null
 
 
 @documented

@@ -12,7 +12,7 @@ from sklearn_choice._core.predictions import TIE, Predictions
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import Data, FloatArray, IntArray
-from sklearn_choice.metrics._measure import MeasureOptions, read
+from sklearn_choice.metrics._arguments import MeasureOptions, read
 
 Gain = Callable[[IntArray], np.ndarray]
 

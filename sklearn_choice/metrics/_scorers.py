@@ -20,7 +20,7 @@ from sklearn_choice._evaluate.long_rows import refuse_long_rows
 from sklearn_choice._typing import Data
 from sklearn_choice.metrics import _accuracy, _latent, _likelihood, _ranks
 from sklearn_choice.metrics._apply import apply_metric, formula_of
-from sklearn_choice.metrics._measure import split_keywords
+from sklearn_choice.metrics._arguments import split_keywords
 
 _METADATA = ("groups", "alternatives", "sample_weight")
 

@@ -14,7 +14,7 @@ from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import NEEDS_LABELS
-from sklearn_choice.metrics._measure import RoleOptions
+from sklearn_choice.metrics._arguments import RoleOptions
 
 
 @dataclass(frozen=True)
