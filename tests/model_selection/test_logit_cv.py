@@ -98,6 +98,20 @@ def test_wide_data_is_stratified(long):
     assert_like_a_search(params, *widened(*long), cv=3)
 
 
+def test_the_same_folds_of_rankings_score_alike_in_both_layouts(long):
+    X, (wide, _) = long[0], widened(*long)
+    y = (X["x0"] + np.random.default_rng(0).gumbel(size=len(X))).groupby(X["case"]).rank()
+    ranks = X.assign(y=y).pivot(index="case", columns="alternative", values="y")
+    order = np.random.default_rng(0).permutation(len(wide))
+    shared = {"outcome": "rank", "alphas": 3, "cv": FOLDS}
+    layout = {"layout": "wide", "attributes": [f"x{i}" for i in range(6)], "availability": "av"}
+    from_long = ConditionalLogitClassifierCV(**KEYS, **shared).fit(X, y)
+    from_wide = ConditionalLogitClassifierCV(**layout, **shared)
+    from_wide.fit(wide.iloc[order], ranks.iloc[order])
+    np.testing.assert_allclose(from_wide.alphas_, from_long.alphas_)
+    np.testing.assert_allclose(from_wide.scores_, from_long.scores_, atol=1e-6)
+
+
 def test_an_alternative_that_one_training_fold_lacks(long):
     X, y = long
     labels = X["alternative"].mask((X["case"] < 40) & (X["alternative"] == 3), 4)
