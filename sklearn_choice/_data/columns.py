@@ -56,6 +56,7 @@ class Columns:
                 self.positions = {name: place for place, name in enumerate(names)}
             self.matrix = self.matrix.toarray()
         self._in_matrix = list(filter(self.positions.__contains__, names))
+        # Numbers in the matrix need no reading, unless they stand for levels.
         coded = layout.text or layout.spec.categorical or ()
         for name in sources if len(self._in_matrix) < len(names) else coded:
             if name not in made:
@@ -98,12 +99,8 @@ class Columns:
             name: values < 0 if name in coded else not_finite(values)
             for name, values in self._arrays.items()
         }
-        if self._in_matrix:
-            faulty = not_finite(self.matrix)
-            if faulty is not None:
-                places = set(faulty.nonzero()[1])
-                names = [name for name in self._in_matrix if self.positions[name] in places]
-                found |= zip(names, map(not_finite, self.take(names)), strict=True)
+        if self._in_matrix and (faulty := not_finite(self.matrix)) is not None:
+            found = {name: faulty[:, self.positions[name]] for name in self._in_matrix} | found
         return {name: rows for name, rows in found.items() if rows is not None and rows.any()}
 
     def blank(self, column: Name, missing: BoolArray) -> BoolArray:

@@ -19,6 +19,9 @@ from sklearn_choice._data.wide import WideLayout
 from sklearn_choice._typing import BoolArray, Data, FloatArray
 
 _LAYOUTS: dict[str, type[Layout]] = {"long": LongLayout, "wide": WideLayout}
+# A prediction does without the columns of these roles.
+_NEEDED_TO_SCORE = ["weight", "panel"]
+_NEEDED_TO_FIT = [*_NEEDED_TO_SCORE, "cluster"]
 
 
 def read_choices(
@@ -45,14 +48,12 @@ def read_choices(
         Refuse or drop the problems, as `on_invalid` says, and lay out the `sets`.
         Otherwise the problems are only listed.
     """
-    first, fitted = isinstance(known, Spec), known.header if isinstance(known, Layout) else None
-    table = X if isinstance(X, Table) else Table(X, fitted)
+    first = isinstance(known, Spec)
+    table = X if isinstance(X, Table) else Table(X, getattr(known, "header", None))
     if isinstance(known, Spec):
         known = _LAYOUTS[known.layout](spec=known, header=table.header)
-    spec, fitting = known.spec, known.text is None
-    # A prediction does without the columns of these roles.
-    required = ["weight", "panel", "cluster"][: 3 if fitting else 2 if y is not None else 0]
-    weighted = weighted or y is not None
+    spec, weighted = known.spec, weighted or y is not None
+    required = _NEEDED_TO_FIT if known.text is None else [] if y is None else _NEEDED_TO_SCORE
 
     weight = None
     if "weight" in required or metadata.sample_weight is not None or spec.weight in table:

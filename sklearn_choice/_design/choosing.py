@@ -26,17 +26,10 @@ def choose_terms(
     others = [label for label in alternatives or () if label != base]
     constants = others if layout.spec.fit_intercept else []
     chosen = []
-    for feature, part, codings in _of_formula(layout, facts, formula, bool(constants)):
-        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, formula)
+    for feature, kind, codings in _codings(layout, facts, formula, centred=bool(constants)):
+        inputs = formula.inputs.get(feature, [feature]) if formula else [feature]
+        owners = _owners(layout, feature, inputs, kind, alternatives or [], others)
         chosen += [(kind, owners, coding) for coding in codings]
-    for feature, columns in _features_and_runs(layout, facts):
-        if formula is not None and feature in formula.sources.values():
-            continue
-        part = part_of(layout, feature, feature in facts.varying) if alternatives else "generic"
-        kind, owners = _kind_and_owners(layout, feature, part, alternatives, others, None)
-        coding = Coding(feature, columns=columns)
-        coding = coding if columns else _coding(layout, feature, facts, kind, bool(constants))
-        chosen.append((kind, owners, coding))
     n_terms = len(constants) + sum(coding.width * len(owners) for _, owners, coding in chosen)
     if len(constants) > MAX_TERMS:
         raise too_many_terms(layout, len(constants), {}, len(others) + 1)
@@ -60,7 +53,7 @@ def _numbered(
     of_others = positions_in(others, alternatives or [])
     # For each coding, the term of each alternative (rows) for each of its columns.
     places: dict[str, list[IntArray]] = {kind: [] for kind in KINDS}
-    places["per_case"].append(of_others[:, None][:, : len(constants)])
+    places["case_specific"].append(of_others[:, None][:, : len(constants)])
     for kind, owners, coding in chosen:
         own_names = coding.names
         starts = np.arange(coding.width) * len(owners) + len(names)
@@ -87,7 +80,7 @@ def _numbered(
         per_case=per_case,
         per_alternative=per_alternative,
         generic_terms=np.concatenate([of_others[:0], *places["generic"]]),
-        specific_terms=np.hstack([*places["per_case"], *places["per_alternative"]]),
+        specific_terms=np.hstack([*places["case_specific"], *places["alternative_specific"]]),
     )
 
 
@@ -99,17 +92,28 @@ def plain_coding(feature: Name, facts: Facts) -> Coding:
     return Coding(feature, facts.levels[feature].from_first_present())
 
 
-def _of_formula(
-    layout: Layout, facts: Facts, formula: Expansion | None, centred: bool
+def _codings(
+    layout: Layout, facts: Facts, formula: Expansion | None, *, centred: bool
 ) -> Iterator[tuple[Name, str, list[Coding]]]:
-    """Yield each product of the formula, with its part and the coding of each of its columns."""
-    if formula is None:
-        return
+    """Yield each feature, with the kind of its terms and the coding of each of its columns."""
+    if formula is not None:
+        yield from _of_formula(facts, formula, centred)
+    for feature, run in _features_and_runs(layout, facts):
+        if formula is None or feature not in formula.sources.values():
+            varies = feature in facts.varying
+            kind = "generic" if facts.alternatives is None else part_of(layout, feature, varies)
+            coding = Coding(feature, columns=run) if run else _coding(feature, facts, kind, centred)
+            yield feature, kind, [coding]
+
+
+def _of_formula(
+    facts: Facts, formula: Expansion, centred: bool
+) -> Iterator[tuple[Name, str, list[Coding]]]:
     centres = typical_values(formula, facts) if centred else {}
     for name, part in formula.parts.items():
         if name not in formula.columns:
             feature = formula.sources[name]
-            yield feature, part, [_coding(layout, feature, facts, part, centred)]
+            yield feature, part, [_coding(feature, facts, part, centred)]
         elif part == "generic":
             void = facts.varying.keys().isdisjoint(formula.inputs[name])
             yield name, part, [Coding(name, void=void, derived=c) for c in formula.columns[name]]
@@ -121,6 +125,7 @@ def _of_formula(
 def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, list[Name] | None]]:
     """Yield each dense feature; and of sparse ones that get like terms, the first and all."""
     spec = layout.spec
+    # Neighbours with equal values form a run, but for those with None.
     kinds: dict[Name, Any] = dict.fromkeys(layout.sparse, "plain")
     kinds |= dict.fromkeys(
         (name for name in facts.unusual if name not in facts.varying), "constant"
@@ -133,15 +138,12 @@ def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, lis
         yield from ((name, None) for name in names) if kind is None else [(names[0], names)]
 
 
-def _coding(layout: Layout, feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
+def _coding(feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
     if kind == "generic" and feature not in facts.varying:
         return replace(plain_coding(feature, facts), void=True)
     # Centred, the zeros of an attribute that does not apply would repeat a constant.
-    if (
-        feature in facts.levels
-        or not centred
-        or (kind == "per_alternative" and facts.zero.get(feature))
-    ):
+    has_gaps = kind == "alternative_specific" and facts.zero.get(feature)
+    if feature in facts.levels or has_gaps or not centred:
         return plain_coding(feature, facts)
     centre = facts.centres.get(feature, 0.0)
     if isinstance(centre, np.ndarray):
@@ -169,30 +171,26 @@ def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | No
     return alternatives, alternatives[alternatives.index(base)]
 
 
-def _kind_and_owners(
+def _owners(
     layout: Layout,
     feature: Name,
-    part: str,
-    alternatives: list[Any] | None,
+    inputs: list[Name],
+    kind: str,
+    alternatives: list[Any],
     others: list[Any],
-    formula: Expansion | None,
-) -> tuple[str, list[Any]]:
-    """Say how a feature is stored, and which alternatives get a term for it."""
-    if part == "generic" or alternatives is None:
-        return "generic", [""]
-    if part == "case_specific":
-        kind, subset = "per_case", layout.spec.listed_case_specific.get(feature)
-        if subset is None:
-            return kind, others
-    else:
-        kind, subset = "per_alternative", layout.spec.listed_alternative_specific[feature]
-        if subset is None:
-            inputs = formula.inputs.get(feature, [feature]) if formula else [feature]
-            having = [label for name in inputs for label in layout.columns_of(name) if label != ""]
-            subset = having or alternatives
-    _require_alternatives(layout, subset, alternatives, part)
+) -> list[Any]:
+    """List the alternatives that get a term for a feature; "" stands for all together."""
+    if kind == "generic":
+        return [""]
+    if kind == "case_specific":
+        if (subset := layout.spec.listed_case_specific.get(feature)) is None:
+            return others
+    elif (subset := layout.spec.listed_alternative_specific[feature]) is None:
+        having = [label for name in inputs for label in layout.columns_of(name) if label != ""]
+        subset = having or alternatives
+    _require_alternatives(layout, subset, alternatives, kind)
     wanted = set(subset)
-    return kind, [label for label in alternatives if label in wanted]
+    return [label for label in alternatives if label in wanted]
 
 
 def _require_alternatives(

@@ -14,7 +14,8 @@ from sklearn_choice._words import feature_name
 
 CONSTANT = "const"
 MAX_TERMS = 5000
-KINDS = ("generic", "per_case", "per_alternative")
+#: The kinds of terms, in the order of the parts of a formula.
+KINDS = ("generic", "case_specific", "alternative_specific")
 
 
 @saved("coding")
@@ -120,11 +121,16 @@ class Terms:
 
     def uncentred(self, features: Collection[Name]) -> "Terms":
         """Return the same terms, with the raw values of some features."""
-        plain: dict[str, Any] = {
-            kind: [
+
+        def raw(codings: list[Coding]) -> list[Coding]:
+            return [
                 replace(coding, centre=0.0, centres=None) if coding.feature in features else coding
-                for coding in getattr(self, kind)
+                for coding in codings
             ]
-            for kind in KINDS
-        }
-        return replace(self, **plain)
+
+        return replace(
+            self,
+            generic=raw(self.generic),
+            per_case=raw(self.per_case),
+            per_alternative=raw(self.per_alternative),
+        )

@@ -316,6 +316,29 @@ def test_grid_over_formulas_and_saving(shop, tmp_path):
     assert_allclose(load(tmp_path / "model.json").predict_proba(X), search.predict_proba(X))
 
 
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_missing_level_is_refused_in_a_table_of_numbers(as_array):
+    X, y = make_choices(50, 3, random_state=0)
+    X = X.assign(x1=np.arange(150) // 2 % 3 * 1.0)[["x0", "x1", "case"]]
+    gap = X.assign(x1=X["x1"].mask(X.index == 4))
+    X, gap, case = (X.to_numpy(), gap.to_numpy(), 2) if as_array else (X, gap, "case")
+    model = ConditionalLogitClassifier(case=case, formula="x0 + C(x1)")
+    with pytest.raises(ValueError, match="1 case has missing"):
+        model.fit(gap, y)
+    with pytest.raises(ValueError, match="1 case has missing"):
+        model.fit(X, y).predict_proba(gap)
+
+
+def test_the_third_part_omits_what_does_not_apply_as_the_list_does():
+    X, y = make_choices(100, 3, random_state=0)
+    X["x1"] = (X["x1"] + 5) * (X["alternative"] != 1)
+    model = ConditionalLogitClassifier(
+        case="case", alternative="alternative", formula="x0 | 1 | x1"
+    )
+    with pytest.warns(OmittedTermWarning, match="because of no variation"):
+        model.fit(X, y)
+
+
 def test_dask(shop):
     dd = pytest.importorskip("dask.dataframe")
     X, y = shop

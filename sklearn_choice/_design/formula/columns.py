@@ -1,5 +1,7 @@
 """The columns that a fitted formula makes of some data."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import reduce
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -15,17 +17,33 @@ from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.problems import Problem
 from sklearn_choice._design.formula.expression import Expression
+from sklearn_choice._design.formula.parse import Product
 from sklearn_choice._design.formula.values import Value, as_numbers, evaluate
+from sklearn_choice._design.terms import Coding
 from sklearn_choice._typing import BoolArray, Name
 
 if TYPE_CHECKING:
     from sklearn_choice._design.formula.expansion import Expansion
-    from sklearn_choice._design.terms import Coding
 
 _NOT_FINITE = (
     "The usual causes are the logarithm of 0 or of a negative number, and division by 0. Correct "
     "the data or the formula, for example with log(x + 1) or where(x > 0, log(x), 0)."
 )
+
+
+@dataclass(frozen=True)
+class Column:
+    """A product of one column of each factor."""
+
+    product: Product
+    #: For each factor: None if it is one number; else the position of its column or level,
+    #: or a weight for each level.
+    picks: tuple[Any, ...]
+
+    def of(self, values: Mapping[Expression, Any]) -> NDArray[Any]:
+        """Multiply the picked columns, given each factor's numbers or `Labels`."""
+        factors = (values[factor] for factor in self.product.factors)
+        return reduce(np.multiply, map(_picked, factors, self.picks))
 
 
 class FormulaColumns:
@@ -47,23 +65,14 @@ class FormulaColumns:
             if (labels := _without_value(data.layout, source, attributes))
         }
 
-    def __call__(self, codings: list["Coding"], sets: ChoiceSets) -> list[NDArray[Any]]:
+    def __call__(self, codings: list[Coding], sets: ChoiceSets) -> list[NDArray[Any]]:
         columns = [
             self._expansion.columns[coding.feature][str(coding.derived)] for coding in codings
         ]
         factors = dict.fromkeys(factor for column in columns for factor in column.product.factors)
         inputs = self._inputs([name for factor in factors for name in factor.columns], sets)
         values = {factor: self._factor(factor, inputs, sets) for factor in factors}
-        return [
-            reduce(
-                np.multiply,
-                [
-                    _picked(values[factor], pick)
-                    for factor, pick in zip(column.product.factors, column.picks, strict=True)
-                ],
-            )
-            for column in columns
-        ]
+        return [column.of(values) for column in columns]
 
     def training_values(self, expression: Expression) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """List an expression's value in each case or available cell, and how often it counts."""
@@ -99,7 +108,8 @@ class FormulaColumns:
             codes, found = pd.factorize(numbers.ravel())
             labels = Labels(codes.reshape(numbers.shape), as_levels(found))
         places = labels.places_in(known)
-        unseen = (places < 0) & _cells(places, sets.is_available) & (sets.sizes > 1)
+        offered = sets.is_available if places.ndim > 1 else True
+        unseen = (places < 0) & offered & (sets.sizes > 1)
         found = {labels.values[code] for code in np.unique(labels.codes[unseen])} - {NO_LEVEL}
         self._data.require_seen(found, known, "level", repr(factor.text))
         return Labels(places, known)
@@ -146,10 +156,6 @@ def _without_value(layout: Layout, feature: Name, attributes: list[Name]) -> lis
         for label, reason in reasons.items()
         if reason == BLANK or label in outside or not ("" in columns or label in columns)
     ]
-
-
-def _cells(values: NDArray[Any], available: BoolArray) -> BoolArray | bool:
-    return available if values.ndim > 1 else True
 
 
 def _picked(values: Any, pick: Any) -> NDArray[Any]:

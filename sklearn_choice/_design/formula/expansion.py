@@ -11,7 +11,7 @@ from formulaic.transforms.contrasts import ContrastsRegistry
 
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._design.derived import Reference
-from sklearn_choice._design.formula.columns import FormulaColumns
+from sklearn_choice._design.formula.columns import Column, FormulaColumns
 from sklearn_choice._design.formula.expression import LEARNERS, Expression, mistake
 from sklearn_choice._design.formula.parse import Formula, Product, parse
 from sklearn_choice._design.formula.transforms import Transform
@@ -19,16 +19,6 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import Name
 
 _MOST_COLUMNS = 5000
-
-
-@dataclass(frozen=True)
-class Column:
-    """A product of one column of each factor."""
-
-    product: Product
-    #: For each factor: None if it is one number; else the position of its column or level,
-    #: or a weight for each level.
-    picks: tuple[Any, ...]
 
 
 @saved("formula")

@@ -61,13 +61,14 @@ def typical_values(expansion: Expansion, facts: Facts) -> dict[str, float]:
     for product in expansion.formula.products:
         numeric = not any(factor.text in expansion.levels for factor in product.factors)
         if numeric and product.name in expansion.columns and inputs.keys() >= {*product.columns}:
-            values = [
-                evaluate(factor, inputs, expansion.learned).data for factor in product.factors
-            ]
+            values = {
+                factor: np.nan_to_num(
+                    evaluate(factor, inputs, expansion.learned).data, posinf=0.0, neginf=0.0
+                )
+                for factor in product.factors
+            }
             for name, column in expansion.columns[product.name].items():
-                pairs = zip(values, column.picks, strict=True)
-                factors = [value if pick is None else value[pick] for value, pick in pairs]
-                found[name] = float(np.prod(np.nan_to_num(factors, posinf=0.0, neginf=0.0)))
+                found[name] = float(column.of(values).item())
     return found
 
 

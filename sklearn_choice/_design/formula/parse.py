@@ -16,8 +16,8 @@ from sklearn_choice._design.formula.expression import (
     mistake,
     read_expression,
 )
+from sklearn_choice._design.terms import KINDS
 
-_PARTS = ["generic", "case_specific", "alternative_specific"]
 _MOST_PRODUCTS = 100_000
 # formulaic cannot read C(`class`), so it is given such a name with a mark that makes it no keyword.
 _KEYWORD, _MARK = re.compile(f"`({'|'.join(keyword.kwlist)})`"), "\0"
@@ -28,7 +28,7 @@ class Product:
     """What stands between two plus signs, once ``*`` is written out: factors to multiply."""
 
     factors: tuple[Expression, ...]
-    #: One of `_PARTS`; None in a formula without bars.
+    #: One of `KINDS`; None in a formula without bars.
     part: str | None
 
     @property
@@ -79,14 +79,14 @@ def _parse(text: str) -> Formula:
             f"and comparisons inside I(...), as in I(size > 2). {BACKTICKS}"
         ) from None
     parts = [list(part) for part in (found if isinstance(found, tuple) else [found])]
-    if len(parts) > len(_PARTS):
+    if len(parts) > len(KINDS):
         raise ValueError(
             "A formula has at most three parts: generic | case-specific | alternative-specific."
         )
     # One factor may be spelled in several ways; the first names it.
     factors: dict[str, Expression] = {}
     products: dict[Any, Product] = {}
-    for part, terms in zip(_PARTS if len(parts) > 1 else [None], parts, strict=False):
+    for part, terms in zip(KINDS if len(parts) > 1 else [None], parts, strict=False):
         for term in terms:
             if term == "1":
                 continue
