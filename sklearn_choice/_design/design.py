@@ -61,6 +61,17 @@ class Design:
         return self.layout.spec
 
     @property
+    def n_cases(self) -> float:
+        """The number of training cases, in which a frequency weight counts as so many."""
+        is_frequency = self.spec.weight_type == "frequency"
+        return self.counts.total_weight if is_frequency else self.counts.n_cases
+
+    @property
+    def unit_weight(self) -> float:
+        """The weight that counts as one case: the mean of sampling weights, and else 1."""
+        return self.counts.total_weight / self.n_cases
+
+    @property
     def trait_names(self) -> list[str]:
         """The names of the rows of ``Block.traits``."""
         return [name for coding in self.traits for name in coding.names]

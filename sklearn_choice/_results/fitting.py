@@ -21,9 +21,8 @@ def fit_family(
 ) -> Results:
     """Maximise the likelihood, and add the covariance and the null models."""
     maximum = family.maximize(training, parameters, options)
-    counts, design = training.design.counts, training.design
+    design, n_cases = training.design, training.design.n_cases
     estimate = _with_absent_at_zero(maximum.estimate, maximum.parameters)
-    n_cases = counts.total_weight if design.spec.weight_type == "frequency" else counts.n_cases
     n_labels = len(design.terms.alternatives or ())
     too_many_labels = null_for_many_labels(n_labels, n_cases) == "equal"
     null_of = cache(lambda constants: family.null_log_likelihood(training, constants=constants))

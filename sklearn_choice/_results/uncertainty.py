@@ -62,7 +62,7 @@ def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> U
     except np.linalg.LinAlgError:
         reason = "the Hessian is not positive definite, so the fit is no strict maximum"
         return Uncertainty(cov_type, None, reason=reason)
-    plain = bread if frequency else bread * counts.total_weight / counts.n_cases
+    plain = bread * training.design.unit_weight
     if cov_type == "hessian":
         return Uncertainty(cov_type, plain)
 

@@ -43,7 +43,7 @@ class Weighting:
 
     @classmethod
     def of(cls, results: Results) -> "Weighting":
-        return cls(results.counts.total_weight / results.n_cases, results.frequency_weights)
+        return cls(results.design.unit_weight, results.frequency_weights)
 
     def removed(self, weights: FloatArray) -> FloatArray:
         """Return the weight that goes: one copy of a repeated case, else all of it."""

@@ -43,11 +43,9 @@ class FirthFamily(LogitFamily):
         directions = self.directions
         if directions is None:
             directions = parameters.to_terms(np.eye(len(moving))[:, moving])
-        is_frequency = training.design.spec.weight_type == "frequency"
-        unit = 1.0 if is_frequency else counts.total_weight / counts.n_cases
         start = parameters.clipped(np.where(moving, parameters.guess(), 0.0))
         least = _ROUNDING * counts.total_weight * information
-        likelihood: Any = _Penalised(directions, unit, least)
+        likelihood: Any = _Penalised(directions, training.design.unit_weight, least)
         # The penalty is no sum over blocks, so all of them make one batch.
         penalised = Objective(likelihood, Batches([blocks]), parameters, start, moving, information)
         unpenalised = replace(penalised, likelihood=self, batches=blocks)

@@ -76,8 +76,8 @@ class MixedFamily(MixedLogit, Family):
         sizes = np.sqrt(logit.information.diagonal()[terms])
         units = np.where(mixing.signs < 0, -1, 1) / np.where(sizes > 0, sizes, 1.0)
         progress, error = search.run(replace(self.sampler, units=units), first), None
-        frequency, counts = training.design.spec.weight_type == "frequency", training.design.counts
-        weight = 1.0 if frequency else counts.n_cases / counts.total_weight
+        frequency = training.design.spec.weight_type == "frequency"
+        weight = 1 / training.design.unit_weight
         if self.adds_draws:
             progress, error = precision.with_enough_draws(search, progress, weight)
 
