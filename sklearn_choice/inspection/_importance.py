@@ -8,6 +8,7 @@ from scipy import sparse
 
 from sklearn_choice._core.block import Block
 from sklearn_choice._data.labels import positions_in
+from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._docstrings import documented
@@ -16,8 +17,15 @@ from sklearn_choice._evaluate.delta import Delta, tidy_index
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import Data, FloatArray, Name
 from sklearn_choice._words import feature_name
-from sklearn_choice.inspection._moves import levels_in, raw_features
-from sklearn_choice.inspection._places import cells_in_use, describes_case, places_of
+from sklearn_choice.inspection._changes import is_used
+from sklearn_choice.inspection._moves import levels_in
+from sklearn_choice.inspection._places import (
+    cells_in_use,
+    columns_of,
+    describes_case,
+    places_of,
+    raw_columns,
+)
 from sklearn_choice.inspection._probing import is_linear, response_of
 
 # Beyond this many values of a number, its quantiles stand for them.
@@ -65,7 +73,7 @@ def attribute_importance(
             f"attribute_importance compares up to {_MAX_FEATURES} attributes, but the model has "
             f"{n_features:,} features. Its feature_importances_ sizes up any number of them."
         )
-    attributes = [name for name in raw_features(sample) if not describes_case(sample, name)]
+    attributes = [name for name in _raw_features(sample) if not describes_case(sample, name)]
     if not attributes:
         raise ValueError("The model has no attribute that differs between a case's alternatives.")
     columns = [_mean_columns(sample, name) for name in attributes]
@@ -83,6 +91,21 @@ def attribute_importance(
     table[["ci_lower", "ci_upper"]] = table[["ci_lower", "ci_upper"]].clip(0, 1)
     table.insert(4, "utility_range", ranges(results.coefficients))
     return table
+
+
+def _raw_features(sample: ModelOnData) -> list[Name]:
+    """List the raw columns and wide attributes that reach utility through a term."""
+    layout = sample.design.layout
+    if not sample.steps:
+        outside = [] if layout.outside is None else [layout.outside_name]
+        return [name for name in layout.features if name not in outside]
+    owner = {
+        column: stem for stem in layout.attributes for column in columns_of(sample, stem).values()
+    }
+    roles = [role_stem(role, getattr(layout.spec, role)) for role in ("offset", "availability")]
+    roles += [] if layout.outside is None else [layout.outside[0]]
+    names = dict.fromkeys(owner.get(column, column) for column in raw_columns(sample))
+    return [name for name in names if name not in roles and is_used(sample, name)]
 
 
 def _mean_columns(sample: ModelOnData, feature: Name) -> Any:

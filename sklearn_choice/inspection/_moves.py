@@ -1,4 +1,4 @@
-"""The changes to a raw column whose effects are asked for."""
+"""The changes to raw columns that effects ask for: small steps, other levels, and the means."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from sklearn_choice._data.labels import Labels, present_in_order
-from sklearn_choice._data.layout import role_stem
 from sklearn_choice._data.values import holds_numbers, values_of
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.rows import Place
 from sklearn_choice._typing import FloatArray, IntArray, Name
 from sklearn_choice._words import feature_name
-from sklearn_choice.inspection._changes import is_used, require_use
+from sklearn_choice.inspection._changes import require_use
 from sklearn_choice.inspection._places import (
     NO_LABELS,
-    columns_of,
     describes_case,
     places_of,
+    raw_columns,
     split_target,
 )
 from sklearn_choice.inspection._probing import Response, response_of
@@ -79,38 +78,15 @@ def moves_of(sample: ModelOnData, target: Any, labels: list[Any] | None, levels:
     ]
 
 
-def raw_features(sample: ModelOnData) -> list[Name]:
-    """List the raw columns and wide attributes that reach utility through a term."""
-    layout = sample.design.layout
-    if not sample.steps:
-        outside = [] if layout.outside is None else [layout.outside_name]
-        return [name for name in layout.features if name not in outside]
-    owner = {
-        column: stem for stem in layout.attributes for column in columns_of(sample, stem).values()
-    }
-    roles = [role_stem(role, getattr(layout.spec, role)) for role in ("offset", "availability")]
-    roles += [] if layout.outside is None else [layout.outside[0]]
-    names = dict.fromkeys(owner.get(column, column) for column in _raw_columns(sample))
-    return [name for name in names if name not in roles and is_used(sample, name)]
-
-
 def quantities_in(sample: ModelOnData, labels: list[Any] | None) -> list[Place]:
     """List the places that have a mean: those of the raw numbers that count as quantities."""
     parts = [
         _one_at_a_time(sample, column, places, labels)
-        for column in _raw_columns(sample)
+        for column in raw_columns(sample)
         for places in [places_of(sample, column)]
         if response_of(sample, column, places[0].rows).kind in ("smooth", "broken")
     ]
     return [place for part in parts for (place,) in part.values()]
-
-
-def _raw_columns(sample: ModelOnData) -> list[Name]:
-    spec, table = sample.design.spec, sample.table
-    keys = [*spec.case_roles, spec.alternative]
-    return [
-        name for name in dict.fromkeys([*table.header.names, *table.levels]) if name not in keys
-    ]
 
 
 def at_means(sample: ModelOnData, places: list[Place]) -> ModelOnData:

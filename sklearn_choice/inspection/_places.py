@@ -48,6 +48,13 @@ def cells_in_use(sample: ModelOnData, label: Any = "") -> BoolArray:
     return cells & (choices.alternatives.codes == choices.alternatives.values.index(label))
 
 
+def raw_columns(sample: ModelOnData) -> list[Name]:
+    """List the columns and index levels of X, but for those that identify or weight a case."""
+    spec, table = sample.design.spec, sample.table
+    names, keys = [*table.header.names, *table.levels], [*spec.case_roles, spec.alternative]
+    return [name for name in dict.fromkeys(names) if name not in keys]
+
+
 def columns_of(sample: ModelOnData, feature: Name) -> dict[Any, Name]:
     """Find a feature's raw column for each alternative, or under "" its one column."""
     return sample.choices.layout.find_columns(sample.table, feature, transformed=bool(sample.steps))
@@ -64,8 +71,8 @@ def describes_case(sample: ModelOnData, feature: Name) -> bool:
     return not (is_generic or sample.rows.differ_within_cases(sample.table.column(column)))
 
 
-def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArray]:
-    """List the alternatives that an attribute does not apply to, and mark their cells."""
+def inapplicable(sample: ModelOnData, feature: Name) -> list[Any]:
+    """List the alternatives that an attribute does not apply to."""
     choices, columns = sample.choices, columns_of(sample, feature)
     layout = sample.design.layout
     labels = list(layout.inapplicable.get(columns.get("", feature), ()))
@@ -80,8 +87,7 @@ def inapplicable(sample: ModelOnData, feature: Name) -> tuple[list[Any], BoolArr
         if is_whole and filled.any() and not describes_case(sample, feature):
             labels = list(dict.fromkeys([*labels, *compress(choices.owners.values, unfilled)]))
     present = set(() if choices.owners is None else choices.owners.values)
-    labels = [label for label in labels if label in present]
-    return labels, choices.cells_of(labels)
+    return [label for label in labels if label in present]
 
 
 def _hides_zeros(sample: ModelOnData, columns: dict[Any, Name]) -> bool:
@@ -104,14 +110,14 @@ def inapplicable_notes(sample: ModelOnData, targets: Iterable[Any]) -> list[str]
     return [
         f"{feature!r} does not apply to {first_few(labels, 10)}, and is left as it is there"
         for feature in whole
-        if (labels := inapplicable(sample, feature)[0])
+        if (labels := inapplicable(sample, feature))
     ]
 
 
 def with_blanks_as_zero(sample: ModelOnData, targets: Iterable[Any]) -> ModelOnData:
     """Write as 0 what does not apply to a named alternative, so that it has a value to change."""
     for feature, label in map(split_target, targets):
-        if label != "" and label in inapplicable(sample, feature)[0]:
+        if label != "" and label in inapplicable(sample, feature):
             if not {"", label} & columns_of(sample, feature).keys():
                 sample = _with_spare_column(sample, feature, label)
             (place,) = places_of(sample, (feature, label))
@@ -144,8 +150,8 @@ def places_of(sample: ModelOnData, target: Any) -> list[Place]:
     empty = sample.choices.empty
     everywhere = np.ones(sample.table.n_rows, dtype=bool) if empty is None else ~empty
     if label == "":
-        left, cells = inapplicable(sample, feature)
-        rows = everywhere & ~cells[:, 0] if "" in columns else everywhere
+        left = inapplicable(sample, feature)
+        rows = everywhere & ~sample.choices.cells_of(left)[:, 0] if "" in columns else everywhere
         return [Place(name, owner, rows) for owner, name in columns.items() if owner not in left]
     if "" not in columns:
         require_alternative(label, list(columns), f"The attribute {feature!r}")

@@ -113,12 +113,11 @@ def willingness_to_pay(
 
     known = table["std_err"].notna().to_numpy()
     if method == "krinsky_robb" and known.any():
-        draws = _simulated(delta.results, list(ratios.values()), n_draws, random_state)[:, known]
-        tail = float(delta.results.uncertainty.p_value(np.array(1.0))) / 2
-        shares = [tail, 1 - tail, (1 - confidence) / 2, (1 + confidence) / 2]
-        below, above, lower, upper = np.quantile(draws, shares, axis=0)
-        simulated = np.column_stack([(above - below) / 2, lower, upper])
-        table.loc[known, ["std_err", "ci_lower", "ci_upper"]] = simulated
+        draws = _krinsky_robb_draws(delta.results, list(ratios.values()), n_draws, random_state)[
+            :, known
+        ]
+        found = _error_and_interval(draws, delta.results, confidence)
+        table.loc[known, ["std_err", "ci_lower", "ci_upper"]] = found
     notes = [note or ratio.caveat for ratio in ratios.values() for note in ratio.notes]
     return with_notes(table, notes)
 
@@ -162,14 +161,14 @@ def _cells(sample: ModelOnData, utility: MarginalUtility) -> Any:
     name, label = utility.name
     if label != "":
         return cells_in_use(sample, label).ravel()
-    return (cells_in_use(sample) & ~inapplicable(sample, name)[1]).ravel()
+    return (cells_in_use(sample) & ~sample.choices.cells_of(inapplicable(sample, name))).ravel()
 
 
 def _columns_at(utility: MarginalUtility, cells: Any) -> FloatArray:
     return utility.columns[0 * cells if utility.cells is None else cells]
 
 
-def _simulated(
+def _krinsky_robb_draws(
     results: Results, ratios: list[Ratio], n_draws: int | None, random_state: Any
 ) -> FloatArray:
     """Return ``(n_draws, n_values)``, for draws of the coefficients that the ratios involve."""
@@ -184,3 +183,11 @@ def _simulated(
     if df := results.uncertainty.df:
         shifts /= np.sqrt(random.chisquare(df, (n_draws, 1)) / df)
     return np.hstack([ratio.shifted(involved, shifts) for ratio in ratios])
+
+
+def _error_and_interval(draws: FloatArray, results: Results, confidence: float) -> FloatArray:
+    """Read both off percentiles, since a ratio's draws have no variance."""
+    tail = float(results.uncertainty.p_value(np.array(1.0))) / 2
+    shares = [tail, 1 - tail, (1 - confidence) / 2, (1 + confidence) / 2]
+    below, above, lower, upper = np.quantile(draws, shares, axis=0)
+    return np.column_stack([(above - below) / 2, lower, upper])
