@@ -72,6 +72,21 @@ def test_libraries_stay_in_their_layers():
     ]
 
 
+def test_only_the_reader_asks_which_layout_it_has():
+    question = re.compile(
+        r"one_row_per_case|(Long|Wide)Layout|layout (==|!=|in) |grid\[1\] (==|!=|<|>)"
+        r"|\b(if|not|and|or) [\w.]*layout\.attributes( *:| and | or | else )"
+    )
+    # The migration builds the layout that an old file names.
+    exempt = [*PACKAGE.glob("_data/*.py"), PACKAGE / "_saving" / "format1.py"]
+    asking = [
+        f"{path.relative_to(PACKAGE)}: {found[0]}"
+        for path in PACKAGE.rglob("*.py")
+        if path not in exempt and (found := question.search(path.read_text("utf-8")))
+    ]
+    assert asking == []
+
+
 def test_importing_loads_neither_matplotlib_nor_dask():
     code = "import sys, sklearn_choice.display; print({'matplotlib', 'dask'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

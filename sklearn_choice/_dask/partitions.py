@@ -16,7 +16,8 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.labels import joined_categories
 from sklearn_choice._data.layout import Layout
 from sklearn_choice._data.problems import TYPO_ADVICE
-from sklearn_choice._data.read import read_choices, read_weight, settle_problems
+from sklearn_choice._data.read import read_choices, read_weight
+from sklearn_choice._data.settle import settle_problems
 from sklearn_choice._data.spec import Metadata, Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.varying import require_constant

@@ -13,8 +13,9 @@ from sklearn_choice._core.block import Block
 from sklearn_choice._dask.partitions import Partition, partitions_of
 from sklearn_choice._data.labels import in_order
 from sklearn_choice._data.layout import Layout
-from sklearn_choice._data.read import no_cases_error, read_choices
+from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.scaling import refuse_scaled
+from sklearn_choice._data.settle import no_cases_error
 from sklearn_choice._data.spec import Metadata, Spec
 from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design, Encoded

@@ -87,9 +87,9 @@ class Table:
 
     @property
     def levels(self) -> list[Name]:
-        """The names of the index levels that have one."""
+        """The names of the index levels that have one, unless a column hides them."""
         names = [] if self.frame is None else self.frame.index.names
-        return [name for name in names if name is not None]
+        return [name for name in names if name is not None and name not in self.positions]
 
     def column(self, name: Name, role: str = "features") -> pd.Series:
         """Return a column or index level."""

@@ -118,8 +118,9 @@ def _of_formula(
             void = facts.varying.keys().isdisjoint(formula.inputs[name])
             yield name, part, [Coding(name, void=void, derived=c) for c in formula.columns[name]]
         else:
-            own = formula.columns[name]
-            yield name, part, [Coding(name, centre=centres.get(c, 0.0), derived=c) for c in own]
+            own = {} if _has_gaps(facts, part, formula.inputs[name]) else centres
+            columns = formula.columns[name]
+            yield name, part, [Coding(name, centre=own.get(c, 0.0), derived=c) for c in columns]
 
 
 def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, list[Name] | None]]:
@@ -141,15 +142,18 @@ def _features_and_runs(layout: Layout, facts: Facts) -> Iterator[tuple[Name, lis
 def _coding(feature: Name, facts: Facts, kind: str, centred: bool) -> Coding:
     if kind == "generic" and feature not in facts.varying:
         return replace(plain_coding(feature, facts), void=True)
-    # Centred, the zeros of an attribute that does not apply would repeat a constant.
-    has_gaps = kind == "alternative_specific" and facts.zero.get(feature)
-    if feature in facts.levels or has_gaps or not centred:
+    if feature in facts.levels or not centred or _has_gaps(facts, kind, [feature]):
         return plain_coding(feature, facts)
     centre = facts.centres.get(feature, 0.0)
     if isinstance(centre, np.ndarray):
         return Coding(feature, centres=centre)
     # Generic columns are taken relative to one slot of their case instead.
     return Coding(feature, centre=0.0 if kind == "generic" else centre)
+
+
+def _has_gaps(facts: Facts, kind: str, inputs: list[Name]) -> bool:
+    """Tell whether some alternative's own column is all 0; centred, it would repeat a constant."""
+    return kind == "alternative_specific" and any(map(facts.zero.get, inputs))
 
 
 def _alternatives_and_base(layout: Layout, facts: Facts) -> tuple[list[Any] | None, Any]:

@@ -126,7 +126,7 @@ def _unused_roles(layout: Layout, table: Table) -> list[Warning]:
     for role in ("case_specific", "alternative_specific"):
         table.require([name for name in getattr(spec, f"listed_{role}") if name not in stems], role)
     named = [*spec.listed_case_specific, *spec.listed_alternative_specific]
-    if stems and not any(stem in layout.features for stem in stems):
+    if not any(stem in layout.features for stem in stems):
         roles = (spec.availability, spec.offset)
         named += [stem for stem in as_list(spec.attributes) if stem not in roles]
     used = set(layout.features if named else ())

@@ -15,6 +15,7 @@ from sklearn_choice._data.roles import (
     offsets_of,
     with_roles,
 )
+from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._evaluate.guards import refuse_target_leak
 from sklearn_choice._evaluate.long_rows import refuse_long_rows
@@ -38,7 +39,7 @@ def evaluate(data: "ModelOnData", null: str | None) -> Predictions:
         found = _of_other_classifier(data)
         if len(found.shape) == 1:
             inside = [*parts(*data.steps), *settings_of(data.estimator)]
-            refuse_target_leak(inside, data.roles.get("case"))
+            refuse_target_leak(inside, Spec(case=data.roles.get("case")))
     else:
         name = type(data.estimator).__name__
         raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")

@@ -28,8 +28,7 @@ _HEAD = 1000
 def check_steps(steps: list[Any], estimator: ChoiceModel) -> None:
     """Refuse what the fitted steps show by themselves, without data."""
     design = estimator._fitted().design
-    if not design.spec.one_row_per_case:
-        refuse_target_leak(parts(*steps), design.spec.case)
+    refuse_target_leak(parts(*steps), design.spec)
     if NONE in raw_names(steps) and _lacks_constants(estimator):
         _refuse_lost_outside_option(trace(steps, design.layout.header), NONE)
     _refuse_scalers(steps, design)
@@ -48,13 +47,13 @@ def check_outside_labels(data: "ModelOnData", transformed: Data) -> None:
         _refuse_lost_outside_option(data.lineage, outside[0])
 
 
-def refuse_target_leak(parts: Iterable[Any], case: Any) -> None:
+def refuse_target_leak(parts: Iterable[Any], spec: Spec) -> None:
     """Refuse, on long data, an encoder that learns a row's code from the rest of its case."""
     by_row = Integral | KFold | StratifiedKFold | LeaveOneOut | None
     encoders = [part for part in parts if isinstance(part, TargetEncoder)]
     if any(isinstance(encoder.cv, by_row) for encoder in encoders):
-        case = "case_id" if case is None else case
-        raise ValueError(
+        case = "case_id" if spec.case is None else spec.case
+        spec.require_rows_as_cases(
             "The pipeline's TargetEncoder splits by row. On long data a row's code then depends "
             "on whether the other rows of its case were chosen, so even pure noise seems to "
             f"predict. Keep the case id in the index, X.set_index({case!r}), and use "

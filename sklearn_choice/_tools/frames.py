@@ -10,7 +10,7 @@ from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.read import read_choices
 from sklearn_choice._data.spec import Spec
 from sklearn_choice._data.table import Table
-from sklearn_choice._typing import Data, Name
+from sklearn_choice._typing import Data
 
 
 def frame_of(table: Table) -> pd.DataFrame:
@@ -18,11 +18,6 @@ def frame_of(table: Table) -> pd.DataFrame:
     if table.frame is not None:
         return table.frame
     return pd.DataFrame(table.matrix.toarray() if sparse.issparse(table.matrix) else table.matrix)
-
-
-def index_levels(table: Table) -> list[Name]:
-    """List the index levels that no column hides."""
-    return [name for name in table.levels if name not in table.positions]
 
 
 def read_cases(table: Table, y: Data, **roles: Any) -> ChoiceData:

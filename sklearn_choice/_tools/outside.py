@@ -13,7 +13,7 @@ from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_flags
 from sklearn_choice._data.varying import advice_on_varying, row_of_each_case
-from sklearn_choice._tools.frames import appended, frame_of, index_levels
+from sklearn_choice._tools.frames import appended
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted
 
@@ -93,9 +93,7 @@ def add_outside_option(
     4      2  none      0   52       1
     """
     table = Table(X)
-    frame = frame_of(table)
-    levels = index_levels(table)
-    columns = {name: table.column(name) for name in [*levels, *frame.columns]}
+    columns = {name: table.column(name) for name in [*table.levels, *table.header.names]}
     if not as_list(case):
         case = _add_ids(columns, table, groups)
     if alternative is None and alternatives is not None:
@@ -119,7 +117,7 @@ def add_outside_option(
     keyed = Table.of_columns({name: column.array for name, column in columns.items()})
     outside = _OutsideRows(keyed, spec, label, values, to_predict=y is None)
     extended = pd.DataFrame({name: outside.extend(name, columns[name]) for name in columns})
-    extended = extended.set_index(levels) if levels else extended
+    extended = extended.set_index(table.levels) if table.levels else extended
     if y is None:
         return extended
     series = table.beside(y, "y")

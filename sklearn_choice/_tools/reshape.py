@@ -20,7 +20,7 @@ from sklearn_choice._data.spec import Spec, as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.values import read_feature, read_flags
 from sklearn_choice._data.wide import with_more_classes
-from sklearn_choice._tools.frames import appended, frame_of, index_levels
+from sklearn_choice._tools.frames import appended, frame_of
 from sklearn_choice._typing import Data, Name
 from sklearn_choice._words import first_few
 
@@ -124,7 +124,7 @@ def wide_to_long(
     named_columns = [*as_list(case), *spec.listed_case_specific]
     numbering = [name for name in saved_row_numbers(table) if name not in named_columns]
     long = frame.drop(columns=[*stacked, *numbering]).take(rows)
-    long = long if index_levels(table) else long.reset_index(drop=True)
+    long = long if table.levels else long.reset_index(drop=True)
     for place, (name, values) in enumerate(new):
         if name in long.columns or name in long.index.names:
             raise ValueError(f"X already has a column {first_few([name])}. Rename it first.")

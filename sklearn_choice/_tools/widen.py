@@ -10,7 +10,7 @@ from sklearn_choice._data.layout import saved_row_numbers
 from sklearn_choice._data.spec import as_list
 from sklearn_choice._data.table import Table
 from sklearn_choice._data.varying import advice_on_varying, row_of_each_case
-from sklearn_choice._tools.frames import frame_of, index_levels, read_cases
+from sklearn_choice._tools.frames import read_cases
 from sklearn_choice._typing import BoolArray, Data, IntArray, Name
 from sklearn_choice._words import counted, first_few
 
@@ -79,14 +79,13 @@ def long_to_wide(
     keys = {"case": case, "alternative": alternative, "availability": availability}
     data = read_cases(table, y, case_specific=case_specific, outcome=outcome, **keys)
     table.require(list(data.spec.listed_case_specific), "case_specific")
-    cases, frame = data.cases, frame_of(table)
-    offered = data.offered[:, 0]
+    cases, offered = data.cases, data.offered[:, 0]
     labels, slots = _slots(data)
     rows = _row_of_each_cell(data, offered, slots, len(labels))
 
     roles = {*as_list(case), alternative, availability, *saved_row_numbers(table)}
     attributes, traits = [], []
-    for name in [*index_levels(table), *frame.columns]:
+    for name in [*table.levels, *table.header.names]:
         if name not in roles:
             column = table.column(name)
             if (source := _row_with_trait(data, name, offered)) is None:

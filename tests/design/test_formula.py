@@ -329,11 +329,12 @@ def test_a_missing_level_is_refused_in_a_table_of_numbers(as_array):
         model.fit(X, y).predict_proba(gap)
 
 
-def test_the_third_part_omits_what_does_not_apply_as_the_list_does():
+@pytest.mark.parametrize("term", ["x1", "sqrt(x1)"])
+def test_the_third_part_omits_what_does_not_apply_as_the_list_does(term):
     X, y = make_choices(100, 3, random_state=0)
     X["x1"] = (X["x1"] + 5) * (X["alternative"] != 1)
     model = ConditionalLogitClassifier(
-        case="case", alternative="alternative", formula="x0 | 1 | x1"
+        case="case", alternative="alternative", formula=f"x0 | 1 | {term}"
     )
     with pytest.warns(OmittedTermWarning, match="because of no variation"):
         model.fit(X, y)
