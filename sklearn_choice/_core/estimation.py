@@ -11,7 +11,7 @@ from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.likelihood import Likelihood
 from sklearn_choice._core.linalg import expand, inverse_on, submatrix
 from sklearn_choice._core.parameters import Parameters
-from sklearn_choice._core.penalty import Penalty
+from sklearn_choice._core.penalty import Penalty, ScaledPenalty
 from sklearn_choice._core.solver import Loss, Options, Solution, minimize
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray
@@ -49,6 +49,10 @@ class Estimate:
         """Whether the fit converged, or under separation came as near as one can."""
         return self.converged or self.unbounded.size > 0
 
+    def penalised_loss(self, parameters: Parameters) -> float:
+        free, scale = parameters.free, np.exp(parameters.log_mean_scale(self.params)[0])
+        return self.loss + parameters.penalty[free](scale * self.params[free])
+
     def inverse_hessian(self, parameters: Parameters) -> FloatArray:
         """Invert the Hessian, with zeros for the terms that do not move."""
         return parameters.to_terms(parameters.to_terms(inverse_on(self.hessian, self.identified)).T)
@@ -75,7 +79,14 @@ class Objective:
 
     @cached_property
     def penalty(self) -> Penalty:
-        return self.parameters.penalty[self.moving]
+        table, plain = self.parameters, self.parameters.penalty[self.moving]
+        if not (plain.penalised.any() and (table.multiplies + table.divides).any()):
+            return plain
+        return ScaledPenalty(plain.l1, plain.l2, plain.lower, plain.upper, self._log_mean_scale)
+
+    def _log_mean_scale(self, values: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+        value, gradient, hessian = self.parameters.log_mean_scale(self.point(values))
+        return value, self.parameters.to_free(gradient)[self.moving], self.narrow(hessian)
 
     def starting_at(self, values: FloatArray) -> "Objective":
         return replace(self, start=self.point(values))

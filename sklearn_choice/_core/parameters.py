@@ -20,7 +20,7 @@ from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray, IntArray, Name, Term
 from sklearn_choice._words import first_few, term_name
 
-_PER_TERM = ("kinds", "start", "fixed", "lower", "upper", "l1", "l2")
+_PER_TERM = ("kinds", "start", "fixed", "lower", "upper", "l1", "l2", "multiplies", "divides")
 
 
 class Kind(StrEnum):
@@ -63,6 +63,9 @@ class Parameters:
     upper: FloatArray
     l1: FloatArray
     l2: FloatArray
+    #: For the penalty: the share of the choices in which a scale multiplies or divides utility.
+    multiplies: FloatArray
+    divides: FloatArray
     #: The constants that centring moves, and a row for each: what every term adds to it.
     shifted: IntArray
     shift: FloatArray
@@ -91,6 +94,8 @@ class Parameters:
             upper=np.full(size, np.inf),
             l1=np.zeros(size),
             l2=np.zeros(size),
+            multiplies=np.zeros(size),
+            divides=np.zeros(size),
             shifted=np.arange(len(shift)),
             shift=shift,
         )
@@ -207,6 +212,26 @@ class Parameters:
     @cached_property
     def penalty(self) -> Penalty:
         return Penalty(self.l1, self.l2, self.lower, self.upper)
+
+    def log_mean_scale(self, params: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+        """Return the log of the choices' root mean square scale, with its gradient and Hessian.
+
+        The penalty is on the slopes times that scale, so no scale gains by undoing it. Any
+        lower mean would reward the scales for moving apart.
+        """
+        of_groups, of_money, gradient = (
+            self.multiplies * self.of_kind(kind)
+            for kind in (Kind.SCALE, Kind.SLOPE, Kind.LOG_SLOPE)
+        )
+        value, hessian = gradient @ params, np.zeros((len(self),) * 2)
+        for shares, power in (of_groups, 2), (of_money, 2), (self.divides, -2):
+            scales = np.where(shares > 0, params, 1.0)
+            parts = shares * scales**power
+            square = parts.sum() + max(1 - shares.sum(), 0.0)
+            slope = power / 2 * parts / scales / square
+            value, gradient = value + np.log(square) / 2, gradient + slope
+            hessian += np.diag((power - 1) * slope / scales) - 2 * np.outer(slope, slope)
+        return float(value), gradient, hessian
 
     def guess(self, default: FloatArray | None = None) -> FloatArray:
         """Return a valid starting point: `start` where it is known, and else the default."""

@@ -1,5 +1,6 @@
 """The elastic net and bounds, and the minimum of a quadratic under them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +46,12 @@ class Penalty:
 
     def on_bound(self, params: FloatArray) -> BoolArray:
         return (params <= self.lower) | (params >= self.upper)
+
+    def near(
+        self, params: FloatArray, gradient: FloatArray, hessian: FloatArray
+    ) -> tuple["Penalty", FloatArray, FloatArray]:
+        """Return a plain penalty and a loss's derivatives whose sum is the objective near here."""
+        return self, gradient, hessian
 
     def smooth_region(
         self, params: FloatArray, gradient: FloatArray
@@ -101,3 +108,29 @@ class Penalty:
             side = np.where(rising, above, np.where(falling, below, side))
             active |= rising | falling
         return params
+
+
+@dataclass(frozen=True)
+class ScaledPenalty(Penalty):
+    """The penalty on the parameters times a factor, which depends on the unpenalised ones."""
+
+    #: Returns the factor's logarithm, with its gradient and its Hessian.
+    log_factor: Callable[[FloatArray], tuple[float, FloatArray, FloatArray]]
+
+    def __call__(self, params: FloatArray) -> float:
+        return super().__call__(np.exp(self.log_factor(params)[0]) * params)
+
+    def near(
+        self, params: FloatArray, gradient: FloatArray, hessian: FloatArray
+    ) -> tuple[Penalty, FloatArray, FloatArray]:
+        logarithm, slope, curvature = self.log_factor(params)
+        l1, l2 = self.l1 * np.exp(logarithm), self.l2 * np.exp(2 * logarithm)
+        lasso, squares = l1 @ np.abs(params), l2 @ params**2
+        half = np.outer(
+            l1 * np.sign(params) + 2 * l2 * params + (lasso / 2 + squares) * slope, slope
+        )
+        return (
+            Penalty(l1, l2, self.lower, self.upper),
+            gradient + (lasso + squares) * slope,
+            hessian + (lasso + squares) * curvature + half + half.T,
+        )

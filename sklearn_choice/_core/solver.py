@@ -103,12 +103,11 @@ def minimize(
         exact = loss.hessian is not None
         curvature = loss.hessian if exact else curvature
         assert curvature is not None
-        step, damping = _bounded_step(
-            params, loss.gradient, curvature, information, penalty, radius
-        )
+        plain, gradient, hessian = penalty.near(params, loss.gradient, curvature)
+        step, damping = _bounded_step(params, gradient, hessian, information, plain, radius)
         moved = penalty.within_bounds(params + step)
         length = float(np.sqrt(step @ information @ step))
-        gain = abs(float(step @ curvature @ step + penalty.l2 @ step**2) + damping * length**2)
+        gain = abs(float(step @ hessian @ step + plain.l2 @ step**2) + damping * length**2)
         rate = gain / last_gain if last_gain > 0 else 0.0
         if options.verbose:
             print(f"Iteration {n_iter}: mean loss {loss.value:.12f}, step {np.sqrt(gain):.2e}")
@@ -145,8 +144,8 @@ def minimize(
 
     if loss.hessian is None and options.exact_end:
         loss = objective(params, True)
-    hessian = curvature if loss.hessian is None else loss.hessian
-    return Solution(params, float(loss.value), n_iter, converged, hessian)
+    last = curvature if loss.hessian is None else loss.hessian
+    return Solution(params, float(loss.value), n_iter, converged, last)
 
 
 def _bounded_step(

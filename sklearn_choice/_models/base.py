@@ -28,7 +28,13 @@ from sklearn_choice._design.limit import too_many_in_family
 from sklearn_choice._design.spread import spreads
 from sklearn_choice._design.terms import CONSTANT, MAX_TERMS, Terms
 from sklearn_choice._design.training import read_training
-from sklearn_choice._models.constraints import constrain, named_terms, penalise, standardise
+from sklearn_choice._models.constraints import (
+    constrain,
+    named_terms,
+    penalise,
+    standardise,
+    weigh_scales,
+)
 from sklearn_choice._models.selectors import by_column, guarded
 from sklearn_choice._results.diagnosis import diagnose
 from sklearn_choice._results.family import Family
@@ -238,9 +244,11 @@ class ChoiceModel(BaseEstimator, ABC):
         if len(parameters) > self._max_terms:
             raise too_many_in_family(training.design, len(parameters))
         parameters = self._constrain(parameters)
-        if self.standardize and parameters.penalty.penalised.any():
+        if not parameters.penalty.penalised.any():
+            return family, parameters
+        if self.standardize:
             parameters = standardise(parameters, training.design.terms.features, spreads(training))
-        return family, parameters
+        return family, weigh_scales(parameters, family, training)
 
     def _spec(self) -> Spec:
         names = [field.name for field in fields(Spec)]

@@ -10,8 +10,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from sklearn_choice._core.block import Block
 from sklearn_choice._core.parameters import Kind, Parameters
-from sklearn_choice._typing import FloatArray, Name
+from sklearn_choice._design.design import Encoded
+from sklearn_choice._results.family import Family
+from sklearn_choice._typing import BoolArray, FloatArray, Name
 
 _SHAPES = {
     "fixed": "a dict of terms and finite numbers, such as {'price': -1, ('time', 'car'): 0}",
@@ -57,7 +60,7 @@ def penalise(parameters: Parameters, alpha: float, l1_ratio: float, weights: Any
     weights = _numbers("penalty_weights", weights, least=0.0)
     if not (alpha or weights):
         return parameters
-    is_slope = parameters.of_kind(Kind.SLOPE)
+    is_slope = _slopes(parameters)
     factor = is_slope.astype(float)
     # A single term's weight overrules that of its column, whatever their order.
     named = [(parameters.positions(term, "penalty_weights"), weights[term]) for term in weights]
@@ -82,9 +85,29 @@ def standardise(parameters: Parameters, features: list[Name], spreads: FloatArra
     for feature, spread in zip(features, spreads.tolist(), strict=True):
         by_feature[feature].append(spread)
     in_turn = {feature: cycle(own) for feature, own in by_feature.items()}
-    factor, is_slope = np.ones(len(parameters)), parameters.of_kind(Kind.SLOPE)
+    factor, is_slope = np.ones(len(parameters)), _slopes(parameters)
     factor[is_slope] = [next(in_turn[name]) for name in compress(parameters.columns, is_slope)]
     return parameters.changed(..., l1=parameters.l1 * factor, l2=parameters.l2 * factor**2)
+
+
+def weigh_scales(parameters: Parameters, family: Family, training: Encoded) -> Parameters:
+    """Say how many of the choices each scale governs. Those of groups precede the lambdas."""
+    scales = np.flatnonzero(parameters.of_kind(Kind.SCALE))
+    groups, lambdas = np.split(scales, [len((training.design.scale_levels or [])[1:])])
+    if len(groups):
+        totals = training.blocks.sum(_weights_by_group, len(groups) + 1)
+        parameters = parameters.changed(groups, multiplies=totals[1:] / totals.sum())
+    return parameters.changed(lambdas, divides=family.shares_within_nests(training))
+
+
+def _slopes(parameters: Parameters) -> BoolArray:
+    """Mark the slopes, but for the scale of willingness-to-pay space."""
+    return parameters.of_kind(Kind.SLOPE) & (parameters.multiplies == 0)
+
+
+def _weights_by_group(block: Block, n_groups: int) -> FloatArray:
+    assert block.sets.scale is not None
+    return np.bincount(block.sets.scale, block.sets.weights, n_groups).astype(float)
 
 
 def _with_ties(parameters: Parameters, groups: list[Any]) -> Parameters:

@@ -68,6 +68,10 @@ class Family(Protocol):
         """Return the blocks in the form that the family's likelihood reads."""
         return training.blocks
 
+    def shares_within_nests(self, training: Encoded) -> FloatArray:
+        """Return for each lambda the share of the choices in which it divides utility."""
+        return np.zeros(0)
+
     def null_log_likelihood(self, training: Encoded, *, constants: bool) -> float:
         """Return the mean log-likelihood with constants only, or else with equal shares."""
         if not constants:

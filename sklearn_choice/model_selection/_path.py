@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from sklearn_choice._core.batches import blas_threads_for
+from sklearn_choice._core.parameters import Kind
 from sklearn_choice._core.solver import Options
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.fitting import fit_family
@@ -27,10 +28,13 @@ class Path:
         """Space penalties from one that leaves next to nothing to one that hardly matters."""
         _, lasso = clone(self.model).set_params(l1_ratio=1.0)._set_up(self.training)
         penalised = lasso.penalty.penalised
-        nothing = lasso.changed(penalised, fixed=np.clip(0.0, lasso.lower, lasso.upper)[penalised])
+        # Scales are held too, since the constants alone may say next to nothing of them.
+        held = penalised | lasso.of_kind(Kind.SCALE)
+        nothing = lasso.changed(held, fixed=lasso.clipped(lasso.neutral)[held])
         null = self.family.maximize(self.training, nothing, self.options)
         loss = null.batches.sum(null.likelihood.loss, null.estimate.params, False).mean()
         pulls = np.abs(lasso.to_free(loss.gradient))[penalised] / lasso.l1[penalised]
+        pulls /= np.exp(lasso.log_mean_scale(null.estimate.params)[0])
         if not pulls.any():
             raise ValueError("The model has no slope to penalise, so there is no alpha to choose.")
         # The lasso keeps every slope at 0 down to the largest pull. A ridge never does.

@@ -83,12 +83,6 @@ def test_lambdas_can_be_fixed_tied_bounded_and_penalised(deep):
     assert_is_maximum(bounded, deep, start, follow=lambda _: {OUTER: 0.9})
     assert np.isnan(bounded.coef_table().loc[OUTER, "std_err"])
 
-    ridge = fit(deep, alpha=0.05).coef_table()["coef"].to_dict()
-    for term in ridge:
-        up, down = (deep.log_likelihood(ridge | {term: ridge[term] + h}) for h in (1e-6, -1e-6))
-        pull = 0.05 * ridge[term] * (term[0] != "lambda")
-        assert (up - down) / 2e-6 / 700 == pytest.approx(pull, abs=1e-6)
-
 
 def test_three_allocations_match_a_slow_likelihood(star):
     model = fit(star)

@@ -134,12 +134,7 @@ def test_shares_surplus_and_their_errors_by_brute_force(market, classes, kind):
     np.testing.assert_allclose(found, expected[: len(found)], rtol=1e-5)
 
 
-def test_a_penalty_spares_the_scales_and_the_offset_is_not_scaled(market):
-    values = fit(market, alpha=0.05).coef_table()["coef"].to_dict()
-    for term, value in values.items():
-        up, down = (market.log_likelihood(values | {term: value + h}) for h in (1e-6, -1e-6))
-        pull = 0.05 * value * (term[0] in "ab")
-        assert (up - down) / 2e-6 / 600 == pytest.approx(pull, abs=1e-6)
+def test_the_offset_is_not_scaled(market):
     model = fit(market, market.X.assign(o=0.0), offset="o")
     low, high = (model.predict_utility(market.X.assign(o=o)) for o in (0.0, 1.0))
     np.testing.assert_allclose(high - low, 1)

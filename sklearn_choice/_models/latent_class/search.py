@@ -122,8 +122,7 @@ class Search:
 
     def _height(self, fit: Estimate) -> float:
         """Return the penalised log-likelihood, with weights of mean 1."""
-        free, n_cases = self.parameters.free, sum(map(len, self.panel.owners))
-        return -n_cases * (fit.loss + self.parameters.penalty[free](fit.params[free]))
+        return -sum(map(len, self.panel.owners)) * fit.penalised_loss(self.parameters)
 
     def _one_of_best(self, maxima: list[Estimate]) -> FloatArray:
         return maxima[min(self.rng.geometric(0.5), len(maxima)) - 1].params

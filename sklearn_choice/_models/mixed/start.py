@@ -47,7 +47,7 @@ def fit_without_spreads(
         # Constraints on sums of money are not linear. Here they only tell what is identified.
         fixed = table.fixed[utility] * np.nan_to_num(table.fixed[price])
         fixed[price] = -table.fixed[price]
-        linear = table.changed(utility, fixed=fixed, lower=-np.inf, upper=np.inf)
+        linear = table.changed(utility, fixed=fixed, lower=-np.inf, upper=np.inf, multiplies=0.0)
     found = logit.maximize(training, linear, Options()).estimate
 
     def structure(block: Block) -> Loss:

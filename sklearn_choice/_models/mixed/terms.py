@@ -72,7 +72,7 @@ def in_money(utility: Parameters, price: Any) -> tuple[Parameters, int | None]:
         raise ValueError(f"With wtp_price=, {SCALE!r} names the scale. Rename that column.")
     names, columns = list(utility.names), list(utility.columns)
     names[place], columns[place] = (SCALE, ""), None
-    return replace(utility, names=names, columns=columns), place
+    return replace(utility, names=names, columns=columns).changed(place, multiplies=1.0), place
 
 
 def check_constraints(parameters: Parameters) -> None:

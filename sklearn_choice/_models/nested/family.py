@@ -46,6 +46,18 @@ class NestedFamily(Family):
     def blocks_to_fit(self, training: Encoded) -> Batches[Block]:
         return training.blocks.rebuild(one_per_choice) if self.tree.allocations else training.blocks
 
+    def shares_within_nests(self, training: Encoded) -> FloatArray:
+        """Count contrasts: a nest with n of a case's children has n - 1 of them."""
+        own = self.starts()[0]
+
+        def contrasts(block: Block) -> FloatArray:
+            params = np.append(np.zeros(block.n_terms), own)
+            counts = NestedBlock(self.tree, block, params).contrasts()
+            return counts / counts.sum(axis=0).clip(min=1) @ block.sets.weights
+
+        totals = training.blocks.sum(contrasts)
+        return totals[1:] / totals.sum()
+
     def starts(self) -> list[FloatArray]:
         """List where the tree's terms start: at the logit, unless the nests overlap."""
         tree = self.tree

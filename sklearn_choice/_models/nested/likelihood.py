@@ -152,6 +152,14 @@ class NestedBlock:
                 gradient += as_array(part.of_cases(self.to_cells(net * within)[slots], means))
         return gradient
 
+    def contrasts(self) -> FloatArray:
+        """Count each case's children beyond the first: in the root, then in each lambda's nests."""
+        n_rows, counts = self.tree.n_scales + 1, []
+        for level in self.levels:
+            n_children = level.nests.sum(1.0 * np.isfinite(level.log_proba))
+            counts.append(_sum_by(level.term + 1, (n_children - 1).clip(min=0), n_rows))
+        return reduce(np.add, counts)
+
     def to_cells(self, by_leaf: NDArray[Any]) -> NDArray[Any]:
         """Add up each alternative's leaves."""
         return reduce(np.add, by_leaf.reshape(self.n_copies, self.sets.n_slots, -1))

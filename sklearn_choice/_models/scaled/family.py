@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from sklearn_choice._core.block import Block
+from sklearn_choice._core.estimation import Estimate
 from sklearn_choice._core.likelihood import CaseLikelihood
 from sklearn_choice._core.outcomes import Outcomes
 from sklearn_choice._core.parameters import Kind, Parameters
@@ -57,9 +58,19 @@ class ScaledFamily(Family):
     def maximize(self, training: Encoded, parameters: Parameters, options: Options) -> Maximum:
         blocks = self.inner.blocks_to_fit(training)
         likelihood = ScaledLikelihood(self.inner, len(self.terms))
-        search = ScaleSearch(likelihood, blocks, fit_logit(blocks, parameters, options), options)
+        logit = fit_logit(blocks, parameters, options)
+        search = ScaleSearch(likelihood, blocks, logit, options, len(self.terms))
         starts = [np.append(np.ones(len(self.terms)), own) for own in self.starts]
         return Maximum(self, *search.best(parameters, starts), likelihood, blocks)
+
+    def maximize_near(
+        self, last: Estimate, training: Encoded, parameters: Parameters, options: Options
+    ) -> Estimate:
+        """Start anew: under a strong penalty the scales rest on the constants, and may be wild."""
+        return self.maximize(training, parameters.changed(..., start=np.nan), options).estimate
+
+    def shares_within_nests(self, training: Encoded) -> FloatArray:
+        return self.inner.shares_within_nests(training)
 
     def log_proba(self, block: Block, params: FloatArray) -> FloatArray:
         return self.inner.log_proba(*self._scaled(block, params))

@@ -63,6 +63,8 @@ class ScaleSearch:
     blocks: Batches[Block]
     logit: Estimate
     options: Options
+    #: How many of the terms after those of `logit` are scales of groups.
+    n_group_scales: int = 0
 
     def best(self, parameters: Parameters, starts: Sequence[FloatArray]) -> Found:
         """Climb from each start of the other terms, or from the table's own if it has one."""
@@ -142,10 +144,12 @@ class ScaleSearch:
 
     def _climb(self, table: Parameters, information: FloatArray, params: FloatArray) -> Found:
         """Go uphill in rounds, until the limits of a round hold no term back."""
-        n_iter, last, max_iter = 0, np.inf, self.options.max_iter
+        start, n_iter, last, max_iter = params, 0, np.inf, self.options.max_iter
         own = information.diagonal()[len(self.logit.params) :]
         # Cases that the logit predicts almost perfectly have little information to lose.
-        own = own.clip(min=100 / self._n_cases) * (own > _NO_INFORMATION)
+        # Where a penalty is the cause, that is no sign of a limit.
+        least = 0.0 if table.penalty.penalised.any() else 100 / self._n_cases
+        own = own.clip(min=least) * (own > _NO_INFORMATION)
         while True:
             table = with_roomiest_last(table, params)
             found = extend(
@@ -153,18 +157,33 @@ class ScaleSearch:
                 self.likelihood,
                 self.blocks,
                 _near(table, params),
-                params,
+                start,
                 replace(self.options, max_iter=max_iter - n_iter),
                 information=own,
                 omitted=np.zeros(len(own), dtype=bool),
             )
             params, n_iter = found.params, n_iter + found.n_iter
             limited = found.on_bound & ~table.penalty.on_bound(params) & ~_is_extreme(params)
-            done = not limited.any() or found.loss >= last
+            done = not limited.any() or found.penalised_loss(table) >= last
             if done or n_iter >= max_iter:
                 converged = done and found.converged
                 return Found(table, replace(found, n_iter=n_iter, converged=converged))
-            last = found.loss
+            last, start = found.penalised_loss(table), self._next_start(table, found)
+
+    def _next_start(self, table: Parameters, found: Estimate) -> FloatArray:
+        """Lower the first group's scale by a whole round, if that gains.
+
+        It has no term: the other scales rise as utility falls, a curve on which Newton crawls.
+        """
+        if not self.n_group_scales:
+            return found.params
+        n_terms, factors = len(self.logit.params), np.ones(len(table))
+        factors[: n_terms + self.n_group_scales] = _FACTOR_PER_ROUND
+        factors[:n_terms] = 1 / _FACTOR_PER_ROUND
+        params = table.clipped(factors * found.params)
+        loss = self.blocks.sum(self.likelihood.loss, params, False).mean()
+        trial = replace(found, params=params, loss=loss.value)
+        return min(found, trial, key=lambda each: each.penalised_loss(table)).params
 
     def _try_at_zero(
         self, found: Found, term: int, information: FloatArray, first: FloatArray
@@ -249,4 +268,4 @@ def _runaway(found: Found) -> BoolArray:
 
 
 def _loss(found: Found) -> float:
-    return found.estimate.loss + found.parameters.penalty(found.estimate.params)
+    return found.estimate.penalised_loss(found.parameters)
