@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import check_option
@@ -11,7 +12,7 @@ from sklearn_choice._typing import FloatArray
 from sklearn_choice.display._base import ProbabilityDisplay
 from sklearn_choice.display._folds import Folds
 from sklearn_choice.display._style import joined, literal, make_room, new_axes, points_per
-from sklearn_choice.metrics._success import PredictionSuccess, prediction_success
+from sklearn_choice.metrics._success import success_counts, with_margins
 
 _SCALES = {
     None: "Cases",
@@ -107,7 +108,7 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
         if colorbar and not earlier:
             ax.figure.colorbar(self.im_, ax=ax, label=_SCALES[normalize], fraction=0.05, pad=0.03)
         _label_axes(ax, ticks)
-        _head(self.im_, self.name if name is None else name, PredictionSuccess(labels, counts))
+        _head(self.im_, self.name if name is None else name, with_margins(counts, labels))
         self.text_ = _write_values(self.im_, normalize) if include_values else []
         _restyle_values(ax)
         self.ax_, self.figure_ = ax, ax.figure
@@ -117,12 +118,11 @@ class PredictionSuccessDisplay(ProbabilityDisplay):
     def _from_folds(
         cls, folds: Folds, ax: Any, name: Any, *, kind: str = "probability", **look: Any
     ) -> Self:
-        tables = [prediction_success(fold, kind) for fold in folds.parts]
         labels = folds.labels or []
         counts = np.zeros((len(labels), len(labels)))
-        for table, fold in zip(tables, folds.parts, strict=True):
-            places = positions_in(labels, table.alternatives)
-            counts[np.ix_(places, places)] += table.counts * (fold.total_weight / fold.n_cases)
+        for fold in folds.parts:
+            own, places = success_counts(fold, kind), positions_in(labels, fold.alternatives or [])
+            counts[np.ix_(places, places)] += own * (fold.total_weight / fold.n_cases)
         n_cases = sum(fold.n_cases for fold in folds.parts) / folds.repeats
         counts *= n_cases / counts.sum()
         return cls(counts, display_labels=labels, name=folds.name(name)).plot(ax, **look)
@@ -162,8 +162,9 @@ def _label_axes(ax: Any, ticks: list[str]) -> None:
     ax.spines[:].set_visible(False)
 
 
-def _head(image: Any, name: str | None, table: PredictionSuccess) -> None:
-    text = literal(f"{table.overall_proportion:.1%} successful, index {table.overall_index:.3f}")
+def _head(image: Any, name: str | None, table: pd.DataFrame) -> None:
+    proportion, index = table.iloc[-2:, -2]  # the overall figures, under "Total"
+    text = literal(f"{proportion:.1%} successful, index {index:.3f}")
     image.axes.annotate(
         text if name is None else f"{joined(name)}\n{text}",
         (np.mean(image.get_extent()[:2]), 1),

@@ -1,6 +1,6 @@
 """McFadden's prediction-success table."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,75 +15,6 @@ from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import NEEDS_LABELS
 from sklearn_choice.metrics._arguments import RoleOptions
-
-
-@dataclass(frozen=True)
-class PredictionSuccess:
-    """Cases by the alternative that they chose (rows) and that is predicted (columns)."""
-
-    alternatives: list[Any]
-    counts: FloatArray
-
-    @property
-    def observed_share(self) -> FloatArray:
-        """The share of cases that chose each alternative."""
-        return self.counts.sum(axis=1) / self.counts.sum()
-
-    @property
-    def predicted_share(self) -> FloatArray:
-        """The share of cases that is predicted to choose each alternative."""
-        return self.counts.sum(axis=0) / self.counts.sum()
-
-    @property
-    def proportion_successful(self) -> FloatArray:
-        """The share of each alternative's predictions that came true; NaN if it has none."""
-        with np.errstate(invalid="ignore"):
-            return np.diag(self.counts) / self.counts.sum(axis=0)
-
-    @property
-    def success_index(self) -> FloatArray:
-        """What each alternative's proportion successful gains over guessing by shares."""
-        return self.proportion_successful - self.predicted_share
-
-    @property
-    def overall_proportion(self) -> float:
-        """The share of all predictions that came true."""
-        return float(np.trace(self.counts) / self.counts.sum())
-
-    @property
-    def overall_index(self) -> float:
-        """The mean of the success indices, weighted by the predicted shares."""
-        return self.overall_proportion - float(self.predicted_share @ self.predicted_share)
-
-    def to_frame(self) -> pd.DataFrame:
-        """Tabulate the counts with their margins and indices."""
-        counts = self.counts
-        below = {
-            "Total": [*counts.sum(axis=0), counts.sum(), 1.0],
-            "Predicted share": [*self.predicted_share, 1.0, np.nan],
-            "Proportion successful": [*self.proportion_successful, self.overall_proportion, np.nan],
-            "Success index": [*self.success_index, self.overall_index, np.nan],
-        }
-        body = np.column_stack([counts, counts.sum(axis=1), self.observed_share])
-        return pd.DataFrame(
-            np.vstack([body, *below.values()]),
-            index=self._axis("observed", list(below)),
-            columns=self._axis("predicted", ["Total", "Observed share"]),
-        )
-
-    def _axis(self, name: str, margins: list[str]) -> pd.Index:
-        margins = [f"{word} (all)" if word in self.alternatives else word for word in margins]
-        return pd.Index([*self.alternatives, *margins], name=name, tupleize_cols=False)
-
-
-def prediction_success(predictions: Predictions, kind: str = "probability") -> PredictionSuccess:
-    """Count the cases by choice and prediction; see `prediction_success_table`."""
-    check_option("kind", kind, ["probability", "most_probable"])
-    labels = predictions.alternatives
-    if labels is None:
-        raise ValueError(f"The prediction-success table {NEEDS_LABELS}")
-    counts = predictions.batches.sum(_counts, len(labels), kind).reshape(len(labels), -1)
-    return PredictionSuccess(labels, counts * (predictions.n_cases / predictions.total_weight))
 
 
 @documented
@@ -127,7 +58,40 @@ def prediction_success_table(
     0.2747
     """
     data = ModelOnData(model, X, y, Metadata(groups, alternatives, sample_weight), roles=roles)
-    return prediction_success(data.predictions(), kind).to_frame()
+    predictions = data.predictions()
+    return with_margins(success_counts(predictions, kind), predictions.alternatives or [])
+
+
+def success_counts(predictions: Predictions, kind: str) -> FloatArray:
+    """Count the cases by the alternative that they chose (rows) and that is predicted."""
+    check_option("kind", kind, ["probability", "most_probable"])
+    labels = predictions.alternatives
+    if labels is None:
+        raise ValueError(f"The prediction-success table {NEEDS_LABELS}")
+    counts = predictions.batches.sum(_counts, len(labels), kind).reshape(len(labels), -1)
+    return counts * (predictions.n_cases / predictions.total_weight)
+
+
+def with_margins(counts: FloatArray, labels: list[Any]) -> pd.DataFrame:
+    """Tabulate the counts with their totals, shares and indices."""
+    total, observed, predicted = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
+    shares, overall = predicted / total, np.trace(counts) / total
+    with np.errstate(invalid="ignore"):
+        successful = np.diag(counts) / predicted
+    beside = {"Total": observed, "Observed share": observed / total}
+    below = {
+        "Total": [*predicted, total, 1.0],
+        "Predicted share": [*shares, 1.0, np.nan],
+        "Proportion successful": [*successful, overall, np.nan],
+        "Success index": [*(successful - shares), overall - shares @ shares, np.nan],
+    }
+
+    def axis(name: str, margins: Iterable[str]) -> pd.Index:
+        margins = [f"{word} (all)" if word in labels else word for word in margins]
+        return pd.Index([*labels, *margins], name=name, tupleize_cols=False)
+
+    cells = np.vstack([np.column_stack([counts, *beside.values()]), *below.values()])
+    return pd.DataFrame(cells, axis("observed", below), axis("predicted", beside))
 
 
 def _counts(batch: Predicted, n_labels: int, kind: str) -> FloatArray:
