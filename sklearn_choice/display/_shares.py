@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sklearn_choice._docstrings import documented
 from sklearn_choice._typing import Data
 from sklearn_choice.display._canvas import canvas_for
 from sklearn_choice.display._curves import by_kind, kwargs_per_curve
@@ -22,6 +23,7 @@ from sklearn_choice.display._style import (
 from sklearn_choice.inspection import predicted_shares
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class PredictedSharesDisplay:
     """The alternatives' predicted shares over a grid of values, as curves with bands.
@@ -51,11 +53,8 @@ class PredictedSharesDisplay:
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.display import PredictedSharesDisplay
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+    <travel model>
     >>> display = PredictedSharesDisplay.from_estimator(model, X, over={"income": [20, 40, 60]})
     >>> [line.get_label() for line in display.line_]
     ['air', 'bus', 'car', 'train']

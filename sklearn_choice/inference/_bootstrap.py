@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -75,13 +75,8 @@ def bootstrap(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inference import bootstrap
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait"]
-    ... ).fit(X, y)
+    <travel model>
     >>> table = bootstrap(model, X, y, n_resamples=99, random_state=0, progress=False)
     >>> print(table.loc[("wait", ""), "std_err"].round(2))
     0.02
@@ -108,7 +103,7 @@ def bootstrap(
         )
 
     estimate = _values(fit, statistic)
-    replicate = _Replicate(Resampler.of(fit), statistic, estimate.index)
+    replicate = partial(_replicate, Resampler.of(fit), statistic, estimate.index)
     seeds = check_random_state(random_state).randint(2**31, size=n_resamples, dtype=np.int64)
     done = Parallel(n_jobs=n_jobs, return_as="generator")(map(delayed(replicate), seeds))
     shown = tqdm(done, "Resamples", n_resamples, leave=False, disable=not progress, delay=1)
@@ -131,37 +126,33 @@ def bootstrap(
     return table
 
 
-@dataclass(frozen=True)
-class _Replicate:
-    resampler: Resampler
-    statistic: Statistic | None
-    index: pd.Index
+def _replicate(
+    resampler: Resampler, statistic: Statistic | None, index: pd.Index, seed: int
+) -> tuple[FloatArray, str]:
+    """Return the values in one resample, and the reason if some are NaN."""
+    full, missing = resampler.data.results, np.full(len(index), np.nan)
+    try:
+        with silent_fits():
+            refitted = resampler.refitted(seed)
+        values = _values(refitted, statistic).replace([-np.inf, np.inf], np.nan)
+    except (ValueError, KeyError, ArithmeticError) as error:
+        return missing, f"{type(error).__name__}: {error}"
+    results = refitted.results
+    lost = results.separated | results.omitted
+    if results.names == full.names:
+        lost &= ~(full.separated | full.omitted)
+    if not results.estimate.at_maximum:
+        return missing, "the fit did not converge"
+    if len(values) != len(index) or not values.index.isin(index).all():
+        return missing, "it has other terms or rows, as when a level was not drawn"
+    if lost.any():
+        cause = f"no estimate exists for {results.parameters.listed(lost)}"
+        return missing if statistic else _in_order(values.mask(lost), index), cause
+    return _in_order(values, index), "the statistic is not finite" if values.isna().any() else ""
 
-    def __call__(self, seed: int) -> tuple[FloatArray, str]:
-        """Return the values in one resample, and the reason if some are NaN."""
-        full, missing = self.resampler.data.results, np.full(len(self.index), np.nan)
-        try:
-            with silent_fits():
-                refitted = self.resampler.refitted(seed)
-            values = _values(refitted, self.statistic).replace([-np.inf, np.inf], np.nan)
-        except (ValueError, KeyError, ArithmeticError) as error:
-            return missing, f"{type(error).__name__}: {error}"
-        results = refitted.results
-        lost = results.separated | results.omitted
-        if results.names == full.names:
-            lost &= ~(full.separated | full.omitted)
-        if not results.estimate.at_maximum:
-            return missing, "the fit did not converge"
-        if len(values) != len(self.index) or not values.index.isin(self.index).all():
-            return missing, "it has other terms or rows, as when a level was not drawn"
-        if lost.any():
-            cause = f"no estimate exists for {results.parameters.listed(lost)}"
-            return missing if self.statistic else self._ordered(values.mask(lost)), cause
-        return self._ordered(values), "the statistic is not finite" if values.isna().any() else ""
 
-    def _ordered(self, values: pd.Series) -> FloatArray:
-        same = values.index.equals(self.index)
-        return (values if same else values.reindex(self.index)).to_numpy()
+def _in_order(values: pd.Series, index: pd.Index) -> FloatArray:
+    return (values if values.index.equals(index) else values.reindex(index)).to_numpy()
 
 
 def _values(fit: ModelOnData, statistic: Statistic | None) -> pd.Series:

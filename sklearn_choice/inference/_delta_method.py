@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sklearn_choice._core.parameters import Parameters
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.delta import Delta, tidy_index
 from sklearn_choice._typing import FloatArray
 
 
+@documented
 def delta_method(
     model: Any, function: Callable[[Mapping[Any, float]], Any], *, confidence: float = 0.95
 ) -> pd.DataFrame:
@@ -37,13 +39,8 @@ def delta_method(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inference import delta_method
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> hourly = delta_method(model, lambda b: {"an hour": 60 * b["wait"] / b["gcost"]})
     >>> hourly.loc["an hour"].round().to_dict()
     {'estimate': 524.0, 'std_err': 229.0, 'ci_lower': 75.0, 'ci_upper': 973.0}

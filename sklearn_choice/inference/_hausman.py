@@ -15,6 +15,7 @@ from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Options
 from sklearn_choice._data.labels import positions_in
 from sklearn_choice._data.spec import Metadata, listed
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._results.hypotheses import ChiSquaredTest
@@ -38,6 +39,7 @@ _INDEFINITE = (
 )
 
 
+@documented
 def hausman_mcfadden_test(
     model: Any,
     X: Data,
@@ -72,13 +74,8 @@ def hausman_mcfadden_test(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inference import hausman_mcfadden_test
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait", "income"]
-    ... ).fit(X, y)
+    <travel model>
     >>> hausman_mcfadden_test(model, X, y, drop=["air"])
     Hausman-McFadden test without 'air': chi2(6) = 34.4161, p = 5.59e-06
     """

@@ -12,12 +12,14 @@ from sklearn_choice._core.covariance import wald_statistic
 from sklearn_choice._core.linalg import independent_columns, submatrix
 from sklearn_choice._core.parameters import Parameters
 from sklearn_choice._data.spec import as_list
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._results.hypotheses import ChiSquaredTest, wald_test_of_slopes
 from sklearn_choice._results.results import Results
 from sklearn_choice._typing import BoolArray, FloatArray
 
 
+@documented
 def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredTest:
     """Test that terms, or linear combinations of them, are zero or have given values.
 
@@ -43,11 +45,8 @@ def wald_test(model: Any, terms: Any = None, *, value: Any = 0.0) -> ChiSquaredT
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inference import wald_test
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+    <travel model>
     >>> wald_test(model, "income").df
     3
     >>> wald_test(model, {("income", "bus"): 1, ("income", "train"): -1}).df

@@ -11,6 +11,7 @@ from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._design.design import Encoded
+from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.deletion.leverage import (
     Cases,
@@ -23,6 +24,7 @@ from sklearn_choice._typing import Data, FloatArray
 from sklearn_choice._words import counted
 
 
+@documented
 def influence(
     model: Any,
     X: Data,
@@ -64,15 +66,10 @@ def influence(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import influence
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(
-    ...     case="traveller", alternative="mode", features=["gcost", "wait"]
-    ... ).fit(X, y)
+    <travel model>
     >>> print(influence(model, X, y)["leverage"].sum().round(6))  # the number of terms
-    5.0
+    8.0
     """
     metadata = Metadata(groups, alternatives, sample_weight)
     fit = ModelOnData(model, X, y, metadata, caller="influence")

@@ -64,11 +64,8 @@ def permutation_importance(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier
-    >>> from sklearn_choice.datasets import load_travel_mode
     >>> from sklearn_choice.inspection import permutation_importance
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+    <travel model>
     >>> found = permutation_importance(model, X, y, random_state=0)
     >>> found.features[found.importances_mean.argmax()]
     'wait'

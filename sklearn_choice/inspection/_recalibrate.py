@@ -56,11 +56,9 @@ def recalibrate(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier, recalibrate
-    >>> from sklearn_choice.datasets import load_travel_mode
+    >>> from sklearn_choice import recalibrate
     >>> from sklearn_choice.inspection import predicted_shares
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+    <travel model>
     >>> market = recalibrate(model, X, {"air": 0.14, "bus": 0.09, "car": 0.64, "train": 0.13})
     >>> predicted_shares(market, X)["estimate"].round(2).tolist()
     [0.14, 0.09, 0.64, 0.13]

@@ -36,10 +36,8 @@ def simulate_choices(
 
     Examples
     --------
-    >>> from sklearn_choice import ConditionalLogitClassifier, simulate_choices
-    >>> from sklearn_choice.datasets import load_travel_mode
-    >>> X, y = load_travel_mode(return_X_y=True)
-    >>> model = ConditionalLogitClassifier(case="traveller", alternative="mode").fit(X, y)
+    >>> from sklearn_choice import simulate_choices
+    <travel model>
     >>> int(simulate_choices(model, X, random_state=0).sum())  # one for each traveller
     210
     """
