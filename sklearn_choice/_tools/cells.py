@@ -58,21 +58,16 @@ def attribute_ranges(data: ChoiceData, cells: pd.DataFrame, attributes: list[Nam
     if "alternative" in cells:
         labels = cells["alternative"].array
         labels = labels.add_categories("").fillna("") if data.alternatives is None else labels
-    tables = {}
+    rows = []
     for name in attributes:
         if name not in data.columns.levels and name not in data.columns.unreadable:
             own = pd.Series(data.on_grid(data.values_of(name), 0.0).ravel()[cells.index])
-            tables[name] = own.groupby(labels, observed=True).agg(["min", "max"])
-            tables[name]["share_zero"] = (own == 0).groupby(labels, observed=True).mean()
-    index = pd.MultiIndex.from_arrays(
-        [
-            pd.Index([name for name in tables for _ in tables[name].index], tupleize_cols=False),
-            pd.Index([a for table in tables.values() for a in table.index], tupleize_cols=False),
-        ],
-        names=["attribute", "alternative"],
-    )
-    rows = np.vstack([np.empty((0, 3)), *tables.values()])
-    return pd.DataFrame(rows, index, ["min", "max", "share_zero"])
+            table = own.groupby(labels, observed=True).agg(["min", "max"])
+            table["share_zero"] = (own == 0).groupby(labels, observed=True).mean()
+            rows += [(name, *row) for row in table.itertuples()]
+    keys = ["attribute", "alternative"]
+    ranges = pd.DataFrame(rows, columns=[*keys, "min", "max", "share_zero"])
+    return ranges.set_index(keys).astype(float)
 
 
 def refusals(data: ChoiceData) -> list[str]:
