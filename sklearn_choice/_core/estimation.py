@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.likelihood import Likelihood
@@ -50,7 +49,7 @@ class Estimate:
         return self.converged or self.unbounded.size > 0
 
     def penalised_loss(self, parameters: Parameters) -> float:
-        free, scale = parameters.free, np.exp(parameters.log_mean_scale(self.params)[0])
+        free, scale = parameters.free, parameters.mean_scale(self.params)
         return self.loss + parameters.penalty[free](scale * self.params[free])
 
     def inverse_hessian(self, parameters: Parameters) -> FloatArray:
@@ -79,8 +78,8 @@ class Objective:
 
     @cached_property
     def penalty(self) -> Penalty:
-        table, plain = self.parameters, self.parameters.penalty[self.moving]
-        if not (plain.penalised.any() and (table.multiplies + table.divides).any()):
+        plain = self.parameters.penalty[self.moving]
+        if not (plain.penalised.any() and self.parameters.scales_penalty):
             return plain
         return ScaledPenalty(plain.l1, plain.l2, plain.lower, plain.upper, self._log_mean_scale)
 
@@ -164,10 +163,8 @@ def extend(
 
     What the logit could not estimate, this model cannot either: its omitted terms, and one
     term for each direction of separation, stay at their starting values. `omitted` marks
-    the extra terms that do too. `information` may be the diagonal of the extra terms alone.
+    the extra terms that do too.
     """
-    if information.ndim == 1:
-        information = block_diag(logit.information, np.diag(information))
     held = parameters.free[: len(logit.params)] & ~logit.identified & ~logit.on_bound
     found = maximize(
         likelihood,

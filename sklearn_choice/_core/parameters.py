@@ -213,6 +213,15 @@ class Parameters:
     def penalty(self) -> Penalty:
         return Penalty(self.l1, self.l2, self.lower, self.upper)
 
+    @cached_property
+    def scales_penalty(self) -> bool:
+        """Whether the penalty depends on some scales."""
+        return bool((self.multiplies + self.divides).any())
+
+    def mean_scale(self, params: FloatArray) -> float:
+        """Return what multiplies the slopes in the penalty, in any number of terms."""
+        return float(np.exp(self.log_mean_scale(params)[0])) if self.scales_penalty else 1.0
+
     def log_mean_scale(self, params: FloatArray) -> tuple[float, FloatArray, FloatArray]:
         """Return the log of the choices' root mean square scale, with its gradient and Hessian.
 

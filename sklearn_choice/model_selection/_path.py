@@ -34,7 +34,7 @@ class Path:
         null = self.family.maximize(self.training, nothing, self.options)
         loss = null.batches.sum(null.likelihood.loss, null.estimate.params, False).mean()
         pulls = np.abs(lasso.to_free(loss.gradient))[penalised] / lasso.l1[penalised]
-        pulls /= np.exp(lasso.log_mean_scale(null.estimate.params)[0])
+        pulls /= lasso.mean_scale(null.estimate.params)
         if not pulls.any():
             raise ValueError("The model has no slope to penalise, so there is no alpha to choose.")
         # The lasso keeps every slope at 0 down to the largest pull. A ridge never does.

@@ -1,6 +1,7 @@
 """The path picks what a grid search picks, from the same scores."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -194,3 +195,13 @@ def test_a_fold_that_does_not_converge_is_reported(long):
 def test_refusals(long, params, message):
     with pytest.raises(ValueError, match=message):
         ConditionalLogitClassifierCV(**KEYS | params).fit(*long)
+
+
+def test_the_grid_of_a_wide_model_forms_no_square_matrix():
+    X, y = make_choices(1000, 4, 2, random_state=0)
+    X["item"] = pd.Categorical(np.arange(len(X)) % 3000)
+    tracemalloc.start()
+    model = ConditionalLogitClassifierCV(alphas=2, cv=2, **KEYS).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < model.coef_.size**2 * 8 / 2

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from sklearn_choice._core.batches import Batches
 from sklearn_choice._core.block import Block
@@ -159,7 +160,7 @@ class ScaleSearch:
                 _near(table, params),
                 start,
                 replace(self.options, max_iter=max_iter - n_iter),
-                information=own,
+                information=block_diag(self.logit.information, np.diag(own)),
                 omitted=np.zeros(len(own), dtype=bool),
             )
             params, n_iter = found.params, n_iter + found.n_iter
