@@ -12,8 +12,8 @@ from sklearn_choice._data.containers import is_distributed
 from sklearn_choice._data.spec import Metadata, Spec, check_option
 from sklearn_choice._design.design import Design, Encoded
 from sklearn_choice._docstrings import documented
-from sklearn_choice._models.base import read_only
 from sklearn_choice._models.classifier import ChoiceClassifier, EitherLayoutClassifier
+from sklearn_choice._models.fitted import read_only
 from sklearn_choice._models.logit.family import LogitFamily
 from sklearn_choice._models.logit.firth import FirthFamily
 from sklearn_choice._models.scaled.family import with_scales
