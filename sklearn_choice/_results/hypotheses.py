@@ -66,20 +66,6 @@ def wald_test_of_terms(
     return ChiSquaredTest(name, statistic, int(tested.sum()), note, results.uncertainty.df)
 
 
-def wald_tests_of_scales(results: Results, scales: BoolArray) -> list[ChiSquaredTest]:
-    """Test each scale that has an error against 1, and then, if there are several, all of them."""
-    scales = scales & np.isfinite(results.covariance.diagonal())
-    singles = [np.arange(len(scales)) == place for place in np.flatnonzero(scales)]
-    return [
-        wald_test_of_terms(f"Wald test of {equal_to_one(results, tested)}", results, tested)
-        for tested in ([*singles, scales] if len(singles) > 1 else singles)
-    ]
-
-
-def equal_to_one(results: Results, scales: BoolArray) -> str:
-    return f"{results.parameters.listed(scales) if scales.sum() == 1 else 'the scales'} = 1"
-
-
 def wald_test_of_slopes(results: Results) -> ChiSquaredTest:
     """Test that the slopes of utility are all zero, leaving out those without an error."""
     slopes = results.parameters.of_kind(Kind.SLOPE) & results.estimated

@@ -20,7 +20,7 @@ from sklearn_choice._models.base import terms_of_utility
 from sklearn_choice._models.conditioning import PanelClassifier
 from sklearn_choice._models.latent_class.family import LatentClassFamily
 from sklearn_choice._models.latent_class.likelihood import LatentClasses, Panel
-from sklearn_choice._models.scaled.family import scale_terms
+from sklearn_choice._models.scaled.terms import scale_terms
 from sklearn_choice._results.family import Family
 from sklearn_choice._typing import Data, FloatArray
 

@@ -26,7 +26,7 @@ from sklearn_choice._models.latent_class.likelihood import (
     traits_of,
 )
 from sklearn_choice._models.latent_class.search import Search
-from sklearn_choice._models.scaled.family import scale_notes, scale_tests, scale_warnings
+from sklearn_choice._models.scaled.terms import scale_notes, scale_tests, scale_warnings
 from sklearn_choice._results.family import Family, Maximum
 from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.report import Section

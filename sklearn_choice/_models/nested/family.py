@@ -14,8 +14,9 @@ from sklearn_choice._design.design import Encoded
 from sklearn_choice._models.nested.likelihood import NestedBlock
 from sklearn_choice._models.nested.tree import Tree
 from sklearn_choice._models.scaled.search import ScaleSearch, fit_logit
+from sklearn_choice._models.scaled.terms import equal_to_one, wald_tests_of_scales
 from sklearn_choice._results.family import Family, Maximum
-from sklearn_choice._results.hypotheses import ChiSquaredTest, equal_to_one, wald_tests_of_scales
+from sklearn_choice._results.hypotheses import ChiSquaredTest
 from sklearn_choice._results.results import Results
 from sklearn_choice._state import saved
 from sklearn_choice._typing import BoolArray, FloatArray
