@@ -1,25 +1,28 @@
 """Offsets, weights and wide attributes that a scaler has changed column by column.
 
 A scaler leaves an exact statistic in every column that it touched, which raw values show
-only by design. Designed levels are round and, if many, have one step; or they are the same
-in all of an attribute's columns.
+only by design, or as fractions that reach 1. The denominators of the values tell these from
+whole numbers that a scaler divided.
 """
 
 from collections.abc import Callable, Iterable
+from fractions import Fraction
+from math import lcm
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from sklearn_choice._data.choices import ChoiceData
 from sklearn_choice._data.values import not_finite, read_numbers
 from sklearn_choice._typing import FloatArray, Name
 
-# Round values are multiples of one over any of these.
-_GRIDS = np.array([7, 9, 11, 12, 1000])
-_HEAD, _FEW, _DESIGNED_LEVELS, _PRICE = 1000, 30, 13, 10
+_SAMPLE, _FEW, _DESIGNED_LEVELS, _TRIALS = 1000, 30, 13, 60
+# Round values have at most six decimals, or are twelfths or coarser.
+_DECIMALS, _COARSE = 10**6, 12
+# Where QuantileTransformer cuts off the normal distribution.
+_NORMAL_END = -ndtri(1e-7)
 _OWN_UNITS = (
     "Let the scaler pass it through, as in ColumnTransformer([('scale', scaler, other_columns)], "
     "remainder='passthrough', verbose_feature_names_out=False)."
@@ -39,10 +42,7 @@ def refuse_scaled(data: ChoiceData, column: Callable[[Name], pd.Series] | None =
         if harmless or is_text or stem not in layout.features:
             continue
         columns = list(names.values())
-        # Prices and designed levels are mostly round, which a sample shows.
-        if _are_designed(data.columns.take(columns, slice(None))):
-            continue
-        if sign := _sign_of_scaling(map(column, columns), _SIGNS, at_least=2):
+        if sign := _sign_of_scaling(map(column, columns), _SIGNS_TOGETHER, at_least=2):
             cause: str | None = (
                 f"Each column of the attribute {stem!r} has {sign}, so they were scaled one by one"
             )
@@ -69,8 +69,14 @@ def _partly_standardised(data: ChoiceData, names: list[Name]) -> str | None:
     """Find a column with the mean 0 and the variance 1, beside others with other levels."""
     columns = data.columns.take(names, slice(None))
     for name, values in zip(names, columns, strict=True):
-        centred = values.dtype.kind == "f" and abs(values.sum()) < 1e-6 * len(values)
-        if centred and _sign_of_scaling([pd.Series(values)], [_has_unit_variance]):
+        # The squares add up to n, or n - 1; this is the quickest look at a whole column.
+        n = len(values)
+        likely = values.dtype.kind == "f" and abs(values @ values - n) < 1 + 1e-5 * n
+        if (
+            likely
+            and abs(values.mean()) < 1e-6
+            and _sign_of_scaling([pd.Series(values)], [_has_unit_variance])
+        ):
             varying = [own for own in columns if own.any()]
             if len(varying) > 1 and not _share_levels(varying):
                 return f"The column {name!r} has mean 0 and variance 1, so it was scaled by itself"
@@ -79,18 +85,19 @@ def _partly_standardised(data: ChoiceData, names: list[Name]) -> str | None:
 
 def _normalised(data: ChoiceData, names: list[Name]) -> str | None:
     """Tell whether every row has the length 1, in these columns or in all, as after Normalizer."""
-    if data.columns.levels or data.columns.unreadable:
-        return None
     own = np.array(data.columns.take(names, slice(_FEW)), dtype=float)
-    if not np.abs(own).max() <= 1 or _is_round(own.ravel()):
+    if not np.abs(own).max() <= 1:
         return None
-    features = [c for name in data.layout.dense for c in data.layout.columns_of(name).values()]
+    numeric = set(data.layout.dense).difference(data.columns.levels, data.columns.unreadable)
+    features = [c for name in numeric for c in data.layout.columns_of(name).values()]
     every = np.array(data.columns.take(features, slice(_FEW)), dtype=float)
+
+    def is_unit(rows: FloatArray, order: int) -> bool:
+        return np.allclose(np.linalg.norm(rows, order, axis=0), 1, rtol=1e-6)
+
     # An attribute's shares add up to 1 by themselves.
-    lengths = [(own, 2), (every, 2), *[(every, 1)] * (len(every) > len(own))]
-    if any(
-        np.allclose(np.linalg.norm(part, order, axis=0), 1, rtol=1e-6) for part, order in lengths
-    ):
+    unit = is_unit(own, 2) or is_unit(every, 2) or (is_unit(every, 1) and not is_unit(own, 1))
+    if unit and not _is_round(own):
         return "Each row has the length 1, so a Normalizer gave each case its own units"
     return None
 
@@ -122,11 +129,15 @@ def _sign_of_scaling(
                 return None
             signs = found
             varying.append(values)
-    # Any one column has some range.
-    tests = [test for test in tests if len(varying) > 1 or test is not _range]
-    if len(varying) < at_least or not tests or _are_designed(varying):
+    if len(varying) < at_least or _are_raw(varying, tolerance) or _share_levels(varying):
         return None
-    return None if _share_levels(varying) else signs[tests[0]]
+    return signs[tests[0]]
+
+
+def _is_centred(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
+    """As after StandardScaler(with_std=False). A balanced design is symmetric as well."""
+    centred = abs(values.mean()) < tolerance * high < abs(low + high)
+    return "mean 0" if centred else None
 
 
 def _has_unit_variance(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
@@ -162,13 +173,18 @@ def _reaches_one(values: FloatArray, low: float, high: float, tolerance: float) 
     return "1 as its largest absolute value" if reaches else None
 
 
+def _is_cut_normal(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
+    """As after QuantileTransformer to the normal."""
+    return "the range of a QuantileTransformer" if abs(high - _NORMAL_END) < 1e-6 else None
+
+
 def _spans_zero_to_one(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
     spans = low == 0 and abs(high - 1) < tolerance and not _is_clipped(values, low, high)
     return "a range of exactly 0 to 1" if spans else None
 
 
 def _range(values: FloatArray, low: float, high: float, tolerance: float) -> str | None:
-    """As after MinMaxScaler with another range, or QuantileTransformer to the normal."""
+    """As after MinMaxScaler with another range. Any one column has some range."""
     whole = max(abs(end - round(end, 2)) for end in (low, high)) < tolerance
     if not (whole or abs(low + high) < tolerance) or _is_round(values):
         return None
@@ -185,32 +201,46 @@ def _is_clipped(values: FloatArray, *bounds: float) -> bool:
     counts = np.unique(values, return_counts=True)[1][1:-1]
     # Among whole numbers, one of the bounds may be the most common by chance.
     if len(counts) < _DESIGNED_LEVELS:
-        return len(counts) > 0 and at_bound > 2 * counts.max()
+        return len(counts) > 0 and (counts.max() == 1 or at_bound > 2 * counts.max())
     return at_bound > max(counts.max(), counts.mean() + 4 * np.sqrt(counts.mean() - 1))
 
 
-def _are_designed(columns: list[NDArray[Any]]) -> bool:
-    """Tell round levels from whole numbers that were divided by ranges such as 20 and 50."""
-    samples = list(map(_sample, columns))
-    # Ordinary prices show at one glance: scalers seldom give round values this large.
-    together = np.concatenate(samples)
-    if together.max(initial=0) > _PRICE and _is_round(together):
-        return True
-    if not all(map(_is_round, samples)):
+def _are_raw(columns: list[FloatArray], tolerance: float) -> bool:
+    """Tell designed levels and fractions from whole numbers that were divided by their ranges."""
+    found = [_denominators(values, tolerance) for values in columns]
+    if not all(found):
         return False
-    levels = map(np.unique, samples)
-    return len({round(np.diff(own).min(), 5) for own in levels if len(own) > _DESIGNED_LEVELS}) < 2
+    # A scaler has one divisor for a column; with k out of n, each case has its own.
+    unrelated = [np.mean((np.gcd(own, max(own)) == 1) & (np.array(own) > 1)) > 0.2 for own in found]
+    if 2 * sum(unrelated) >= len(found):
+        return True
+    # Many levels show their step, which differs after division by ranges such as 20 and 50.
+    if len({lcm(*own) for own in found if len(own) > _DESIGNED_LEVELS}) > 1:
+        return False
+    grids = [lcm(*own) for own in found]
+    same_trials = len(grids) > 1 and lcm(*grids) <= _TRIALS and all(v.min() >= 0 for v in columns)
+    return same_trials or all(grid <= _COARSE or _DECIMALS % grid == 0 for grid in grids)
 
 
-def _sample(values: FloatArray) -> FloatArray:
-    spaced = values[:: max(len(values) // _HEAD, 1)].astype(float)
-    return spaced[np.isfinite(spaced)]
+def _denominators(values: FloatArray, tolerance: float) -> list[int]:
+    """Write a sample's distinct values as fractions; none if one of them is no simple fraction."""
+    limit, error = (_DECIMALS, 1e-15) if tolerance < 1e-6 else (1000, 2e-7)
+    found = []
+    for value in np.unique(_sample(values)).tolist():
+        simple = Fraction(value).limit_denominator(limit)
+        if abs(simple - value) > error * max(abs(value), 1):
+            return []
+        found.append(simple.denominator)
+    return found
 
 
 def _is_round(values: FloatArray) -> bool:
-    multiples = _GRIDS[:, None] * _sample(values)
-    errors = np.abs(multiples - multiples.round()) / (np.abs(multiples) + 1)
-    return bool((errors < 2e-7).all(axis=1).any())
+    thousandths = 1000 * _sample(values)
+    return bool((np.abs(thousandths - thousandths.round()) <= 2e-7 * np.abs(thousandths)).all())
+
+
+def _sample(values: FloatArray) -> FloatArray:
+    return values[:: max(len(values) // _SAMPLE, 1)]
 
 
 def _share_levels(columns: list[FloatArray]) -> bool:
@@ -220,4 +250,6 @@ def _share_levels(columns: list[FloatArray]) -> bool:
     return all(np.isin(own, distinct[counts > 1]).mean() > 0.9 for own in levels)
 
 
-_SIGNS = [_has_unit_variance, _has_unit_quartiles, _reaches_one, _range]
+_SIGNS = [_has_unit_variance, _has_unit_quartiles, _reaches_one, _is_cut_normal]
+# These say nothing about a single column.
+_SIGNS_TOGETHER = [*_SIGNS, _range, _is_centred]

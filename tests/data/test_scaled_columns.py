@@ -19,6 +19,7 @@ SCALERS = [
     preprocessing.QuantileTransformer(n_quantiles=50),
 ]
 FOR_ATTRIBUTES = [
+    preprocessing.StandardScaler(with_std=False),
     preprocessing.RobustScaler(with_centering=False),
     preprocessing.RobustScaler(quantile_range=(10, 90), unit_variance=True),
     preprocessing.RobustScaler(quantile_range=(30, 70)),
@@ -32,7 +33,9 @@ COSTS = RNG.gamma(4, [5, 10, 20], (200, 3))
 
 def fit_wide(values, **params):
     X = pd.DataFrame(values, columns=COLUMNS)
-    return ConditionalLogitClassifier(layout="wide", attributes=["x"], **params).fit(X, CHOSEN)
+    return ConditionalLogitClassifier(layout="wide", attributes=["x"], **params).fit(
+        X, CHOSEN[: len(X)]
+    )
 
 
 @pytest.mark.parametrize("scaler", SCALERS + FOR_ATTRIBUTES, ids=repr)
@@ -44,7 +47,7 @@ def test_an_attribute_scaled_column_by_column(scaler, values):
         fit_wide(scaler.fit_transform(values))
 
 
-@pytest.mark.parametrize("scaler", SCALERS, ids=repr)
+@pytest.mark.parametrize("scaler", [*SCALERS, FOR_ATTRIBUTES[-1]], ids=repr)
 def test_a_scaled_offset(uneven, scaler):
     X, y = uneven
     with pytest.raises(ValueError, match=r"offset 'x1' has .*was scaled"):
@@ -67,6 +70,7 @@ def test_scaled_weights(uneven, scaler):
         RNG.uniform(-0.02, 1.02, (200, 3)).clip(0, 1).round(2),
         RNG.normal(0.5, 1.5, (200, 3)).clip(0, 1),
         RNG.permuted(np.tile([[-1.0], [1.0]], (100, 3)), axis=0),
+        RNG.permuted(np.tile([[-1], [1]], (100, 3)), axis=0) * np.log([1.1, 1.2, 1.5]),
         (COSTS - COSTS.mean()) / COSTS.std(),
         COSTS / COSTS.max(),
         COSTS / COSTS.sum(axis=1, keepdims=True),
@@ -79,6 +83,7 @@ def test_scaled_weights(uneven, scaler):
         "rounded",
         "clipped",
         "effects",
+        "balanced",
         "pooled",
         "divided",
         "shares",
@@ -120,7 +125,25 @@ def test_whole_prices_with_round_ranges(scaler):
     fit_wide(np.random.default_rng(0).integers(0, 21, (200, 3)) / 20)
 
 
-def test_fractions_of_a_few_trials_fit():
+@pytest.mark.parametrize("trials", [(1, 30), (2, 9), (5, 200), (17, 18)], ids=str)
+@pytest.mark.parametrize("stored", [np.float64, np.float32, lambda values: values.round(4)])
+def test_fractions_that_reach_one_fit(trials, stored):
     rng = np.random.default_rng(0)
-    trials = rng.integers(1, 30, (200, 3))
-    fit_wide(rng.integers(0, trials + 1) / trials)
+    for n_cases in (20, 40, 200):
+        n = rng.integers(*trials, (n_cases, 3))
+        fractions = rng.integers(0, n) / n
+        fractions[[0, 1, 2], [0, 1, 2]] = 1
+        fit_wide(stored(fractions))
+
+
+def test_a_normalised_attribute_beside_text():
+    X = pd.DataFrame(preprocessing.normalize(COSTS), columns=COLUMNS).assign(sex=["f", "m"] * 100)
+    with pytest.raises(ValueError, match="Normalizer"):
+        ConditionalLogitClassifier(layout="wide", attributes=["x"]).fit(X, CHOSEN)
+
+
+def test_shares_beside_a_rare_flag_fit():
+    X = pd.DataFrame(preprocessing.normalize(COSTS, "l1"), columns=COLUMNS)
+    ConditionalLogitClassifier(layout="wide", attributes=["x"]).fit(
+        X.assign(z=X.index > 99), CHOSEN
+    )
