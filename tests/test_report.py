@@ -35,7 +35,7 @@ def test_text_has_every_part(summary):
 def test_names_stay_text(summary):
     assert NAME in [cell.text for cell in ElementTree.fromstring(summary._repr_html_()).iter("td")]
     assert r"| &lt;b&gt;cost&lt;/b&gt; &amp; \$5% a\_b\|é円 |" in summary.to_markdown()
-    assert r"/b\textgreater{} \& \$5\% a\_b\textbar{}é円 &" in summary.to_latex()
+    assert r"/b\textgreater{} \& \$5\% a\_b\textbar{}é円" in summary.to_latex()
 
 
 def test_labels_digits_and_odds_ratios(travel):
@@ -91,6 +91,14 @@ def test_a_reference_level_is_named_once_and_only_without_a_term(travel, formula
     X, y = travel
     X = X.assign(trip=np.where(X["travel"] > 400, "long", "brief"))
     assert travel_model(formula=formula).fit(X, y).summary().notes == notes
+
+
+def test_long_labels_get_a_line_of_their_own_in_latex(travel):
+    model = travel_model(features=["gcost", "income"]).fit(*travel)
+    assert "\\\\*" not in model.summary(labels={"income": "Yearly income"}).to_latex()
+    text = model.summary(labels={"income": "Household income (thousands)"}).to_latex()
+    assert text.count("Household") == 1
+    assert "\\multicolumn{8}{l}{Household income (thousands)} \\\\*\n & bus & " in text
 
 
 def test_latex_keeps_dashes_quotes_and_greek():

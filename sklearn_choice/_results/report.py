@@ -30,6 +30,8 @@ _LATEX = str.maketrans(
         **{mark: rf"\textsubscript{{{digit}}}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")},
     }
 )
+# In digits: a line of 10-point type between 1-inch margins, and a label that always stays in place.
+_LATEX_LINE, _SHORT_LABEL = 94, 12
 # pdfLaTeX has these as symbols only. A whole Greek word is left to another engine.
 _GREEK_SYMBOL = re.compile("(?<![Ά-ώ])[α-ξπρσ-ωΓΔΘΛΞΠΣΦΨΩ](?![Ά-ώ])")
 
@@ -231,12 +233,30 @@ def _latex_table(sections: Sequence[Section], longtable: bool) -> str:
         lines += [r"\midrule" if lines else r"\toprule", line(section.header), r"\midrule"]
         if longtable and section is widest:
             lines.append(r"\endhead")
+        room, above = _room_for_a_label(section, gap=2.8 if has_stars else 2.4), ""
         for place, row in enumerate(section.rows):
-            lines += [r"\midrule"] * (place in section.rules) + [line(row)]
+            lines += [r"\midrule"] * (place in section.rules)
+            # Labels that would push the table off the page get a line above their numbers.
+            moved = max(
+                (n + 1 for n in range(section.n_labels) if len(str(row[n])) > room), default=0
+            )
+            heading = ", ".join(map(str, row[:moved]))
+            lines += [line([heading]) + "*"] * (heading not in ("", above))
+            lines.append(line([*[""] * moved, *row[moved:]]))
+            above = heading
     kind = "longtable" if longtable else "tabular"
     return "\n".join(
         [rf"\begin{{{kind}}}{{{columns}}}", *lines, r"\bottomrule", rf"\end{{{kind}}}"]
     )
+
+
+def _room_for_a_label(section: Section, gap: float) -> float:
+    """Count the characters that each label column may have, for the table to fit on a line."""
+    columns = zip(section.header, *section.rows, strict=True)
+    widths = [max(len(str(cell).rstrip("*")) for cell in column) for column in columns]
+    room = _LATEX_LINE - gap * len(widths) - sum(widths[section.n_labels :])
+    fits = sum(widths[: section.n_labels]) <= room
+    return np.inf if fits else max(room / max(section.n_labels, 1), _SHORT_LABEL)
 
 
 def _latex_cell(cell: Cell) -> str:
