@@ -29,6 +29,8 @@ _ROW_NUMBERS = re.compile(
 )
 # These may also name a real column.
 _PERHAPS_ROW_NUMBERS = re.compile(r"(.+__)?(index|level_0|row_nr|rowid|unnamed_0|_c0|column0+)")
+# R's read.csv calls them X. So are many real columns, but their values lie further apart.
+_ROW_NUMBERS_IF_CLOSE = re.compile(r"(.+__)?X(\.\d+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,9 +197,12 @@ def saved_row_numbers(table: Table) -> list[Name]:
     def numbers_rows(name: Name) -> bool:
         if not isinstance(name, str):
             return False
-        if _PERHAPS_ROW_NUMBERS.fullmatch(name):
+        from_r = len(table.header.names) > 1 and _ROW_NUMBERS_IF_CLOSE.fullmatch(name)
+        if from_r or _PERHAPS_ROW_NUMBERS.fullmatch(name):
             values = table.column(name).dropna()
-            return values.dtype.kind in "iuf" and values.is_unique and not (values % 1).any()
+            whole = values.dtype.kind in "iuf" and values.is_unique and not (values % 1).any()
+            # A fold or a subset has gaps.
+            return whole and not (from_r and values.max() - values.min() > 3 * len(values))
         return bool(_ROW_NUMBERS.fullmatch(name))
 
     return list(filter(numbers_rows, table.header.names)) if table.header.named else []

@@ -66,7 +66,9 @@ def test_a_column_that_rarely_varies_fits_once_it_is_declared(uneven):
     assert len(FixedEffectsLogit(case="case", features=["z0"]).fit(X, y).coef_) == 1
 
 
-@pytest.mark.parametrize("name", ["Unnamed: 0", "Unnamed: 0.1", "", "...1", "index", "level_0"])
+@pytest.mark.parametrize(
+    "name", ["Unnamed: 0", "Unnamed: 0.1", "", "...1", "index", "level_0", "X"]
+)
 def test_saved_row_numbers_are_no_feature(uneven, name):
     for (X, y), params in [(uneven, {"case": "case"}), (widened(*uneven), WIDE)]:
         model = ConditionalLogitClassifier(**params)
@@ -78,9 +80,11 @@ def test_saved_row_numbers_are_no_feature(uneven, name):
     assert len(LogitClassifier(features=[name]).fit(saved, y).coef_table()) == 6
 
 
-def test_a_real_column_called_index_is_a_feature(uneven):
+def test_a_real_column_named_like_row_numbers_is_a_feature(uneven):
     X, y = uneven
-    assert "index" in long_model().fit(X.rename(columns={"x0": "index"}), y).coef_table()["coef"]
+    metres = np.random.default_rng(0).choice(10**5, len(X), replace=False)
+    for name, values in [("index", X["x0"] ** 2), ("X", X["x0"].round()), ("X", metres)]:
+        assert name in long_model().fit(X.assign(**{name: values}), y).coef_table()["coef"]
 
 
 @pytest.mark.parametrize("layout", ["long", "wide"])
