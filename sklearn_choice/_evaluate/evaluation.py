@@ -39,7 +39,7 @@ def evaluate(data: "ModelOnData", null: str | None) -> Predictions:
         found = _of_other_classifier(data)
         if len(found.shape) == 1:
             inside = [*parts(*data.steps), *settings_of(data.estimator)]
-            refuse_target_leak(inside, Spec(case=data.roles.get("case")))
+            refuse_target_leak(inside, Spec(case=data.roles.get("case")), data.X)
     else:
         name = type(data.estimator).__name__
         raise TypeError(f"{name} has no predict_proba, so it cannot be scored.")

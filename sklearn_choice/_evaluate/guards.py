@@ -1,16 +1,18 @@
 """Refusals of pipeline steps that would change the model, or leak the choices into it."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
+from sklearn.model_selection import PredefinedSplit, check_cv
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.metadata_routing import get_routing_for_object
 
+from sklearn_choice._data.keys import Key
 from sklearn_choice._data.outside import NONE
 from sklearn_choice._data.read import read_choices
-from sklearn_choice._data.spec import Metadata, Spec
+from sklearn_choice._data.spec import Metadata, Spec, as_list
+from sklearn_choice._data.table import Table
 from sklearn_choice._design.design import Design
 from sklearn_choice._evaluate.lineage import Lineage, raw_names, trace
 from sklearn_choice._evaluate.wrappers import parts
@@ -25,10 +27,10 @@ if TYPE_CHECKING:
 _HEAD = 1000
 
 
-def check_steps(steps: list[Any], estimator: ChoiceModel) -> None:
-    """Refuse what the fitted steps show by themselves, without data."""
+def check_steps(steps: list[Any], estimator: ChoiceModel, X: Data) -> None:
+    """Refuse what the fitted steps show; X, which may be None, can clear a list of folds."""
     design = estimator._fitted().design
-    refuse_target_leak(parts(*steps), design.spec)
+    refuse_target_leak(parts(*steps), design.spec, X)
     if NONE in raw_names(steps) and _lacks_constants(estimator):
         _refuse_lost_outside_option(trace(steps, design.layout.header), NONE)
     _refuse_scalers(steps, design)
@@ -47,18 +49,33 @@ def check_outside_labels(data: "ModelOnData", transformed: Data) -> None:
         _refuse_lost_outside_option(data.lineage, outside[0])
 
 
-def refuse_target_leak(parts: Iterable[Any], spec: Spec) -> None:
+def refuse_target_leak(parts: Iterable[Any], spec: Spec, X: Data) -> None:
     """Refuse, on long data, an encoder that learns a row's code from the rest of its case."""
-    by_row = Integral | KFold | StratifiedKFold | LeaveOneOut | None
     encoders = [part for part in parts if isinstance(part, TargetEncoder)]
-    if any(isinstance(encoder.cv, by_row) for encoder in encoders):
+    if not all(_keeps_cases(encoder.cv, spec.case, X) for encoder in encoders):
         case = "case_id" if spec.case is None else spec.case
         spec.require_rows_as_cases(
-            "The pipeline's TargetEncoder splits by row. On long data a row's code then depends "
+            "The pipeline's TargetEncoder splits by row, or has a list of folds that cannot be "
+            "checked without the training rows. On long data a row's code may then depend "
             "on whether the other rows of its case were chosen, so even pure noise seems to "
             f"predict. Keep the case id in the index, X.set_index({case!r}), and use "
             f"TargetEncoder(cv=CaseKFold(case={case!r})) with set_output(transform='pandas')."
         )
+
+
+def _keeps_cases(cv: Any, case: Any, X: Data) -> bool:
+    """Judge scikit-learn's splitters by whether they take groups, and listed folds by X."""
+    if not isinstance(cv, Iterable | PredefinedSplit):
+        splitter = check_cv(cv)
+        is_stock = type(splitter).__module__.startswith("sklearn.")
+        return not is_stock or bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+    if X is None or case is None:
+        return False
+    table, folds = Table(X), [test for _, test in check_cv(cv).split(X)]
+    if sum(map(len, folds)) != table.n_rows or not all(name in table for name in as_list(case)):
+        return False
+    cases = Key(table.key(case, "case"))
+    return sum(len(np.unique(cases.codes[test])) for test in folds) == len(cases)
 
 
 def _refuse_scalers(steps: list[Any], design: Design) -> None:

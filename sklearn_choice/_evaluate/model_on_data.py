@@ -259,7 +259,7 @@ class ModelOnData:
         """The steps and the estimator, once it is sure that they fit the model as it was meant."""
         *steps, estimator = chain = wrappers.fitted_chain(self.model)
         if steps and isinstance(estimator, ChoiceModel):
-            guards.check_steps(steps, estimator)
+            guards.check_steps(steps, estimator, self.X)
         return chain
 
     def _on(self, **data: Any) -> Self:

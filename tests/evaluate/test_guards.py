@@ -8,7 +8,7 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import KFold, PredefinedSplit, RepeatedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -126,7 +126,13 @@ def test_a_target_encoder_needs_folds_by_case():
     voting = VotingClassifier([("logit", leaking)], voting="soft").fit(X, y)
     with pytest.raises(ValueError, match="TargetEncoder"):
         metrics.goodness_of_fit(voting, X, y, case="case")
-    assert wald_test(fitted(CaseKFold(case="case"), logit), "zone").p_value > 0.01
+    for cv in (RepeatedKFold(n_repeats=1), list(by_row.split(X)), PredefinedSplit(noise % 3)):
+        with pytest.raises(ValueError, match="TargetEncoder"):
+            metrics.mcfadden_r2_scorer(fitted(cv, logit), X, y)
+    by_case = CaseKFold(case="case")
+    listed = metrics.mcfadden_r2_scorer(fitted(list(by_case.split(X)), logit), X, y)
+    assert listed == pytest.approx(metrics.mcfadden_r2_scorer(fitted(by_case, logit), X, y))
+    assert wald_test(fitted(by_case, logit), "zone").p_value > 0.01
 
 
 @pytest.mark.parametrize("form", ["column", "index", "array", "compound", "no ids", "cut"])
