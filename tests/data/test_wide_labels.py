@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from sklearn.ensemble import VotingClassifier
 
-from sklearn_choice import ConditionalLogitClassifier, describe_choices, wide_to_long
+from sklearn_choice import (
+    ConditionalLogitClassifier,
+    LogitClassifier,
+    NestedLogitClassifier,
+    describe_choices,
+    wide_to_long,
+)
 from sklearn_choice.datasets import make_choices
 from tests.helpers import assert_same_fit, long_model, widened
 
@@ -52,6 +58,18 @@ def test_sorted_classes_decode_the_labels_of_an_ensemble():
     voting.set_params(logit__classes=[1, 2, 3]).fit(X, y)
     assert_same_fit(voting.estimators_[0], expected)
     np.testing.assert_array_equal(voting.predict(X), expected.predict(X))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogitClassifier(base_alternative=2, fixed={("x0_1", 1): 0.5}),
+        NestedLogitClassifier(layout="wide", nests={"n": [1, 2]}, fixed={("lambda", "n"): 0.5}),
+    ],
+)
+def test_classes_keep_the_meaning_of_labels_in_settings(model):
+    voting = VotingClassifier([("own", model)], voting="soft").set_params(own__classes=[1, 2, 3])
+    assert_same_fit(voting.fit(X, y).estimators_[0], model.set_params(classes=None).fit(X, y))
 
 
 @pytest.mark.parametrize(
