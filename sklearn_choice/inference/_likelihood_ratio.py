@@ -71,7 +71,10 @@ def why_no_test(
             "compare_models. If they are nested under other column names, pass "
             "check_nesting=False."
         )
-    if large.gain.model < small.gain.model - 1e-9:
+    # Each simulated log-likelihood may be off by 0.5, which is more than an idle term gains.
+    is_simulated = large.family.random_terms and not large.family.class_terms
+    slack = 1.0 if is_simulated else 1e-9 * large.n_cases
+    if large.log_likelihood < small.log_likelihood - slack:
         return (
             "The full model fits worse than the restricted one, so the models are not nested, "
             "or the full one stopped at a local maximum."

@@ -125,6 +125,15 @@ def test_a_line_is_not_nested_in_its_bins(voters):
         likelihood_ratio_test(LogitClassifier().fit(X, y), binned)
 
 
+def test_simulation_error_is_no_sign_of_a_worse_fit(travel):
+    keys = {"case": "traveller", "alternative": "mode", "features": ["gcost", "wait"]}
+    small, large = (
+        MixedLogitClassifier(**keys, random=random, n_draws=50).fit(*travel)
+        for random in (["wait"], ["wait", "gcost"])
+    )
+    assert likelihood_ratio_test(small, large).p_value > 0.5
+
+
 def test_a_restriction_in_the_data_needs_the_users_word(fit, travel):
     X, y = travel
     summed = fit("time", data=(X.assign(time=X["wait"] + X["travel"]), y))
