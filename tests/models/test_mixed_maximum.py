@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier, from_coefficients
+from sklearn_choice._models.mixed import precision
 from sklearn_choice.display import TasteDisplay
 from sklearn_choice.metrics import log_likelihood_scorer
 from tests.reference import assert_matches_terms, reference_path
@@ -57,6 +58,17 @@ def test_cases_without_a_panel_match_quadrature_and_do_not_share_their_errors():
     results = model._results
     (batch,) = results.family.simulate(results.design.read(*data).blocks, results.params)
     assert len(np.unique(batch.proposals.keys)) > 350
+
+
+def test_where_the_draws_of_the_fit_are_capped_the_log_likelihood_gets_more(monkeypatch):
+    monkeypatch.setattr(precision, "_MOST_IN_ALL", 1)
+    # Large weights magnify the noise, as many persons would.
+    model = mixed(weight="times", weight_type="frequency").fit(X.assign(times=150), y)
+    m0, m1, m2, s0, s1 = model.coef_
+    z0, z1, weights = normal_grid(0.0, n_nodes=70)
+    exact = 150 * log_likelihoods(X, y, [m0 + s0 * z0, -np.exp(m1 + s1 * z1), m2], weights).sum()
+    of_the_fit = log_likelihood_scorer(model, X.assign(times=150), y) * model.n_cases_
+    assert abs(model.log_likelihood_ - exact) < 0.5 < abs(of_the_fit - exact)
 
 
 def test_heavy_tails_get_more_draws():

@@ -78,11 +78,13 @@ class MixedFamily(MixedLogit, Family):
         progress, error = search.run(replace(self.sampler, units=units), first), None
         frequency = training.design.spec.weight_type == "frequency"
         weight = 1 / training.design.unit_weight
+        final = progress
         if self.adds_draws:
             progress, error = precision.with_enough_draws(search, progress, weight)
+            final, error = precision.with_precise_height(progress, error)
 
         runaway = precision.runaway_terms(search, progress, weight)
-        estimate = search.conclude(progress)
+        estimate = search.conclude(final)
         # Utilities without the logit's noise are the model's boundary, where errors do not hold.
         estimate = replace(estimate, on_bound=estimate.on_bound | runaway)
         n_persons = persons.sum(lambda batch: batch.sets.total_weight if frequency else len(batch))

@@ -1,6 +1,7 @@
 """How far a maximum can be trusted: the noise of its draws, and whether its scale has one."""
 
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -17,6 +18,8 @@ _AIMS = np.array([0.11, 0.06])
 # So many times that variance is not worth another fit.
 _TOLERATED = 1.6
 _MOST_DRAWS, _MOST_IN_ALL = 16_000, 8_000_000
+# The most error to leave in the reported log-likelihood, and the power of the draws that lowers it.
+_MOST_ERROR, _RATE = 0.2, 0.75
 # A fit may have run away if a spread moves utility by this much, or most coefficients have grown
 # so many times since the logit. It has if the same growth again costs less than that.
 _LARGE_SPREAD, _GROWTH, _FLAT = 4.0, 4.0, 0.5
@@ -40,6 +43,20 @@ def with_enough_draws(search: Search, progress: Progress, weight: float) -> tupl
             return progress, float(noise[0])
         sampler = replace(progress.sampler, n_draws=factor * n_draws)
         progress = search.settle(sampler, progress.params, progress.estimate)
+
+
+def with_precise_height(progress: Progress, error: float) -> tuple[Progress, float]:
+    """Take more draws for the log-likelihood alone; also return the error that remains.
+
+    That error grows with the persons, while the terms' does not, as a share of their standard
+    errors. So large data needs one long pass without derivatives, rather than another fit.
+    """
+    n_draws = progress.sampler.n_draws
+    factor = min(np.ceil((error / _MOST_ERROR) ** (1 / _RATE)), _MOST_DRAWS // n_draws)
+    if not (factor > 1 and progress.estimate.converged):
+        return progress, error
+    fitted = progress.fitted.map(partial(Simulation.with_proposals, n_draws=int(factor) * n_draws))
+    return progress._replace(fitted=fitted), float(error / factor**_RATE)
 
 
 def runaway_terms(search: Search, progress: Progress, weight: float) -> BoolArray:
