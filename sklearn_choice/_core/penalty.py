@@ -77,6 +77,10 @@ class Penalty:
         hessian = hessian + np.diag(self.l2)
         if self.is_smooth:
             return solve_positive(hessian, -gradient)
+        if not (self.l1.any() or self.on_bound(params).any()):
+            step = solve_positive(hessian, -gradient)
+            if not self.on_bound(params + step).any():
+                return step
         return self._minimum(params, gradient, hessian) - params
 
     def _minimum(self, start: FloatArray, gradient: FloatArray, hessian: FloatArray) -> FloatArray:

@@ -314,6 +314,7 @@ def _second_moments(block: Block, weights: FloatArray) -> FloatArray:
     """Sum the columns' products under weights of either sign, without expanding dummies."""
     # `covariance` subtracts the squared sums, and weights below 1 let us add them back intact.
     unit = 2 * np.abs(weights).max() or 1.0
-    unweighted = replace(block, sets=replace(block.sets, weight=None))
+    if block.sets.weight is not None:
+        block = replace(block, sets=replace(block.sets, weight=None))
     sums = block.sparse_case_gradients(weights / unit)
-    return unit * (unweighted.covariance(weights / unit) + as_array(sums @ sums.T))
+    return unit * (block.covariance(weights / unit) + as_array(sums @ sums.T))

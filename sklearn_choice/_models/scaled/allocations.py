@@ -46,6 +46,8 @@ def centred(parameters: Parameters, params: FloatArray) -> FloatArray:
 
 def with_roomiest_last(parameters: Parameters, params: FloatArray) -> Parameters:
     """Let the term that is furthest from its bounds take the remainder of each sum."""
+    if not parameters.sums_to_one:
+        return parameters
     room = np.where(parameters.is_fixed, -1.0, _room(parameters, params).min(axis=0))
     groups = [sorted(group, key=room.__getitem__) for group in parameters.sums_to_one]
     return replace(parameters, sums_to_one=groups)
@@ -53,6 +55,8 @@ def with_roomiest_last(parameters: Parameters, params: FloatArray) -> Parameters
 
 def keeping_remainders_valid(parameters: Parameters, params: FloatArray) -> Parameters:
     """Bound the free terms near `params`, so that no remainder can cross a bound of its own."""
+    if not parameters.sums_to_one:
+        return parameters
     lower, upper, room = parameters.lower.copy(), parameters.upper.copy(), _room(parameters, params)
     for last, others in parameters.remainders.items():
         heads = [head for head in parameters.tie[others] if parameters.free[head]]

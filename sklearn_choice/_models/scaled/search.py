@@ -31,6 +31,7 @@ from sklearn_choice._models.scaled.allocations import (
 from sklearn_choice._typing import BoolArray, FloatArray
 
 _FACTOR_PER_ROUND = 5.0
+_LOGIT_TOL = 1e-4
 # A scale has run away if it is off 1 by this factor, or kept only this share of its information.
 _EXTREME, _COLLAPSED = 1e4, 1e-6
 # The likelihood is flat near an allocation of 0, so one that ends below this is tried there.
@@ -48,9 +49,10 @@ class Found(NamedTuple):
 
 
 def fit_logit(blocks: Batches[Block], parameters: Parameters, options: Options) -> Estimate:
-    """Fit the terms of utility alone."""
+    """Fit the terms of utility alone, well enough for a start and for an LR test."""
     n_terms = int(parameters.of_kind(Kind.CONSTANT, Kind.SLOPE).sum())
-    return maximize_concave(Logit(), blocks, parameters.head(n_terms), replace(options, verbose=0))
+    rough = replace(options, tol=max(options.tol, _LOGIT_TOL), verbose=0)
+    return maximize_concave(Logit(), blocks, parameters.head(n_terms), rough)
 
 
 @dataclass(frozen=True)
