@@ -51,10 +51,6 @@ class ChoiceScorer:
 
     def _predict(self, estimator: Any, X: Data, y: Data, metadata: Metadata) -> Predictions:
         roles, null, _ = split_options(self.options)
-        if roles.get("case") is not None and null != "constants":
-            # Other classifiers know only what is pinned, and a grid needs one null for all.
-            unnamed = ["offset", *["alternative"] * (metadata.alternatives is None)]
-            roles = dict.fromkeys(unnamed) | roles
         data = ModelOnData(estimator, X, y, metadata, roles=roles)
         predictions = data.predictions(null)
         # In a grid beside models of long data, its score by row would win.
@@ -150,7 +146,7 @@ def make_choice_scorer(
 
         For this package's models, ``alternative`` and ``offset`` replace the model's own
         in the null, and None removes them. That puts models that differ in these on one
-        scale. With ``case`` they default to None, so that other classifiers get the same null.
+        scale.
 
     Returns
     -------

@@ -233,17 +233,6 @@ def test_an_ensemble_of_long_models_is_never_scored_row_by_row(survey, logit):
     assert scorer(ensemble, *survey) == pytest.approx(scorer(logit().fit(*survey), *survey))
 
 
-def test_a_pinned_case_gives_every_candidate_the_same_null(survey, logit):
-    X, y = survey
-    ours = logit().set_params(offset="o").fit(X, y)
-    other = VotingClassifier([("same", ours)], voting="soft").fit(X, y)
-    for pins in ({}, {"alternative": "alternative"}, {"offset": "o"}):
-        scorer = make_choice_scorer(mcfadden_r2_score, case="case", **pins)
-        assert scorer(ours, X, y) == pytest.approx(scorer(other, X, y))
-    scorer = make_choice_scorer(mcfadden_r2_score, case="case", null="constants")
-    assert scorer(ours, X, y) == pytest.approx(mcfadden_r2_scorer(ours, X, y))
-
-
 def test_another_classifier_on_wide_data(survey):
     X, y = survey
     wide, labels = as_wide(X, y, ["x0", "x1", "o"])
