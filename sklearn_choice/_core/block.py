@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._core.linalg import as_array, side_by_side
+from sklearn_choice._core.linalg import as_array, side_by_side, summed_products
 from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
@@ -104,7 +104,7 @@ class Block:
             weighted = self.generic * weighted_proba
             totals = sum_slots(weighted)
             means = totals.copy() if weight is None else totals / weight
-            moments = self._flat(weighted) @ self._flat(self.generic).T
+            moments = summed_products(self._flat(weighted), self._flat(self.generic))
             result[generic[:, None], generic] = moments - totals @ means.T
             if specific is not None:
                 cross = (

@@ -1,5 +1,7 @@
 """Symmetric matrices, handled so that the columns' units do not matter."""
 
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from sklearn_choice._typing import BoolArray, FloatArray
 # A column is collinear if those before it leave less than this share of the variance
 # that went into the combination, since rounding error grows with that, not with its own.
 _COLLINEAR = 1e-12
+# With AVX-512, OpenBLAS is twice as quick on narrow products of fewer multiplications than this.
+_SMALL_PRODUCT, _NARROW = 900_000, 32
 
 
 def as_array(matrix: Any) -> FloatArray:
@@ -36,6 +40,14 @@ def quadratic_forms(rows: Any, matrix: FloatArray) -> FloatArray:
         places, values = rows.indices[entries], rows.data[entries]
         forms[row] = values @ matrix[places[:, None], places] @ values
     return forms
+
+
+def summed_products(left: FloatArray, right: FloatArray) -> FloatArray:
+    """Return ``left @ right.mT`` for ``(..., width, n)`` columns, in pieces that suit BLAS."""
+    width, size = left.shape[-2:]
+    step = _SMALL_PRODUCT // width**2 if 0 < width <= _NARROW else size
+    pieces = [slice(start, start + step) for start in range(0, size, step)]
+    return reduce(add, (left[..., piece] @ right[..., piece].mT for piece in pieces))
 
 
 def solve_positive(matrix: FloatArray, right: FloatArray) -> FloatArray:

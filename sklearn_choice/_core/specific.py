@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from sklearn_choice._core.linalg import summed_products
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._typing import FloatArray, IntArray
@@ -88,7 +89,7 @@ class AlignedDesign:
         proba, columns, own = proba[self._slots], self._columns(), np.arange(n_slots)
         variance = proba * (1 - proba) if weight is None else proba * (1 - proba) * weight
         by_slot = result.reshape(n_slots, width, n_slots, width)
-        by_slot[own, :, own, :] = columns * variance[:, None] @ columns.mT
+        by_slot[own, :, own, :] = summed_products(columns * variance[:, None], columns)
         return result
 
     def fill(self, dense: FloatArray) -> None:
