@@ -89,8 +89,8 @@ class Block:
     def variances(self, proba: FloatArray) -> FloatArray:
         """Return the diagonal of `covariance`, as if no sparse column had two cells in a case."""
         variances, weighted = np.zeros(self.n_terms + 1), self.sets.weighted(proba)
-        deviations = self.generic - np.einsum("gjn,jn->gn", self.generic, proba)[:, None]
-        variances[self.generic_terms] = self._flat(deviations**2) @ weighted.ravel()
+        for term, column in zip(self.generic_terms, self.generic, strict=True):
+            variances[term] = np.vdot((column - sum_slots(column * proba)) ** 2, weighted)
         for design in self.designs:
             variances[design.terms] = design.sum_squares(weighted * (1 - proba))
         return variances[:-1]

@@ -48,6 +48,8 @@ class Predictions:
     model_facts: dict[str, Any] = field(default_factory=dict)
     #: Other predictions for the same cases, whose null need not be fitted again.
     null_from: "Predictions | None" = None
+    #: The sets of `stages` in fewer pieces, to which the null is quicker to fit.
+    uncut: Batches[ChoiceSets] | None = None
 
     def __post_init__(self) -> None:
         if self.null_kind not in (None, "constants", "equal", UNDECIDED):
@@ -90,7 +92,7 @@ class Predictions:
     def null(self) -> Null:
         if self.null_from is not None:
             return self.null_from.null
-        return self._null_of(self.stages.map(lambda batch: batch.sets))
+        return self._null_of(self.uncut or self.stages.map(lambda batch: batch.sets))
 
     @cached_property
     def of_null(self) -> "Predictions":

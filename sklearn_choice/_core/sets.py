@@ -95,7 +95,7 @@ class ChoiceSets:
         assert self.alternative is not None
         return np.broadcast_to(self.alternative.reshape(self.n_slots, -1), self.shape)
 
-    @property
+    @cached_property
     def chosen_alternative(self) -> IntArray:
         assert self.alternative is not None
         return self.alternative[self.chosen] if self.aligned else self.in_slot(self.alternative)

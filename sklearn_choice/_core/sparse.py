@@ -57,11 +57,11 @@ class SparseDesign:
         if values.ndim > 2:
             # One by one, each is turned into the matrix's order within the cache.
             return np.array([self.sum_cells(part) for part in values])
-        return self._transposed @ values.T.ravel()
+        return self._transposed @ _case_by_case(values)
 
     def sum_squares(self, values: FloatArray) -> FloatArray:
         """Like `sum_cells`, with the squares of the columns."""
-        return self._squares @ values.T.ravel()
+        return self._squares @ _case_by_case(values)
 
     def sum_slots(self, values: FloatArray) -> Any:
         """Like `sum_cells`, but case by case: a sparse ``(len(terms), n_cases)``."""
@@ -129,7 +129,7 @@ class SparseDesign:
 
     def _times(self, values: FloatArray) -> Any:
         """Multiply each cell's row by its value."""
-        factors = np.repeat(values.T.ravel(), np.diff(self.matrix.indptr))
+        factors = np.repeat(_case_by_case(values), np.diff(self.matrix.indptr))
         return self._with_data(self.matrix.data * factors)
 
     def _with_data(self, data: FloatArray) -> Any:
@@ -140,3 +140,9 @@ class SparseDesign:
         starts = cells.indptr[:: self.n_slots].copy()
         entries = (cells.data, cells.indices.copy(), starts)
         return sparse.csr_array(entries, (len(starts) - 1, len(self.terms)))
+
+
+def _case_by_case(values: FloatArray) -> FloatArray:
+    """Flatten ``(n_slots, n_cases)`` values in the order of the matrix's rows."""
+    # NumPy is slow to transpose into very short rows.
+    return (np.column_stack(tuple(values)) if len(values) < 8 else values.T).ravel()

@@ -1,5 +1,7 @@
 """Long rows, in any order and with any set sizes, as rectangles."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from sklearn_choice._core.sets import ChoiceSets
@@ -73,9 +75,11 @@ def _by_size(
     starts = np.cumsum(sizes) - sizes
     unit = 1 << np.maximum(np.frexp(sizes)[1] - 4, 0)
     padded = -(-sizes // unit) * unit
+    # Small integers get a radix sort.
+    order = np.argsort(padded.astype(np.min_scalar_type(padded.max())), kind="stable")
     result = []
-    for size in np.flatnonzero(np.bincount(padded)[1:]) + 1:
-        members = np.flatnonzero(padded == size)
+    for start, stop in pairwise(np.unique(np.bincount(padded).cumsum())):
+        members = order[start:stop]
         member_sizes = sizes[members]
         slot = np.arange(member_sizes.max())[:, None]
         available = None if member_sizes.min() == len(slot) else slot < member_sizes

@@ -56,7 +56,7 @@ def without_unused_labels(predictions: Predictions, keep: set[Any]) -> Predictio
 
 def _with_sets(predictions: Predictions, change: Callable[[ChoiceSets], ChoiceSets]) -> Predictions:
     stages = predictions.stages.map(lambda batch: Predicted(change(batch.sets), batch.log_proba))
-    return replace(predictions, stages=stages)
+    return replace(predictions, stages=stages, uncut=None)
 
 
 def _times_offered(sets: ChoiceSets, n_labels: int) -> IntArray:

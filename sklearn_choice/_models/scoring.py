@@ -44,6 +44,7 @@ def predict_choices(results: Results, data: Encoded) -> Predictions:
         data.shape,
         frequency=results.frequency_weights,
         model_facts=facts,
+        uncut=None if data.buckets is None else data.sets,
     )
     # One person makes all the choices of a ranking, with one set of tastes.
     in_stages = results.design.spec.outcome in ("rank", "best_worst")

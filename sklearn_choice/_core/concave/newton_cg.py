@@ -18,6 +18,7 @@ from sklearn_choice._typing import BoolArray, FloatArray, IntArray
 # Gradients are not more exact than this.
 _ROUNDING = 1e-11
 _MAX_PRODUCTS = 250
+_NEAR_END = 50
 _MAX_SHORTENINGS = 60
 # A step is solved anew, at most this often, without the parameters that it took to an edge.
 _MAX_SOLVES = 4
@@ -74,7 +75,10 @@ def descend(objective: Objective, options: Options) -> Solution:
             scaling = _Scaling.at(here, penalty, penalty.l2 + _FLAT * spread * (penalty.l1 > 0))
             spread = np.maximum(spread, scaling.diagonal)
         ridge = penalty.l2 + damping * distance * spread
-        accuracy = max(min(0.3, np.sqrt(distance)) * distance, 0.8 * tol)
+        accuracy = min(0.3, np.sqrt(distance)) * distance
+        # Near the end, a few more products are cheaper than another step, unless kinks spoil it.
+        if accuracy < (_NEAR_END if penalty.is_smooth else 1) * tol:
+            accuracy = 0.8 * tol
         times = partial(_ridged, here, ridge)
         before = here.value + penalty(params)
         steps = _steps(times, scaling, slope, low - params, high - params, accuracy)
