@@ -113,7 +113,7 @@ class ChoiceClassifier(ClassifierMixin, ChoiceModel):
             of 0 is replaced by -20, or by less if another is that low.
         """
         data = self._read(X, None, Metadata(groups, alternatives))
-        # Calibrators call this method, and a few cut cases are enough to bend their curve.
+        # Calibrators of scikit-learn 1.9 call this, and a few cut cases bend their curve.
         scores = self._log_proba_by_class(check_whole(data, strict=True))
         lowest = scores.min(where=np.isfinite(scores), initial=0.0)
         scores = np.maximum(scores, min(_LOG_OF_ZERO, lowest - 1))

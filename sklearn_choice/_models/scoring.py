@@ -60,7 +60,9 @@ def check_whole(data: Encoded, strict: bool = False) -> Encoded:
     Many very small cases get a warning. If `strict`, they are refused, and a few get the warning.
     """
     counts, sizes = data.design.counts, data.choices.sizes(None)
-    usual = counts.smallest_set if strict or data.choices.chosen is not None else 2
+    # A forecast may offer fewer alternatives, but seldom in every case and unevenly.
+    suspect = strict or data.choices.chosen is not None or sizes.max() < counts.smallest_set
+    usual = counts.smallest_set if suspect else 2
     n_short = np.count_nonzero(sizes < usual)
     if not n_short or sizes.min() == sizes.max():
         return data

@@ -49,7 +49,10 @@ def test_layouts_and_formulas_agree(uneven):
 def test_binary_logit_equals_scikit_learn_behind_a_scaler():
     X, y = load_election(return_X_y=True)
     X = X[["age", "education", "income"]]
-    peer = make_pipeline(StandardScaler(), LogisticRegression(C=1 / (0.1 * len(X)), tol=1e-10))
+    ridge, total = LogisticRegression(tol=1e-10), 0.1 * len(X)
+    # scikit-learn 1.10 replaces C by its inverse.
+    ridge.set_params(**{"alpha": total} if "alpha" in ridge.get_params() else {"C": 1 / total})
+    peer = make_pipeline(StandardScaler(), ridge)
     model = LogitClassifier(alpha=0.1, standardize=True).fit(X, y)
     assert_allclose(model.predict_proba(X), peer.fit(X, y).predict_proba(X), atol=1e-6)
 

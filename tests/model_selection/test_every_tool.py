@@ -276,8 +276,14 @@ def test_calibration_keeps_a_true_model_with_sure_outcomes(layout):
 
 def test_folds_by_row_are_noticed_in_large_sets_and_in_sorted_rows():
     X, y = make_choices(400, 20, shuffle=True, random_state=0)
+    model = long_model().fit(X, y)
+    # From scikit-learn 1.10 on, calibrators call predict_proba, which only warns.
+    with pytest.raises((ValueError, UserWarning), match="cv=CaseKFold"):
+        calibration.CalibratedClassifierCV(FrozenEstimator(model)).fit(X, y)
     with pytest.raises(ValueError, match="cv=CaseKFold"):
-        calibration.CalibratedClassifierCV(FrozenEstimator(long_model().fit(X, y))).fit(X, y)
-    X, y = make_choices(103, 4, random_state=0)
+        model.decision_function(X[::5])
     with pytest.warns(UserWarning, match="cv=CaseKFold"):
-        calibration.CalibratedClassifierCV(FrozenEstimator(long_model().fit(X, y))).fit(X, y)
+        model.predict_proba(X[::5])
+    model.predict_proba(X[X["alternative"] <= 1 + X["case"] % 19])
+    with pytest.warns(UserWarning, match="cv=CaseKFold"):
+        model.decision_function(X.sort_values("case")[:-1])
