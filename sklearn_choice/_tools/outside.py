@@ -103,6 +103,12 @@ def add_outside_option(
     if not isinstance(label, Hashable):
         raise TypeError(f"label= takes one label, as in label='none'; got {label!r}.")
     values = dict(values or {})
+    for name, value in values.items():
+        if not isinstance(value, Hashable):
+            raise TypeError(
+                f"values= takes one value for each column, as in values={{{name!r}: 0}}; got a "
+                f"{type(value).__name__}."
+            )
     if alternative is None:
         values[_add(columns, str(label), pd.Series(np.zeros(table.n_rows, int)))] = 1
     spec = Spec(

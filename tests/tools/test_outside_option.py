@@ -133,3 +133,9 @@ def test_one_offer_per_case_needs_the_columns_listed():
 def test_refusals(uneven, options, message):
     with pytest.raises(ValueError, match=message):
         add_outside_option(*uneven, **KEYS | options)
+
+
+@pytest.mark.parametrize("value", [[1, 2], np.ones(300), pd.Series(np.ones(300))])
+def test_several_values_for_a_column_are_refused(uneven, value):
+    with pytest.raises(TypeError, match="values= takes one value for each column"):
+        add_outside_option(*uneven, **KEYS, values={"x0": value})
