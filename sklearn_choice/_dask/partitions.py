@@ -70,7 +70,7 @@ class Partition:
         earlier = pd.Series(np.arange(len(frame))).groupby(codes).cumcount().to_numpy()
         rows = np.argsort(earlier, kind="stable")[: 2 * MAX_TERMS]
         case = frame[_HASH if _HASH in frame else _POSITION].to_numpy()
-        return frame[np.isin(case, case[rows[earlier[rows] < 2 * TELLING_OFFERS]])]
+        return frame[np.isin(case, case[rows[earlier[rows] < 2 * TELLING_OFFERS]], kind="sort")]
 
     def read(self, layout: Layout, typos: Sequence[Name] = ()) -> ChoiceData:
         """Check the rows, of which no case need be left."""

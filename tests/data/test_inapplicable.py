@@ -48,7 +48,7 @@ def test_blank_in_some_rows_is_a_fault(travel):
         with pytest.raises(ValueError, match=r"209 cases have missing .* in 'wait'"):
             call(some, y)
     with pytest.raises(ValueError, match="210 cases have missing"):
-        travel_model().fit(X.assign(wait=X["wait"].mask(X["mode"] == "car", np.inf)), y)
+        travel_model().fit(X.assign(wait=np.where(X["mode"] == "car", np.inf, X["wait"])), y)
 
 
 def test_one_blank_of_a_rare_alternative_is_a_fault(travel):
