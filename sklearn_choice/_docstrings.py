@@ -93,7 +93,8 @@ attributes : list or dict, optional
 tol : float, default=1e-8
     Stop once a Newton step would move the utilities by less than this, as a root
     mean square. It does not depend on the columns' units. A value so loose that it
-    could hide separation is tightened.
+    could hide separation is tightened. A large logit ends with a step of up to 100
+    times this, which squares the error; its standard errors then have six digits.
 max_iter : int, default=100
     The most iterations.
 warm_start : bool, default=False
