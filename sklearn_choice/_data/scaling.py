@@ -114,7 +114,7 @@ def _sign_of_scaling(
     for column in columns:
         if column.dtype.kind != "f":
             return None
-        tolerance = 1e-6 if column.dtype.itemsize < 8 else 1e-9
+        tolerance = 1e-6 if np.dtype(column.dtype.type).itemsize < 8 else 1e-9
         values = np.ascontiguousarray(read_numbers(column, "The column"), dtype=float)
         values = values if (missing := not_finite(values)) is None else values[~missing]
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)

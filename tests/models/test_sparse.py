@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 
-from sklearn_choice import FixedEffectsLogit, LogitClassifier
+from sklearn_choice import ConditionalLogitClassifier, FixedEffectsLogit, LogitClassifier
 from sklearn_choice.datasets import make_choices
 from sklearn_choice.exceptions import OmittedTermWarning
-from tests.helpers import assert_same_fit, long_model
+from tests.helpers import assert_same_fit, long_model, widened
 
 WIDTH = 110
 PENALTIES = [{}, {"alpha": 1e-2}, {"alpha": 1e-3, "l1_ratio": 1}]
@@ -108,3 +108,10 @@ def test_missing_value_in_a_sparse_column():
     with pytest.raises(ValueError, match="infinite values in 7"):
         LogitClassifier(alpha=0.01).fit(X, y)
     assert LogitClassifier(alpha=0.01, on_invalid="drop_case").fit(X, y).n_cases_ == 299
+
+
+def test_the_columns_of_a_wide_attribute_may_be_sparse():
+    X, y = widened(*make_choices(100, 3, 1, random_state=0))
+    model = ConditionalLogitClassifier(layout="wide", attributes=["x0"], availability="av")
+    packed = X.astype(dict.fromkeys(X.filter(like="x0"), pd.SparseDtype(float, 0)))
+    assert_same_fit(clone(model).fit(packed, y), model.fit(X, y))
