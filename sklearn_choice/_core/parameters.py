@@ -309,11 +309,15 @@ class Parameters:
 
     @cached_property
     def _places(self) -> list[dict[Any, list[int]]]:
-        """The positions of the terms by their column, and by their name."""
+        """The positions of the terms by their column, by their name, and by a constant's stem."""
         by_column: dict[Any, list[int]] = {}
         by_name: dict[Any, list[int]] = {}
         for place, ((name, _), column) in enumerate(zip(self.names, self.columns, strict=True)):
             by_name.setdefault(name, []).append(place)
             if column is not None:
                 by_column.setdefault(column, []).append(place)
-        return [by_column, by_name]
+        # Constants have no column that could stand for those of all classes.
+        by_stem: dict[Any, list[int]] = {}
+        for place in np.flatnonzero(self.of_kind(Kind.CONSTANT)).tolist():
+            by_stem.setdefault(self.names[place][0].rpartition(".")[2], []).append(place)
+        return [by_column, by_name, by_stem]

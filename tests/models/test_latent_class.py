@@ -176,6 +176,14 @@ def test_constraints_name_one_class_or_all(fitted):
     assert model.shares_[0] < model.shares_[1]
 
 
+def test_const_stands_for_the_constants_of_all_classes():
+    X, y = simulate(60)
+    settings = {"alternative": "alternative", "tied": [["const"]], "n_init": 1}
+    table = LatentClassLogitClassifier(**SETTINGS | settings).fit(X, y).coef_table()
+    constants = table.loc[["class1.const", "class2.const"], "coef"]
+    assert_allclose(constants, [constants.iloc[0]] * 6)
+
+
 def test_two_columns_are_tied_class_by_class():
     X, y = simulate(60, tastes=((1.5, 1.5), (-1.0, -1.0)))
     tied = LatentClassLogitClassifier(**SETTINGS, tied=[["x0", "x1"]]).fit(X, y)
