@@ -49,7 +49,8 @@ def without_invalid_errors(
     moving = estimate.identified & ~np.isin(owner, list(redundant))
 
     information = submatrix(parameters.to_free(estimate.information), moving)
-    hessian = submatrix(estimate.hessian + np.diag(parameters.l2), moving)
+    # A penalty of either kind keeps a term from running away.
+    hessian = submatrix(estimate.hessian + np.diag(parameters.l1 + parameters.l2), moving)
     values, vectors = linalg.eigh(hessian, information)
     flat = vectors[:, np.abs(values) < _FLAT] * np.sqrt(information.diagonal())[:, None]
     # One term for each flat direction stays out of the inverse.
