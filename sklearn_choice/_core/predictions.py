@@ -44,6 +44,8 @@ class Predictions:
     null_kind: str | None = None
     #: Gives the mean log-likelihood where cases are not independent, as in a panel.
     joint_log_likelihood: Callable[[], float] | None = None
+    #: If the likelihood is simulated: how much an exact fit's differs here from that at fit.
+    exact_gap: Callable[[], float] | None = None
     #: What the model knows of itself: `n_slopes`, `n_fit` and `base_alternative`.
     model_facts: dict[str, Any] = field(default_factory=dict)
     #: Other predictions for the same cases, whose null need not be fitted again.

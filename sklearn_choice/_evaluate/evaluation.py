@@ -22,7 +22,6 @@ from sklearn_choice._evaluate.long_rows import refuse_long_rows
 from sklearn_choice._evaluate.relabel import with_labels, with_offset, without_unused_labels
 from sklearn_choice._evaluate.wrappers import parts, settings_of
 from sklearn_choice._models.classifier import ChoiceClassifier
-from sklearn_choice._results.results import Results
 from sklearn_choice._typing import Data
 
 if TYPE_CHECKING:
@@ -46,10 +45,20 @@ def evaluate(data: "ModelOnData", null: str | None) -> Predictions:
     return replace(found, null_kind=null or _default_null(data, found))
 
 
-def is_training_data(results: Results, predictions: Predictions) -> bool:
+def is_training_data(data: "ModelOnData", predictions: Predictions | None = None) -> bool:
     """Tell whether a model was fitted to these cases: no others give its log-likelihood."""
-    found = [predictions.n_cases, predictions.log_likelihood]
-    return np.allclose(found, [results.n_cases, results.gain.model], rtol=1e-10, atol=1e-13)
+    results, estimator = data.results, data.estimator
+    if isinstance(estimator, ChoiceClassifier):
+        found = predictions or data.predictions()
+        if not np.isclose(found.n_cases, results.n_cases, rtol=1e-10):
+            return False
+        gap = found.exact_gap() if found.exact_gap else found.log_likelihood - results.gain.model
+    else:
+        gap = estimator.score(data.transformed, data.y, **data.metadata.given) - results.gain.model
+    # The solver's last step, of up to `tol`, is not evaluated. A penalty leaves a slope there.
+    tol = getattr(estimator, "tol", 0.0)
+    slack = max(10 * tol, 1e-7) if results.penalised else tol**2 + 1e-13
+    return bool(abs(gap) <= slack + 1e-10 * abs(results.gain.model))
 
 
 def chosen_column(classes: Data) -> int:

@@ -46,6 +46,8 @@ def predict_choices(results: Results, data: Encoded) -> Predictions:
         model_facts=facts,
         uncut=None if data.buckets is None else data.sets,
     )
+    if n_seen is None and (exact := family.exact_fit):
+        predictions = replace(predictions, exact_gap=partial(_gap, data, *exact))
     # One person makes all the choices of a ranking, with one set of tastes.
     in_stages = results.design.spec.outcome in ("rank", "best_worst")
     if not (family.has_panel or (in_stages and family.random_terms)):
@@ -78,6 +80,11 @@ def check_whole(data: Encoded, strict: bool = False) -> Encoded:
     if many or (strict and not counts.n_single):
         warnings.warn(message, stacklevel=3)
     return data
+
+
+def _gap(data: Encoded, family: Family, params: FloatArray, loss: float) -> float:
+    stages = data.blocks.map(lambda block: Predicted(block.sets, family.log_proba(block, params)))
+    return Predictions(stages, data.alternatives, data.shape).log_likelihood + loss
 
 
 def _joint_log_likelihood(

@@ -170,6 +170,11 @@ class Family(Protocol):
 
         return blocks.sum(of_block)
 
+    @property
+    def exact_fit(self) -> tuple["Family", FloatArray, float] | None:
+        """If the likelihood is simulated: an exact fit to its cases, with params and mean loss."""
+        return None
+
     # Reporting
 
     @property

@@ -18,6 +18,7 @@ from tqdm import tqdm
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.evaluation import is_training_data
 from sklearn_choice._models.base import silent_fits
 from sklearn_choice._results.results import term_index
 from sklearn_choice._typing import Data, FloatArray
@@ -96,7 +97,7 @@ def bootstrap(
         raise ValueError("bootstrap needs a fitted model, but these coefficients were set.")
     with silent_fits():
         again = fit.with_model(fit.refit(start=fit.results))
-    if difference := training_difference(fit.results, again.results):
+    if difference := training_difference(fit.results, again.results) or _other_values(fit, again):
         raise ValueError(
             "bootstrap needs the X, y and any sample_weight that the model was fitted to, but "
             f"the fit and these differ: {difference}."
@@ -124,6 +125,14 @@ def bootstrap(
     )
     table.attrs = {"n_resamples": n_resamples, "n_failed": failures.total()}
     return table
+
+
+def _other_values(fit: ModelOnData, again: ModelOnData) -> str | None:
+    """Tell if X's values are not those of the fit, which counts and hashes do not show."""
+    if fit.design.persons is not None or is_training_data(fit):
+        return None
+    # After a step that cross-fits, such as TargetEncoder, no fit reproduces its log-likelihood.
+    return "their values give another log-likelihood" if is_training_data(again) else None
 
 
 def _replicate(

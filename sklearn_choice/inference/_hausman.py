@@ -84,7 +84,7 @@ def hausman_mcfadden_test(
     results, dropped = fit.results, listed("drop", drop)
     _check_model(fit)
     _check_dropped(results, dropped)
-    if not is_training_data(results, fit.predictions()):
+    if not is_training_data(fit):
         raise ValueError(f"{_NAME} needs the cases and weights that the model was fitted to.")
 
     with blas_threads_for(len(results.names)):

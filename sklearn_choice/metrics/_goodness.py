@@ -141,7 +141,7 @@ def goodness_of_fit(
     predictions.model_facts.update({name: fact for name, fact in given.items() if fact is not None})
 
     results = data.results if data.is_ours else None
-    in_sample = None if results is None else is_training_data(results, predictions)
+    in_sample = None if results is None else is_training_data(data, predictions)
     inference, tests, notes = _inference(results, in_sample)
     figures = _sample(predictions) | _measures(predictions) | inference
     figures["in_sample"] = in_sample

@@ -5,7 +5,7 @@ from joblib import parallel_config
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import FitFailedWarning
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from sklearn_choice import (
     ConditionalLogitClassifier,
@@ -133,6 +133,16 @@ def test_other_data_than_that_of_the_fit_is_refused(uneven):
     X, y = uneven
     with pytest.raises(ValueError, match="weights differ"):
         run(long_model().fit(X, y, sample_weight=1 + X["case"] % 2), X, y)
+    for model in (long_model(), FixedEffectsLogit(case="case", features=["x0"])):
+        with pytest.raises(ValueError, match="values give another log-likelihood"):
+            run(model.fit(X, y), X.assign(x0=100 * X["x0"]), y)
+
+
+def test_a_step_that_cross_fits_does_not_look_like_other_data():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(5, size=(200, 1)), rng.integers(2, size=200)
+    model = make_pipeline(TargetEncoder(), LogitClassifier()).fit(X, y)
+    assert run(model, X, y)["std_err"].notna().all()
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

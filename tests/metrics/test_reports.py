@@ -76,6 +76,11 @@ def test_other_cases_with_the_same_counts_are_out_of_sample(voters):
     assert "not the cases" in report.notes[0]
 
 
+@pytest.mark.parametrize("settings", [{"tol": 1e-2}, {"alpha": 0.1, "tol": 1e-3}, {"alpha": 0.1}])
+def test_the_solvers_last_step_does_not_make_a_fit_out_of_sample(survey, logit, settings):
+    assert goodness_of_fit(logit(**settings).fit(*survey), *survey).in_sample
+
+
 def test_a_penalised_fit_gets_no_inference(survey, logit):
     report = goodness_of_fit(logit(alpha=0.1).fit(*survey), *survey)
     assert report.to_series()[INFERENCE].isna().all()

@@ -10,7 +10,7 @@ from scipy.optimize import approx_fprime
 from sklearn_choice import ConditionalLogitClassifier, MixedLogitClassifier, from_coefficients
 from sklearn_choice._models.mixed import precision
 from sklearn_choice.display import TasteDisplay
-from sklearn_choice.metrics import log_likelihood_scorer
+from sklearn_choice.metrics import goodness_of_fit, log_likelihood_scorer
 from tests.reference import assert_matches_terms, reference_path
 from tests.simulated_panels import KEYS, simulate_panel
 from tests.slow_mixed import assert_maximises, log_likelihoods, logit_at, normal_grid
@@ -69,6 +69,15 @@ def test_where_the_draws_of_the_fit_are_capped_the_log_likelihood_gets_more(monk
     exact = 150 * log_likelihoods(X, y, [m0 + s0 * z0, -np.exp(m1 + s1 * z1), m2], weights).sum()
     of_the_fit = log_likelihood_scorer(model, X.assign(times=150), y) * model.n_cases_
     assert abs(model.log_likelihood_ - exact) < 0.5 < abs(of_the_fit - exact)
+    assert goodness_of_fit(model, X.assign(times=150), y).in_sample
+
+
+@pytest.mark.parametrize("wtp_price", [None, "x1"])
+def test_a_fit_without_a_panel_knows_its_own_cases(wtp_price):
+    model = mixed(panel=None, features=["x0", "x1"], random=["x0"], n_draws=20)
+    model.set_params(wtp_price=wtp_price).fit(X, y)
+    assert np.isfinite(goodness_of_fit(model, X[::-1], y[::-1]).aic)
+    assert not goodness_of_fit(model, X.assign(x0=1.001 * X["x0"]), y).in_sample
 
 
 def test_heavy_tails_get_more_draws():

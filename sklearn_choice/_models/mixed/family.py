@@ -116,6 +116,16 @@ class MixedFamily(MixedLogit, Family):
     def log_likelihood(self, blocks: Batches[Block], params: FloatArray) -> float:
         return self.simulate(blocks, params).sum((self.known or Simulation).log_likelihood)
 
+    @property
+    def exact_fit(self) -> tuple[Family, FloatArray, float] | None:
+        if self.known or not self.logit_params.size:
+            return None
+        params, price = self.logit_params.copy(), self.mixing.price
+        if price is not None:
+            params[: self.mixing.n_terms] *= params[price]
+            params[price] = -self.logit_params[price]
+        return self.logit, params, self.logit_loss
+
     def conditioned(self, blocks: Batches[Block], params: FloatArray) -> tuple[Family, IntArray]:
         # Each draw's weight is stored.
         n_draws = _KNOWN_DRAWS if self.adds_draws else self.sampler.n_draws
