@@ -12,13 +12,13 @@ import pandas as pd
 from scipy import special
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.evaluation import is_training_data
+from sklearn_choice._evaluate.jobs import run_jobs
 from sklearn_choice._models.base import silent_fits
 from sklearn_choice._results.results import term_index
 from sklearn_choice._typing import Data, FloatArray
@@ -106,7 +106,7 @@ def bootstrap(
     estimate = _values(fit, statistic)
     replicate = partial(_replicate, Resampler.of(fit), statistic, estimate.index)
     seeds = check_random_state(random_state).randint(2**31, size=n_resamples, dtype=np.int64)
-    done = Parallel(n_jobs=n_jobs, return_as="generator")(map(delayed(replicate), seeds))
+    done = run_jobs(replicate, seeds, n_jobs)
     shown = tqdm(done, "Resamples", n_resamples, leave=False, disable=not progress, delay=1)
     rows, causes = zip(*shown, strict=True)
     failures = Counter(filter(None, causes))

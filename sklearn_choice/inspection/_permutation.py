@@ -1,16 +1,17 @@
 """How far a score falls when a feature's values are dealt to other cases."""
 
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.utils import Bunch, check_random_state, check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_choice._data.spec import Metadata
 from sklearn_choice._docstrings import documented
 from sklearn_choice._evaluate import ModelOnData
+from sklearn_choice._evaluate.jobs import run_jobs
 from sklearn_choice._typing import Data, FloatArray, IntArray, Name
 from sklearn_choice.inspection._permuter import Permuter
 
@@ -90,10 +91,8 @@ def permutation_importance(
 
     scorer, orders = check_scoring(estimator, scoring), _orders(n_cases, n_repeats, rng)
     baseline, features = _score(scorer, data), permuter.features()
-    scores = Parallel(n_jobs=n_jobs)(
-        delayed(_shuffled_scores)(scorer, permuter, columns, orders)
-        for columns in features.values()
-    )
+    shuffled_scores = partial(_shuffled_scores, scorer, permuter, orders=orders)
+    scores = run_jobs(shuffled_scores, features.values(), n_jobs)
     by_feature = dict(zip(features, scores, strict=True))
     owners = {column: name for name, columns in features.items() for column in columns.values()}
     columns = data.table.header.names

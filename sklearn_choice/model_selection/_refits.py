@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from sklearn_choice._data.keys import Key
@@ -15,6 +14,7 @@ from sklearn_choice._data.spec import Spec
 from sklearn_choice._evaluate import ModelOnData
 from sklearn_choice._evaluate.deletion.leverage import Weighting
 from sklearn_choice._evaluate.evaluation import chosen_column
+from sklearn_choice._evaluate.jobs import run_jobs
 from sklearn_choice._typing import FloatArray, IntArray
 
 #: Scores the log-probabilities of all cells.
@@ -40,8 +40,7 @@ class Refits:
         tests: Any = np.arange(len(cells))[:, None]
         if self.cases is not None:
             tests = np.split(self.cases.rows_by_id(), self.cases.sizes.cumsum()[:-1])
-        jobs = (delayed(self._refit)(test, len(cells), score) for test in tests)
-        results = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
+        results = run_jobs(partial(self._refit, n_rows=len(cells), score=score), tests, self.n_jobs)
         scores = np.empty(len(tests))
         for number, result in enumerate(
             with_progress(results, len(tests), "Refits", self.progress)
