@@ -3,7 +3,7 @@
 Run this file for all that need no data or cluster, in about five minutes. Each script also
 takes the names of some of its groups of tasks, as in `python peers.py fits`.
 
-    pip install ".[benchmark,boost]"
+    pip install ".[benchmark]"
     python examples/benchmarks/timing.py
 """
 
