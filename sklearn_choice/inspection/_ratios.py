@@ -176,9 +176,8 @@ class SpreadRatio(Ratio):
         (of_attribute, of_price), n_points = self._split(tastes), tastes.shape[-2]
         spots = (np.random.default_rng(0).permutation(n_points) + 0.5) / n_points
         cells = np.searchsorted(self.shares.cumsum(), spots)
-        return (of_attribute * self.attribute[cells]).sum(-1), (of_price * self.price[cells]).sum(
-            -1
-        )
+        utility, money = of_attribute * self.attribute[cells], of_price * self.price[cells]
+        return utility.sum(axis=-1), money.sum(axis=-1)
 
 
 def _in_money(utility: FloatArray, of_price: FloatArray) -> FloatArray:

@@ -139,8 +139,10 @@ def new_values(sample: ModelOnData, place: Place, change: Any) -> Any:
 
 def require_as_valid(before: ModelOnData, after: ModelOnData) -> None:
     """Refuse changes that spoil valid rows: dropping those would pass for an effect."""
-    for fault in _faults(after):
-        known = np.logical_or.reduce([old.cells for old in _faults(before)])
+    if not (faults := _faults(after)):
+        return
+    known = np.logical_or.reduce([old.cells for old in _faults(before)])
+    for fault in faults:
         if (fault.cells & ~known).any():
             raise ValueError(
                 f"The scenario leaves cases with {fault.reason}, where X has no such fault. "

@@ -113,10 +113,8 @@ def willingness_to_pay(
 
     known = table["std_err"].notna().to_numpy()
     if method == "krinsky_robb" and known.any():
-        draws = _krinsky_robb_draws(delta.results, list(ratios.values()), n_draws, random_state)[
-            :, known
-        ]
-        found = _error_and_interval(draws, delta.results, confidence)
+        draws = _krinsky_robb_draws(delta.results, list(ratios.values()), n_draws, random_state)
+        found = _error_and_interval(draws[:, known], delta.results, confidence)
         table.loc[known, ["std_err", "ci_lower", "ci_upper"]] = found
     notes = [note or ratio.caveat for ratio in ratios.values() for note in ratio.notes]
     return with_notes(table, notes)

@@ -76,7 +76,7 @@ def runaway_terms(search: Search, progress: Progress, weight: float) -> BoolArra
         else:
             larger[term] *= _GROWTH
             mixing.spreads(larger)[is_own] *= _GROWTH
-    if (table.complete(table.penalty.within_bounds(larger)) != larger).any():
+    if (table.clipped(larger) != larger).any():
         return none
     total = search.simulate(progress.sampler, larger).sum(Simulation.log_likelihood)
     is_flat = weight * (total - progress.fitted.sum(Simulation.log_likelihood)) > -_FLAT
