@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
-from sklearn_choice._core.batches import Batches
+from sklearn_choice._core.batches import Batches, blas_threads_for
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import log_softmax, softmax_in_place
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray, IntArray
 
-# A choice set and its choice fit in one integer up to this many alternatives.
-_MAX_PACKED = 56
+# Up to this many labels per slot, a dense matrix by label is the quicker one.
+_DENSE_SPREAD = 4
+# So many cases for each label are enough to link labels that are all chosen often.
+_LINKING_CASES = 20
 # Constants move this far at most before the probabilities are computed anew.
 _REACH, _MAX_ROUNDS = 50.0, 1000
 
@@ -68,10 +69,12 @@ def constants_only(batches: Batches[ChoiceSets], n_alternatives: int) -> Null:
     if not batches.sum(_is_uneven, shares > 0):
         return Null(float(shares[shares > 0] @ log_shares[shares > 0]), log_shares)
 
-    if n_alternatives <= _MAX_PACKED and not batches.sum(_cannot_merge):
-        batches = batches.rebuild(partial(_merge_equal_cases, n_alternatives))
+    # Cases with the same choice set merge, if a table of all possible sets is small beside them.
+    n_cases = batches.sum(lambda sets: sets.n_cases)
+    if n_alternatives * 2**n_alternatives <= 2 * n_cases and not batches.sum(_cannot_merge):
+        batches = Batches([_merged(batches.sum(_choices_by_set, n_alternatives))])
     batches = batches.rebuild(_split_by_sign)
-    _, component = connected_components(batches.sum(_beats, n_alternatives), connection="strong")
+    component = _components(batches, n_alternatives)
     batches = batches.map(_within_component, component)
     constants = np.nan_to_num(log_shares, neginf=0)
     for _ in range(_MAX_ROUNDS):
@@ -118,9 +121,10 @@ def _best_change(offers: Batches[_Offers], shares: FloatArray) -> tuple[FloatArr
         loss = offers.sum(_Offers.loss, scaled / scale).mean()
         return loss.value, loss.gradient / scale
 
-    found, loss, _ = optimize.fmin_l_bfgs_b(
-        objective, 0 * scale, bounds=np.outer(scale, [-_REACH, _REACH]), factr=1, pgtol=1e-9
-    )
+    with blas_threads_for(0):
+        found, loss, _ = optimize.fmin_l_bfgs_b(
+            objective, 0 * scale, bounds=np.outer(scale, [-_REACH, _REACH]), factr=1, pgtol=1e-9
+        )
     return found / scale, float(loss)
 
 
@@ -135,32 +139,31 @@ def _cannot_merge(sets: ChoiceSets) -> bool:
     return any(part is not None for part in (sets.offset, sets.stage, sets.shares))
 
 
-def _merge_equal_cases(n_alternatives: int, batches: Sequence[ChoiceSets]) -> list[ChoiceSets]:
-    """Merge the cases that have the same choice set and choice, adding their weights."""
-    if not batches:
-        return []
-    keys = [_packed_set(sets) + sets.chosen_alternative for sets in batches]
-    distinct, merged = np.unique(np.concatenate(keys), return_inverse=True)
-    weights = np.concatenate([sets.weights for sets in batches])
-    alternative = np.arange(n_alternatives)
-    return [
-        ChoiceSets(
-            n_slots=n_alternatives,
-            n_cases=len(distinct),
-            cases=slice(0, len(distinct)),
-            cells=slice(0, len(distinct) * n_alternatives),
-            alternative=alternative,
-            available=distinct & (64 << alternative[:, None]) > 0,
-            chosen=distinct % 64,
-            weight=np.bincount(merged, weights).astype(float),
-        )
-    ]
+def _choices_by_set(sets: ChoiceSets, n_alternatives: int) -> FloatArray:
+    """Sum the weights by chosen alternative (rows) and by choice set, with a bit per label."""
+    bits = np.intp(1) << sets.alternative_of_cell[:, : 1 if sets.aligned else None]
+    offered = np.einsum("jn,jn->n", np.broadcast_to(bits, sets.shape), sets.is_available)
+    places = sets.chosen_alternative * np.intp(2**n_alternatives) + offered
+    size = n_alternatives * 2**n_alternatives
+    return np.bincount(places, sets.weight, size).reshape(n_alternatives, -1).astype(float)
 
 
-def _packed_set(sets: ChoiceSets) -> IntArray:
-    """Give each case a bit per alternative that it offers, above six bits for its choice."""
-    bits = np.int64(64) << sets.alternative_of_cell[:, : 1 if sets.aligned else None]
-    return np.einsum("jn,jn->n", np.broadcast_to(bits, sets.shape), sets.is_available)
+def _merged(choices: FloatArray) -> ChoiceSets:
+    """Make one case of each choice set in `_choices_by_set`."""
+    weights, alternative = choices.sum(axis=0), np.arange(len(choices))
+    offered = np.flatnonzero(weights)
+    choices, weights = choices.take(offered, axis=1), weights[offered]
+    return ChoiceSets(
+        n_slots=len(choices),
+        n_cases=len(offered),
+        cases=slice(0, len(offered)),
+        cells=slice(0, choices.size),
+        alternative=alternative,
+        available=(offered & 2 ** alternative[:, None]) > 0,
+        chosen=choices.argmax(axis=0),
+        weight=weights,
+        shares=choices / weights,
+    )
 
 
 def _split_by_sign(batches: Sequence[ChoiceSets]) -> list[ChoiceSets]:
@@ -178,15 +181,31 @@ def _sign(sets: ChoiceSets) -> float:
 
 def by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
     """Turn values by slot into a matrix with a row per case and a column per alternative."""
-    if sets.aligned and np.array_equal(sets.alternative_of_cell[:, 0], np.arange(n_alternatives)):
-        return values.T
-    return _rows(values, sets.alternative_of_cell, n_alternatives)
+    if sets.aligned and sets.n_slots == n_alternatives:
+        return values[np.argsort(sets.alternative_of_cell[:, 0])].T
+    if n_alternatives > _DENSE_SPREAD * sets.n_slots:
+        return _rows(values, sets.alternative_of_cell, n_alternatives)
+    places = sets.alternative_of_cell * np.intp(sets.n_cases) + np.arange(sets.n_cases)
+    sums = np.bincount(places.ravel(), values.ravel(), n_alternatives * sets.n_cases)
+    return sums.reshape(n_alternatives, -1).T
 
 
 def _rows(values: Any, columns: IntArray, width: int) -> Any:
     starts = np.arange(0, values.size + 1, len(values), dtype=np.int32)
     entries = values.T.ravel(), columns.T.astype(np.int32, order="C").ravel(), starts
     return sparse.csr_array(entries, (len(starts) - 1, width))
+
+
+def _components(batches: Batches[ChoiceSets], n_alternatives: int) -> IntArray:
+    """Group the alternatives that beat each other. Usually some cases already link them all."""
+    n_cases = _LINKING_CASES * n_alternatives
+    some = batches.every(8).map(lambda sets: sets.part(0, min(sets.n_cases, n_cases)))
+    for cases in some, batches:
+        graph = cases.sum(_beats, n_alternatives)
+        n_components, component = connected_components(graph, connection="strong")
+        if n_components == 1:
+            break
+    return component
 
 
 def _beats(sets: ChoiceSets, n_alternatives: int) -> Any:
