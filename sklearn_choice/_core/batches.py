@@ -52,8 +52,8 @@ class Batches(Generic[Item]):
         return self.rebuild(partial(_map_each, function, args))
 
     def every(self, step: int) -> "Batches[Item]":
-        """Keep one item in `step`."""
-        return self.rebuild(lambda items: items[::step])
+        """Keep one item in `step`, with as many left out before the first as after the last."""
+        return self.rebuild(lambda items: items[(len(items) - 1) % step // 2 :: step])
 
     def count(self) -> int:
         return len(self.items)
