@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._core.linalg import as_array, side_by_side, summed_products
+from sklearn_choice._core.linalg import as_array, bands, mirrored, side_by_side, summed_products
 from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
@@ -100,16 +100,21 @@ class Block:
         generic, specific, weight = self.generic_terms, self._joined, self.sets.weight
         result = np.zeros((self.n_terms + 1, self.n_terms + 1))
         if len(generic):
-            weighted_proba = self.sets.weighted(proba)
-            weighted = self.generic * weighted_proba
-            totals = sum_slots(weighted)
+            weighted_proba, flat = self.sets.weighted(proba), self._flat(self.generic)
+            moments, totals = np.zeros((len(flat),) * 2), np.empty((len(flat), self.sets.n_cases))
+            with_specific = []
+            for band in bands(*flat.shape):
+                weighted = self.generic[band] * weighted_proba
+                totals[band] = sum_slots(weighted)
+                later = slice(band.start, None)
+                moments[band, later] = summed_products(self._flat(weighted), flat[later])
+                if specific is not None:
+                    with_specific.append(specific.sum_cells(weighted))
             means = totals.copy() if weight is None else totals / weight
-            moments = summed_products(self._flat(weighted), self._flat(self.generic))
-            result[generic[:, None], generic] = moments - totals @ means.T
+            result[generic[:, None], generic] = mirrored(moments - summed_products(totals, means))
             if specific is not None:
-                cross = (
-                    specific.sum_cells(weighted).T - specific.sum_slots(weighted_proba) @ means.T
-                )
+                cross = np.concatenate(with_specific).T
+                cross -= specific.sum_slots(weighted_proba) @ means.T
                 result[specific.terms[:, None], generic] = cross
                 result[generic[:, None], specific.terms] = cross.T
         if specific is not None:

@@ -80,7 +80,7 @@ class AlignedDesign:
     def covariance(self, proba: FloatArray, weight: FloatArray | None) -> FloatArray:
         """Sum over cases the weighted covariance of the terms' columns."""
         n_slots, width = self._terms.shape
-        if self.varying is None and 1 / _SQUARISH <= n_slots / width <= _SQUARISH:
+        if self.varying is None and width > 1 and 1 / _SQUARISH <= n_slots / width <= _SQUARISH:
             return self._covariance_by_pairs(proba[self._slots], weight)
         result = np.empty((len(self.terms), len(self.terms)))
         if n_slots > 1:

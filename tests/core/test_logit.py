@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sklearn_choice._core.linalg import bands
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import AlignedDesign
@@ -54,3 +55,19 @@ def test_dense_design_gives_the_same_utilities(block):
     params = np.random.default_rng(0).normal(size=block.n_terms)
     expected = np.tensordot(params, block.dense(), 1) + block.sets.fixed_utility
     np.testing.assert_allclose(block.utility(params), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("n_alternatives", "n_features"), [(2, 21), (4, 9), (4, 35)])
+def test_hessian_of_a_large_block_is_the_textbook_one(n_alternatives, n_features):
+    X, y = make_choices(
+        3000, n_alternatives, n_features, n_case_features=1, min_alternatives=2, random_state=0
+    )
+    spec = Spec(case="case", alternative="alternative", weight="w")
+    training = read_training(spec, X.assign(w=1 + X["case"] % 3), y, NO_METADATA, owner="test")
+    block = training.blocks.items[0]
+    assert len(bands(n_features, block.sets.n_cases * (n_alternatives - 1))) > 1
+    params = np.random.default_rng(0).normal(scale=0.3, size=block.n_terms)
+    proba, columns = Logit().proba(block, params), block.dense()
+    centred = columns - (columns * proba).sum(axis=1, keepdims=True)
+    expected = np.einsum("ajn,bjn,jn->ab", centred, centred, proba * block.sets.weight)
+    np.testing.assert_allclose(Logit().loss(block, params, True).hessian, expected, atol=1e-8)
