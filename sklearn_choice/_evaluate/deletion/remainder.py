@@ -10,6 +10,7 @@ than ``exp(RADIUS |z|)``, which covers the higher orders.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +24,8 @@ from sklearn_choice._typing import FloatArray
 #: In standard errors. Squared shifts sum to about the number of terms, so few go further.
 RADIUS = 0.5
 _CACHED_VALUES = 100_000
+# One product for several axes is far quicker than one for each.
+_THICKNESS = 8
 
 
 class Remainder(Protocol):
@@ -60,25 +63,14 @@ class Parabola:
 
     def __init__(self, all_cases: Iterable[Cases], n_axes: int) -> None:
         self._bound = np.zeros((n_axes, n_axes))
-        # The tensor is symmetric: layer b holds the entries (a, b, c) with a <= b <= c.
-        layers = [np.zeros((axis + 1, n_axes - axis)) for axis in range(n_axes)]
+        self._slabs = [_Slab(start, n_axes) for start in range(0, n_axes, _THICKNESS)]
         for cases in all_cases:
             self._bound += _fourth_bound(cases) / 6
             # Single precision is twice as quick, and ample for a correction this small.
             columns = cases.columns.reshape(n_axes, -1).astype(np.float32)
             weighted = columns * (cases.proba * cases.weight).ravel().astype(np.float32)
-            for axis, layer in enumerate(layers):
-                low, high = columns[: axis + 1], columns[axis:]
-                if len(low) < len(high):
-                    layer += (low * weighted[axis]) @ high.T
-                else:
-                    layer += low @ (high * weighted[axis]).T
-        for layer in layers:
-            # Make the sum of u[a] u[b] u[c] times the entries the cubic term, T[u, u, u] / 6.
-            layer[-1] /= 2
-            layer[:, 0] /= 2
-            layer[-1, 0] *= 2 / 3
-        self._layers = [layer.astype(np.float32) for layer in layers]
+            for slab in self._slabs:
+                slab.add(columns, weighted)
 
     def __call__(self, shifts: FloatArray) -> FloatArray:
         step = max(_CACHED_VALUES // len(shifts), 1)
@@ -87,16 +79,45 @@ class Parabola:
 
     def _gradient(self, shifts: FloatArray) -> FloatArray:
         gradient = np.zeros_like(shifts)
-        for axis, layer in enumerate(self._layers):
-            low, high = shifts[: axis + 1], shifts[axis:]
-            product = layer @ high
-            gradient[axis] += np.einsum("kn,kn->n", product, low)
-            gradient[: axis + 1] += product * shifts[axis]
-            gradient[axis:] += layer.T @ (low * shifts[axis])
+        for slab in self._slabs:
+            slab.add_gradient(gradient, shifts)
         return gradient
 
     def error(self, shifts: FloatArray) -> FloatArray:
         return ((self._bound @ shifts) * shifts).sum(axis=0) * np.linalg.norm(shifts, axis=0)
+
+
+class _Slab:
+    """The entries (a, b, c) of the symmetric tensor T with a <= b <= c, for a few b."""
+
+    def __init__(self, start: int, n_axes: int) -> None:
+        axes = np.arange(n_axes)
+        self._middle = slice(start, start + _THICKNESS)
+        sides = slice(start + _THICKNESS), slice(start, None)
+        self._short, self._long = sorted(sides, key=lambda side: len(axes[side]))
+        b, one, other = np.ix_(axes[self._middle], axes[self._short], axes[self._long])
+        a, c = (one, other) if self._short is sides[0] else (other, one)
+        # With these shares, the sum of u[a] u[b] u[c] times the entries is T[u, u, u] / 6.
+        shares = ((a <= b) & (b <= c)) / np.array([1, 2, 6])[(a == b) * 1 + (b == c)]
+        self._shares = shares.reshape(-1, shares.shape[2])
+        self._sums = np.zeros(self._shares.shape)
+
+    def add(self, columns: FloatArray, weighted: FloatArray) -> None:
+        self._sums += self._pairs(weighted, columns) @ columns[self._long].T
+
+    def add_gradient(self, gradient: FloatArray, shifts: FloatArray) -> None:
+        middle, short = shifts[self._middle], shifts[self._short]
+        product = (self._entries @ shifts[self._long]).reshape(len(middle), len(short), -1)
+        gradient[self._middle] += np.einsum("ban,an->bn", product, short)
+        gradient[self._short] += np.einsum("ban,bn->an", product, middle)
+        gradient[self._long] += self._entries.T @ self._pairs(shifts, shifts)
+
+    @cached_property
+    def _entries(self) -> FloatArray:
+        return (self._sums * self._shares).astype(np.float32)
+
+    def _pairs(self, left: FloatArray, right: FloatArray) -> FloatArray:
+        return (left[self._middle, None] * right[self._short]).reshape(len(self._sums), -1)
 
 
 class Exact:
