@@ -79,7 +79,7 @@ class Objective:
     @cached_property
     def penalty(self) -> Penalty:
         plain = self.parameters.penalty[self.moving]
-        if not (plain.penalised.any() and self.parameters.scales_penalty):
+        if plain.is_zero or not self.parameters.scales_penalty:
             return plain
         return ScaledPenalty(plain.l1, plain.l2, plain.lower, plain.upper, self._log_mean_scale)
 

@@ -35,7 +35,14 @@ class Penalty:
     def is_smooth(self) -> bool:
         return not (self.l1.any() or np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
+    @cached_property
+    def is_zero(self) -> bool:
+        """Whether nothing is penalised; there may still be bounds."""
+        return not self.penalised.any()
+
     def __call__(self, params: FloatArray) -> float:
+        if self.is_zero:
+            return 0.0
         return float(self.l1 @ np.abs(params) + self.l2 @ params**2 / 2)
 
     def __getitem__(self, kept: BoolArray) -> "Penalty":
@@ -73,8 +80,8 @@ class Penalty:
         self, params: FloatArray, gradient: FloatArray, hessian: FloatArray
     ) -> FloatArray:
         """Step to the minimum of the penalty plus the loss's quadratic approximation."""
-        gradient = gradient + self.l2 * params
-        hessian = hessian + np.diag(self.l2)
+        if not self.is_zero:
+            gradient, hessian = gradient + self.l2 * params, hessian + np.diag(self.l2)
         if self.is_smooth:
             return solve_positive(hessian, -gradient)
         if not (self.l1.any() or self.on_bound(params).any()):

@@ -75,7 +75,7 @@ class ChoiceSets:
         """Whether each slot holds the same alternative in every case."""
         return self.alternative is not None and self.alternative.ndim == 1
 
-    @property
+    @cached_property
     def is_available(self) -> BoolArray:
         return np.broadcast_to(True, self.shape) if self.available is None else self.available
 
@@ -90,7 +90,7 @@ class ChoiceSets:
         """The share of each column's choices that went to each slot."""
         return self.is_chosen if self.shares is None else self.shares
 
-    @property
+    @cached_property
     def alternative_of_cell(self) -> IntArray:
         assert self.alternative is not None
         return np.broadcast_to(self.alternative.reshape(self.n_slots, -1), self.shape)

@@ -6,6 +6,7 @@ from sklearn_choice._typing import BoolArray, FloatArray
 
 # Within this distance of zero, utilities need no shift to keep their digits.
 _MODERATE = 12.0
+_LEAST_TOTAL = np.exp(-_MODERATE)
 _UNDERFLOW = -700.0
 
 
@@ -55,7 +56,7 @@ def _exponentials(
         if available is not None:
             exponentials *= available
         total = sum_slots(exponentials)
-        if total.min() > np.exp(-_MODERATE):
+        if total.min() > _LEAST_TOTAL:
             return exponentials, total, 0.0
     if available is not None:
         utility = np.where(available, utility, -np.inf)

@@ -181,9 +181,10 @@ def _bfgs_update(
     curvature: FloatArray, step: FloatArray, change: FloatArray, *, rescale: bool
 ) -> FloatArray:
     expected = curvature @ step
-    if step @ change <= 0 or step @ expected <= 0:
+    found, assumed = float(step @ change), float(step @ expected)
+    if found <= 0 or assumed <= 0:
         return curvature
     # A Hessian from other cases, or another point, is mostly off by a common factor.
-    factor = np.clip((step @ change) / (step @ expected), 0.5, 2.0) if rescale else 1.0
-    kept = curvature - np.outer(expected, expected) / (step @ expected)
-    return factor * kept + np.outer(change, change) / (step @ change)
+    factor = min(max(found / assumed, 0.5), 2.0) if rescale else 1.0
+    kept = curvature - expected[:, None] * expected / assumed
+    return factor * kept + change[:, None] * change / found

@@ -32,7 +32,7 @@ class Key:
         self.n_rows = len(parts[0])
         starts = _run_starts(parts)
         if starts is not None and (ids := self._at(starts)).is_unique:
-            self.sizes, self.contiguous = np.diff(starts, append=self.n_rows), True
+            self.sizes, self.contiguous = np.append(starts[1:], self.n_rows) - starts, True
             self.first_rows, self.ids = starts, ids
             return
         self.codes = _factorize(parts)

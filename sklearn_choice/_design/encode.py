@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
@@ -102,8 +102,9 @@ class Encoder:
 
     def _spaces(self, parts: list[ChoiceSets]) -> list[FloatArray]:
         # One large allocation gets huge pages, which are far quicker to fill.
-        sizes = [self._n_values(sets) for sets in parts]
-        return np.split(np.empty(sum(sizes)), np.cumsum(sizes)[:-1])
+        edges = [0, *accumulate(map(self._n_values, parts))]
+        whole = np.empty(edges[-1])
+        return [whole[start:stop] for start, stop in pairwise(edges)]
 
     def _block_or_itself(self, part: Block | ChoiceSets) -> Block:
         return part if isinstance(part, Block) else self._block(part)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class Coding:
     def features(self) -> list[Name]:
         return self.columns or [self.feature]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return len(self.features) if self.levels is None else max(len(self.levels) - 1, 0)
 
@@ -109,13 +110,12 @@ class Terms:
         if not (self.n_constants and any(c.centre or c.centres is not None for c in codings)):
             return np.zeros((0, len(self)))
         n_alternatives = len(self.specific_terms)
-        generic = np.broadcast_to(self.generic_terms, (n_alternatives, len(self.generic_terms)))
-        terms = np.hstack([generic, self.specific_terms[:, 1:]])
-        firsts = np.cumsum([0, *(coding.width for coding in codings)])
-        shift = np.zeros((n_alternatives, len(self) + 1))
+        terms = [*self.generic_terms, *self.specific_terms.T[1:]]
+        firsts = accumulate((coding.width for coding in codings), initial=0)
+        shift, each = np.zeros((n_alternatives, len(self) + 1)), np.arange(n_alternatives)
         for first, coding in zip(firsts, codings, strict=False):
             if coding.centre or coding.centres is not None:
-                shift[np.arange(n_alternatives), terms[:, first]] = coding.centre or coding.centres
+                shift[each, terms[first]] = coding.centre or coding.centres
         has_constant = self.specific_terms[:, 0] >= 0
         return (shift[has_constant] - shift[~has_constant])[:, :-1]
 

@@ -109,7 +109,7 @@ class ChoiceModel(FittedModel, ABC):
         if len(parameters) > self._max_terms:
             raise too_many_in_family(training.design, len(parameters))
         parameters = self._constrain(parameters)
-        if not parameters.penalty.penalised.any():
+        if parameters.penalty.is_zero:
             return family, parameters
         if self.standardize:
             parameters = standardise(parameters, training.design.terms.features, spreads(training))

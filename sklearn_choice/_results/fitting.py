@@ -41,6 +41,8 @@ def fit_family(
 
 def _with_absent_at_zero(estimate: Estimate, parameters: Parameters) -> Estimate:
     """Give the constants that no case depends on the coefficient 0, whatever the centring."""
+    if not estimate.omitted.any():
+        return estimate
     absent = estimate.omitted & (estimate.information.diagonal() <= 0)
     params = estimate.params - absent * parameters.to_coefficients(estimate.params)
     return replace(
@@ -64,7 +66,7 @@ def _without_slopes(
     is_linear = (
         len(parameters) == len(training.design.terms) and family.linear_terms(parameters).all()
     )
-    if not is_linear or parameters.penalty.penalised.any():
+    if not (is_linear and parameters.penalty.is_zero):
         return np.nan
     held = np.isin(parameters.tie, parameters.tie[slopes])
     restricted = parameters.changed(held, fixed=neutral[held])

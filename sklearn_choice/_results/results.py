@@ -80,7 +80,10 @@ class Results:
             "separated": self.separated,
             "at bound": self.on_bound,
         }
-        return np.select(list(causes.values()), list(causes), "")
+        status = np.full(len(self.names), "", dtype="U9")
+        for cause, marked in reversed(causes.items()):
+            status[marked] = cause
+        return status
 
     @property
     def omitted(self) -> BoolArray:
@@ -94,6 +97,8 @@ class Results:
     def separated(self) -> BoolArray:
         """The coefficients that have no finite estimate."""
         parameters, directions = self.parameters, self.estimate.unbounded
+        if not directions.size:
+            return np.zeros(len(parameters), dtype=bool)
         size = np.abs(directions)
         size[parameters.shifted] += np.abs(parameters.shift) @ size
         moved = np.abs(parameters.to_coefficients(directions)) > 1e-7 * size
@@ -160,7 +165,7 @@ class Results:
 
     @property
     def penalised(self) -> bool:
-        return bool(self.parameters.penalty.penalised.any()) or not self.family.has_coefficients
+        return not (self.parameters.penalty.is_zero and self.family.has_coefficients)
 
     @property
     def is_fit(self) -> bool:

@@ -54,7 +54,7 @@ def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> U
         cov_type = "cluster" if spec.cluster is not None else "robust" if sampling else "hessian"
     if not maximum.family.has_coefficients:
         return Uncertainty(cov_type, None, reason="the model has trees in place of coefficients")
-    if maximum.parameters.penalty.penalised.any():
+    if not maximum.parameters.penalty.is_zero:
         reason = "a penalty (alpha > 0) biases the coefficients. Refit with alpha=0 for inference"
         return Uncertainty(cov_type, None, reason=reason)
     try:

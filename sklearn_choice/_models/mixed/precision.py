@@ -66,7 +66,7 @@ def runaway_terms(search: Search, progress: Progress, weight: float) -> BoolArra
     logit = replace(mixing, random={}).mean_coefficients(search.logit.params)
     has_grown = np.abs(mixing.mean_coefficients(params)) > _GROWTH * np.abs(logit)
     is_large = mixing.spreads(params / search.units) > _LARGE_SPREAD
-    if table.penalty.penalised.any() or not (is_large.any() or has_grown.mean() > 0.5):
+    if not table.penalty.is_zero or not (is_large.any() or has_grown.mean() > 0.5):
         return none
     larger = params.copy()
     for term in range(mixing.n_terms) if mixing.price is None else [mixing.price]:

@@ -38,9 +38,10 @@ def with_scales(
     family: FamilyOfCases, design: Design, starts: Sequence[Any] = ((),)
 ) -> tuple[Family, Parameters]:
     """Return the family, scaled if the design asks for that, and the terms before its own."""
+    if len(design.scale_levels or ()) < 2:
+        return family, terms_of_utility(design)
     scales = scale_terms(design)
-    whole = ScaledFamily(family, scales.names, np.array(starts)) if len(scales) else family
-    return whole, terms_of_utility(design) + scales
+    return ScaledFamily(family, scales.names, np.array(starts)), terms_of_utility(design) + scales
 
 
 @saved("scaled")

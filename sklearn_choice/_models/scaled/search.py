@@ -151,7 +151,7 @@ class ScaleSearch:
         own = information.diagonal()[len(self.logit.params) :]
         # Cases that the logit predicts almost perfectly have little information to lose.
         # Where a penalty is the cause, that is no sign of a limit.
-        least = 0.0 if table.penalty.penalised.any() else 100 / self._n_cases
+        least = 100 / self._n_cases if table.penalty.is_zero else 0.0
         own = own.clip(min=least) * (own > _NO_INFORMATION)
         while True:
             table = with_roomiest_last(table, params)
