@@ -87,6 +87,11 @@ class Spec:
         return self.layout == "wide"
 
     @property
+    def frequency_weights(self) -> bool:
+        """Whether a weight says how often its case occurs."""
+        return self.weight_type == "frequency"
+
+    @property
     def names_features(self) -> str:
         """The setting that a message about the features should point to."""
         return "features=" if self.formula is None else "formula="

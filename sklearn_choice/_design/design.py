@@ -63,8 +63,7 @@ class Design:
     @property
     def n_cases(self) -> float:
         """The number of training cases, in which a frequency weight counts as so many."""
-        is_frequency = self.spec.weight_type == "frequency"
-        return self.counts.total_weight if is_frequency else self.counts.n_cases
+        return self.counts.total_weight if self.spec.frequency_weights else self.counts.n_cases
 
     @property
     def unit_weight(self) -> float:

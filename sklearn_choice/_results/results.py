@@ -178,7 +178,7 @@ class Results:
 
     @property
     def frequency_weights(self) -> bool:
-        return self.design.spec.weight_type == "frequency"
+        return self.design.spec.frequency_weights
 
     @property
     def sampling_weights(self) -> bool:

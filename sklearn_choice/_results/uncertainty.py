@@ -48,7 +48,7 @@ def normal_quantile(confidence: float) -> float:
 def measure_uncertainty(maximum: Maximum, training: Encoded, cov_type: str) -> Uncertainty:
     """Compute the covariance of the parameters, where there is a valid one."""
     spec, counts, estimate = training.design.spec, training.design.counts, maximum.estimate
-    frequency = spec.weight_type == "frequency"
+    frequency = spec.frequency_weights
     if cov_type == "auto":
         sampling = counts.weighted and not frequency
         cov_type = "cluster" if spec.cluster is not None else "robust" if sampling else "hessian"

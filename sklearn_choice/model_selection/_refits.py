@@ -74,7 +74,7 @@ class Refits:
     def _without(self, test: IntArray, n_rows: int) -> ModelOnData:
         full, spec = self.full, self.spec
         weighted = spec.weight is not None or full.metadata.sample_weight is not None
-        if weighted and spec.weight_type == "frequency":
+        if weighted and spec.frequency_weights:
             weights = np.array(read_weight(spec, full.table, full.metadata))
             weights[test] -= Weighting(1.0, frequency=True).removed(weights[test])
             if (weights[test] > 0).any():

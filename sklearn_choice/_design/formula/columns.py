@@ -82,7 +82,7 @@ class FormulaColumns:
             kept = sets.is_available if numbers.ndim > 1 else ...
             values.append(numbers[kept])
             counts.append(np.broadcast_to(sets.weights, numbers.shape)[kept])
-        repeated = self._data.spec.weight_type == "frequency"
+        repeated = self._data.spec.frequency_weights
         return np.concatenate(values), np.concatenate(counts) if repeated else None
 
     def _inputs(self, names: list[str], sets: ChoiceSets) -> dict[str, Value]:

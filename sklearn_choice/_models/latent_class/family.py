@@ -64,7 +64,7 @@ class LatentClassFamily(Family):
         search = Search(classes, panel, parameters, logit, np.random.default_rng(self.seed))
         estimate, n_best, n_starts = search.run(self.n_starts, options)
 
-        frequency = training.design.spec.weight_type == "frequency"
+        frequency = training.design.spec.frequency_weights
         n_persons = panel.sets.total_weight if frequency else panel.sets.n_independent
         family = self._among(panel, estimate.params)
         sizes = family.shares(estimate.params) * n_persons

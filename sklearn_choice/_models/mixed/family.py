@@ -76,7 +76,7 @@ class MixedFamily(MixedLogit, Family):
         sizes = np.sqrt(logit.information.diagonal()[terms])
         units = np.where(mixing.signs < 0, -1, 1) / np.where(sizes > 0, sizes, 1.0)
         progress, error = search.run(replace(self.sampler, units=units), first), None
-        frequency = training.design.spec.weight_type == "frequency"
+        frequency = training.design.spec.frequency_weights
         weight = 1 / training.design.unit_weight
         final = progress
         if self.adds_draws:
