@@ -71,7 +71,7 @@ def _marking_value(column: pd.Series, first_cases: IntArray) -> Any:
     head = column.iloc[: len(first_cases)]
     if column.dtype.kind not in "biuf":
         return NONE if head.isin([NONE]).any() else None
-    if (n_values := head.nunique()) > 2:
+    if column.iloc[:_HEAD].nunique() > 2 or (n_values := head.nunique()) > 2:
         return None
     # The first rows show of most flags that they mark several rows of a case.
     if n_values == 2:
