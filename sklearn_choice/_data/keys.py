@@ -31,7 +31,7 @@ class Key:
         self._parts = parts = [_blanks_as_missing(part) for part in parts]
         self.n_rows = len(parts[0])
         starts = _run_starts(parts)
-        if starts is not None and (ids := self._at(starts)).is_unique:
+        if starts is not None and _is_unique(ids := self._at(starts)):
             self.sizes, self.contiguous = np.append(starts[1:], self.n_rows) - starts, True
             self.first_rows, self.ids = starts, ids
             return
@@ -103,12 +103,19 @@ class Key:
 def comparable(series: pd.Series) -> Any:
     """Return values that are quick to compare with ``!=``; None if there are none such."""
     if isinstance(series.dtype, np.dtype):
-        return series.to_numpy() if series.dtype.kind in "iub" else None
+        is_plain = series.dtype.kind in "iub" or (series.dtype.kind == "f" and not series.hasnans)
+        return series.to_numpy() if is_plain else None
     if series.hasnans:
         return None
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.array.codes
     return series.array
+
+
+def _is_unique(ids: pd.Index) -> bool:
+    # For text, `is_unique` would first make a Python string of each id.
+    is_text = isinstance(ids.dtype, pd.StringDtype)
+    return len(ids.array.unique()) == len(ids) if is_text else ids.is_unique
 
 
 def _blanks_as_missing(series: pd.Series) -> pd.Series:

@@ -49,6 +49,20 @@ def test_ids_of_any_type(ids, shuffle):
     assert_same_fit(long_model().fit(X.assign(case=ids(X["case"])), y), long_model().fit(X, y))
 
 
+@pytest.mark.parametrize("ids", IDS.values(), ids=IDS)
+def test_cases_whose_rows_come_in_two_runs(ids):
+    X, y = make_choices(100, 6, random_state=0)
+    order = np.argsort(X["alternative"] >= 3, kind="stable")
+    in_runs = X.assign(case=ids(X["case"])).iloc[order]
+    assert_same_fit(long_model().fit(in_runs, y.iloc[order]), long_model().fit(X, y))
+
+
+def test_one_missing_id_among_sorted_floats_is_no_case():
+    X, y = make_choices(100, 4, random_state=0)
+    with pytest.raises(ValueError, match="missing case id"):
+        long_model().fit(X.assign(case=X["case"].mask(X.index == len(X) - 1)), y)
+
+
 def test_a_compound_key(uneven):
     X, y = uneven
     parts = X.assign(person=(X["case"] // 7).astype(str), trip=X["case"] % 7).drop(columns="case")
