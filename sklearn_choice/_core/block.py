@@ -97,29 +97,28 @@ class Block:
 
     def covariance(self, proba: FloatArray) -> FloatArray:
         """Sum over cases the weighted covariance of the columns under `proba`."""
-        generic, specific, weight = self.generic_terms, self._joined, self.sets.weight
-        result = np.zeros((self.n_terms + 1, self.n_terms + 1))
-        if len(generic):
+        specific, weight, n_generic = self._joined, self.sets.weight, len(self.generic)
+        # The generic columns come first, then the others, and last zeros for absent terms.
+        result = np.zeros((self._n_columns + 1,) * 2)
+        generic, others = slice(n_generic), slice(n_generic, -1)
+        if n_generic:
             weighted_proba, flat = self.sets.weighted(proba), self._flat(self.generic)
-            moments, totals = np.zeros((len(flat),) * 2), np.empty((len(flat), self.sets.n_cases))
-            with_specific = []
+            totals = np.empty((n_generic, self.sets.n_cases))
+            moments, cross = result[generic, generic], result[generic, others]
             for band in bands(*flat.shape):
-                weighted = self.generic[band] * weighted_proba
+                weighted, later = self.generic[band] * weighted_proba, slice(band.start, None)
                 totals[band] = sum_slots(weighted)
-                later = slice(band.start, None)
                 moments[band, later] = summed_products(self._flat(weighted), flat[later])
                 if specific is not None:
-                    with_specific.append(specific.sum_cells(weighted))
+                    cross[band] = specific.sum_cells(weighted)
             means = totals.copy() if weight is None else totals / weight
-            result[generic[:, None], generic] = mirrored(moments - summed_products(totals, means))
+            moments[:] = mirrored(moments - summed_products(totals, means))
             if specific is not None:
-                cross = np.concatenate(with_specific).T
-                cross -= specific.sum_slots(weighted_proba) @ means.T
-                result[specific.terms[:, None], generic] = cross
-                result[generic[:, None], specific.terms] = cross.T
+                cross -= (specific.sum_slots(weighted_proba) @ means.T).T
+                result[others, generic] = cross.T
         if specific is not None:
-            result[specific.terms[:, None], specific.terms] = specific.covariance(proba, weight)
-        return result[:-1, :-1]
+            result[others, others] = specific.covariance(proba, weight)
+        return result.take(self._columns_of_terms, axis=0).take(self._columns_of_terms, axis=1)
 
     def dense(self) -> FloatArray:
         """Expand to one column per term: ``(n_terms, n_slots, n_cases)``."""
@@ -192,6 +191,19 @@ class Block:
         if self.sparse is None:
             return self.specific
         return SparseDesign.joined([design.as_sparse() for design in self.designs])
+
+    @property
+    def _n_columns(self) -> int:
+        return len(self.generic) + (0 if self._joined is None else len(self._joined.terms))
+
+    @cached_property
+    def _columns_of_terms(self) -> IntArray:
+        """Each term's place among the generic and the joined columns; -1 if it has none."""
+        places = np.full(self.n_terms + 1, -1)
+        places[self.generic_terms] = np.arange(len(self.generic))
+        if self._joined is not None:
+            places[self._joined.terms] = np.arange(len(self.generic), self._n_columns)
+        return places[:-1]
 
     def _flat(self, columns: FloatArray) -> FloatArray:
         return columns.reshape(len(columns), self.sets.n_slots * self.sets.n_cases)
