@@ -37,8 +37,11 @@ class Outcomes:
     def of_columns(self, block: Block, size: FloatArray) -> FloatArray:
         """Sum each term's column, times a size per cell."""
         sums = np.zeros((self.n_outcomes, block.n_terms + 1))
-        for term, column in zip(block.generic_terms, block.generic, strict=True):
-            sums[:, term] = self.of_cells(column * size)
+        if self.codes.ndim == 1:
+            sums[self.codes[:, None], block.generic_terms] = np.vecdot(block.generic, size).T
+        else:
+            for term, column in zip(block.generic_terms, block.generic, strict=True):
+                sums[:, term] = self.of_cells(column * size)
         for design in block.designs:
             if isinstance(design, AlignedDesign) and self.codes.ndim == 1:
                 owners = np.zeros(block.n_terms + 1, dtype=np.intp)

@@ -200,7 +200,7 @@ class ChoiceData:
         if self.owners is None:
             return np.broadcast_to(False, self.grid)
         marked = np.append(positions_in(list(labels), self.owners.values) >= 0, False)
-        return np.broadcast_to(marked[self.owners.codes], self.grid)
+        return np.broadcast_to(marked.take(self.owners.codes), self.grid)
 
     def require_seen(self, labels: Iterable[Any], known: list[Any], kind: str, where: str) -> None:
         """Refuse levels or alternatives that the model has no terms for, unless told not to."""

@@ -246,6 +246,8 @@ class _Effects:
         if self.averaged or self.sample.steps:
             return None
         case = self.sample.rows.case
+        if np.count_nonzero(place.rows) > self.sample.rows.n_cases / 4:
+            return None
         kept = np.flatnonzero(np.isin(case, case[place.rows], kind="table"))
         return kept if 0 < len(kept) < len(case) / 4 else None
 
