@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_choice._core.linalg import as_array, bands, mirrored, side_by_side, summed_products
+from sklearn_choice._core.linalg import as_array, side_by_side, summed_products
 from sklearn_choice._core.pairs import Pairs
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.softmax import sum_slots
@@ -102,20 +102,17 @@ class Block:
         result = np.zeros((self._n_columns + 1,) * 2)
         generic, others = slice(n_generic), slice(n_generic, -1)
         if n_generic:
-            weighted_proba, flat = self.sets.weighted(proba), self._flat(self.generic)
-            totals = np.empty((n_generic, self.sets.n_cases))
-            moments, cross = result[generic, generic], result[generic, others]
-            for band in bands(*flat.shape):
-                weighted, later = self.generic[band] * weighted_proba, slice(band.start, None)
-                totals[band] = sum_slots(weighted)
-                moments[band, later] = summed_products(self._flat(weighted), flat[later])
-                if specific is not None:
-                    cross[band] = specific.sum_cells(weighted)
+            weighted_proba = self.sets.weighted(proba)
+            weighted = self.generic * weighted_proba
+            totals = sum_slots(weighted)
             means = totals.copy() if weight is None else totals / weight
-            moments[:] = mirrored(moments - summed_products(totals, means))
+            moments = summed_products(self._flat(weighted), self._flat(self.generic))
+            result[generic, generic] = moments - totals @ means.T
             if specific is not None:
-                cross -= (specific.sum_slots(weighted_proba) @ means.T).T
-                result[others, generic] = cross.T
+                cross = (
+                    specific.sum_cells(weighted).T - specific.sum_slots(weighted_proba) @ means.T
+                )
+                result[others, generic], result[generic, others] = cross, cross.T
         if specific is not None:
             result[others, others] = specific.covariance(proba, weight)
         return result.take(self._columns_of_terms, axis=0).take(self._columns_of_terms, axis=1)

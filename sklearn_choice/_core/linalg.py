@@ -15,8 +15,6 @@ from sklearn_choice._typing import BoolArray, FloatArray
 _COLLINEAR = 1e-12
 # With AVX-512, OpenBLAS is twice as quick on narrow products of fewer multiplications than this.
 _SMALL_PRODUCT, _NARROW = 900_000, 32
-# So many values fit in the cache at once.
-_CACHED = 60_000
 
 
 def as_array(matrix: Any) -> FloatArray:
@@ -46,28 +44,12 @@ def quadratic_forms(rows: Any, matrix: FloatArray) -> FloatArray:
 
 def summed_products(left: FloatArray, right: FloatArray) -> FloatArray:
     """Return ``left @ right.mT`` for ``(..., width, n)`` columns, in pieces that suit BLAS."""
-    area, size = left.shape[-2] * right.shape[-2], left.shape[-1]
-    if area * size <= _SMALL_PRODUCT or area > _NARROW**2:
+    width, size = left.shape[-2:]
+    if width**2 * size <= _SMALL_PRODUCT or width > _NARROW:
         return left @ right.mT
-    step = _SMALL_PRODUCT // area
+    step = _SMALL_PRODUCT // width**2
     pieces = [slice(start, start + step) for start in range(0, size, step)]
     return reduce(add, (left[..., piece] @ right[..., piece].mT for piece in pieces))
-
-
-def bands(width: int, n_values: int) -> list[slice]:
-    """Cut the rows of a symmetric product of columns with `n_values` each into a few bands.
-
-    A band skips what lies left of the diagonal, and its weighted columns stay in the cache.
-    BLAS works on four rows at a time.
-    """
-    height = width if width * n_values < _CACHED else 4 * -(-width // 16)
-    return [slice(start, start + height) for start in range(0, width, max(height, 1))]
-
-
-def mirrored(upper: FloatArray) -> FloatArray:
-    """Complete a symmetric matrix from its upper triangle."""
-    places = np.arange(len(upper))
-    return np.where(places[:, None] <= places, upper, upper.T)
 
 
 def solve_positive(matrix: FloatArray, right: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sklearn_choice._core.linalg import bands, mirrored, summed_products
+from sklearn_choice._core.linalg import summed_products
 from sklearn_choice._core.sets import ChoiceSets
 from sklearn_choice._core.solver import Loss
 from sklearn_choice._typing import FloatArray, IntArray
@@ -38,17 +38,11 @@ class Pairs:
         gradient[terms] = self.differences @ (other * self._towards_other)
         if with_hessian:
             hessian = np.zeros((size, size))
-            hessian[terms[:, None], terms] = self._moments(other / total)
+            weighted = self.differences * (other / total)
+            hessian[terms[:, None], terms] = summed_products(weighted, self.differences)
             hessian = hessian[:-1, :-1]
         value = sets.weighted(np.log(total) if kept is lead else np.logaddexp(0, lead)).sum()
         return Loss(value, gradient[:-1], hessian, sets.total_weight)
-
-    def _moments(self, weights: FloatArray) -> FloatArray:
-        columns, moments = self.differences, np.zeros((len(self.terms),) * 2)
-        for band in bands(*columns.shape):
-            later = slice(band.start, None)
-            moments[band, later] = summed_products(columns[band] * weights, columns[later])
-        return mirrored(moments)
 
     @cached_property
     def _towards_other(self) -> FloatArray:

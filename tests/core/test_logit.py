@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from sklearn_choice._core.linalg import bands
 from sklearn_choice._core.logit import Logit
 from sklearn_choice._core.sparse import SparseDesign
 from sklearn_choice._core.specific import AlignedDesign
@@ -65,7 +64,6 @@ def test_hessian_of_a_large_block_is_the_textbook_one(n_alternatives, n_features
     spec = Spec(case="case", alternative="alternative", weight="w")
     training = read_training(spec, X.assign(w=1 + X["case"] % 3), y, NO_METADATA, owner="test")
     block = training.blocks.items[0]
-    assert len(bands(n_features, block.sets.n_cases * (n_alternatives - 1))) > 1
     params = np.random.default_rng(0).normal(scale=0.3, size=block.n_terms)
     proba, columns = Logit().proba(block, params), block.dense()
     centred = columns - (columns * proba).sum(axis=1, keepdims=True)
