@@ -69,9 +69,9 @@ def constants_only(batches: Batches[ChoiceSets], n_alternatives: int) -> Null:
     if not batches.sum(_is_uneven, shares > 0):
         return Null(float(shares[shares > 0] @ log_shares[shares > 0]), log_shares)
 
-    # Cases with the same choice set merge, if a table of all possible sets is small beside them.
-    n_cases = batches.sum(lambda sets: sets.n_cases)
-    if n_alternatives * 2**n_alternatives <= 2 * n_cases and not batches.sum(_cannot_merge):
+    # Cases with the same choice set merge, if tables of all possible sets are smaller than they.
+    n_entries = batches.count() * n_alternatives * 2**n_alternatives
+    if n_entries <= batches.sum(lambda sets: sets.n_cells) and not batches.sum(_cannot_merge):
         batches = Batches([_merged(batches.sum(_choices_by_set, n_alternatives))])
     batches = batches.rebuild(_split_by_sign)
     component = _components(batches, n_alternatives)

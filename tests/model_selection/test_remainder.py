@@ -13,10 +13,10 @@ from sklearn_choice._evaluate.deletion.remainder import RADIUS, Exact, Parabola,
 from sklearn_choice.datasets import make_choices
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_error_bounds_hold_and_have_the_right_order(seed):
+@pytest.mark.parametrize(("seed", "n_features"), [*enumerate([1, 2, 1, 2, 1, 2]), (1, 7), (2, 19)])
+def test_error_bounds_hold_and_have_the_right_order(seed, n_features):
     rng = np.random.default_rng(seed)
-    X, y = make_choices(150, 2 + seed % 3, 1 + seed % 2, min_alternatives=2, random_state=seed)
+    X, y = make_choices(150, 2 + seed % 3, n_features, min_alternatives=2, random_state=seed)
     X["x0"], metadata = np.exp(X["x0"] * (1 + seed) / 2), Metadata(sample_weight=1 + X["case"] % 5)
     model = ConditionalLogitClassifier(case="case", alternative="alternative")
     results = model.fit(X, y, metadata.sample_weight)._fitted()
