@@ -84,7 +84,7 @@ class Block:
         if not isinstance(design, SparseDesign) or self.n_terms < _MANY_TERMS:
             return self.case_gradients(slope)
         sums = side_by_side(np.einsum("gjn,jn->ng", self.generic, slope), design.sum_slots(slope).T)
-        return by_term(sums, np.append(self.generic_terms, design.terms), self.n_terms).T.tocsr()
+        return by_term(sums, self._terms_of_columns, self.n_terms).T.tocsr()
 
     def variances(self, proba: FloatArray) -> FloatArray:
         """Return the diagonal of `covariance`, as if no sparse column had two cells in a case."""
@@ -99,7 +99,7 @@ class Block:
         """Sum over cases the weighted covariance of the columns under `proba`."""
         specific, weight, n_generic = self._joined, self.sets.weight, len(self.generic)
         # The generic columns come first, then the others, and last zeros for absent terms.
-        result = np.zeros((self._n_columns + 1,) * 2)
+        result = np.zeros((len(self._terms_of_columns) + 1,) * 2)
         generic, others = slice(n_generic), slice(n_generic, -1)
         if n_generic:
             weighted_proba = self.sets.weighted(proba)
@@ -189,17 +189,17 @@ class Block:
             return self.specific
         return SparseDesign.joined([design.as_sparse() for design in self.designs])
 
-    @property
-    def _n_columns(self) -> int:
-        return len(self.generic) + (0 if self._joined is None else len(self._joined.terms))
+    @cached_property
+    def _terms_of_columns(self) -> IntArray:
+        """The term of each generic column, and then of each one in `_joined`."""
+        joined = self._joined
+        return self.generic_terms if joined is None else np.append(self.generic_terms, joined.terms)
 
     @cached_property
     def _columns_of_terms(self) -> IntArray:
-        """Each term's place among the generic and the joined columns; -1 if it has none."""
+        """Each term's place in `_terms_of_columns`; -1 if it has none."""
         places = np.full(self.n_terms + 1, -1)
-        places[self.generic_terms] = np.arange(len(self.generic))
-        if self._joined is not None:
-            places[self._joined.terms] = np.arange(len(self.generic), self._n_columns)
+        places[self._terms_of_columns] = np.arange(len(self._terms_of_columns))
         return places[:-1]
 
     def _flat(self, columns: FloatArray) -> FloatArray:

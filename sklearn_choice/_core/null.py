@@ -183,11 +183,8 @@ def by_label(sets: ChoiceSets, values: Any, n_alternatives: int) -> Any:
     """Turn values by slot into a matrix with a row per case and a column per alternative."""
     if sets.aligned and sets.n_slots == n_alternatives:
         return values[np.argsort(sets.alternative_of_cell[:, 0])].T
-    if n_alternatives > _DENSE_SPREAD * sets.n_slots:
-        return _rows(values, sets.alternative_of_cell, n_alternatives)
-    places = sets.alternative_of_cell * np.intp(sets.n_cases) + np.arange(sets.n_cases)
-    sums = np.bincount(places.ravel(), values.ravel(), n_alternatives * sets.n_cases)
-    return sums.reshape(n_alternatives, -1).T
+    rows = _rows(values, sets.alternative_of_cell, n_alternatives)
+    return rows if n_alternatives > _DENSE_SPREAD * sets.n_slots else rows.toarray()
 
 
 def _rows(values: Any, columns: IntArray, width: int) -> Any:

@@ -80,10 +80,7 @@ class Results:
             "separated": self.separated,
             "at bound": self.on_bound,
         }
-        status = np.full(len(self.names), "", dtype="U9")
-        for cause, marked in reversed(causes.items()):
-            status[marked] = cause
-        return status
+        return np.select(list(causes.values()), list(causes), "")
 
     @property
     def omitted(self) -> BoolArray:
